@@ -1,0 +1,52 @@
+cmake_minimum_required(VERSION 3.25)
+project(freshet VERSION 0.1.0 LANGUAGES CXX)
+
+option(FRESHET_TESTS "Build the tests and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+set(FRESHET_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# Designated initializers leave fields out on purpose.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+if(FRESHET_SANITIZE)
+  add_compile_options(-fsanitize=${FRESHET_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${FRESHET_SANITIZE})
+endif()
+
+find_package(PkgConfig REQUIRED)
+find_package(absl REQUIRED)
+
+# One library for each folder, from all the sources in it. A folder sees only those before it.
+function(freshet_library name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+  add_library(freshet_${name} STATIC ${sources})
+  target_include_directories(freshet_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_compile_features(freshet_${name} PUBLIC cxx_std_20)
+endfunction()
+
+# The allocator is a program's choice, not a library's; and sanitizers bring their own.
+add_library(freshet_allocator INTERFACE)
+if(NOT FRESHET_SANITIZE)
+  find_package(mimalloc REQUIRED)
+  target_link_libraries(freshet_allocator INTERFACE mimalloc)
+  target_compile_definitions(freshet_allocator INTERFACE FRESHET_MIMALLOC)
+endif()
+
+add_subdirectory(dbsp)
+add_subdirectory(expr)
+add_subdirectory(pipeline)
+add_subdirectory(connectors)
+add_subdirectory(cli)
+
+if(FRESHET_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(bench)
+endif()

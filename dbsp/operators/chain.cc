@@ -1,0 +1,79 @@
+#include "dbsp/operators/chain.h"
+
+namespace freshet::dbsp {
+namespace {
+
+// One input row on its way through the stages.
+struct Passage {
+  const Row& input;
+  Context& context;
+  ZSet* out;  // With `faults`, null to count rows without keeping them.
+  ZSet* faults;
+  int64_t allowance;  // Rows that expansions may still give.
+  const Stage* over_allowance = nullptr;
+
+  // `owned` holds `*row` if the row was made on the way.
+  void Run(std::span<const Stage> stages, const Value* row, Value& owned) {
+    for (size_t i = 0; i < stages.size(); ++i) {
+      const Stage& stage = stages[i];
+      Value scratch;
+      const Value* result = stage.function->Call(*row, scratch, context);
+      if (result == nullptr) {
+        if (faults != nullptr) {
+          faults->push_back({MakeFault(stage.site, input.doc, *row, context), input.weight});
+        }
+        return;
+      }
+      if (stage.kind == Stage::kExpand) return Expand(stages.subspan(i), result->items());
+      if (stage.kind == Stage::kMap) {
+        owned = Keep(result, scratch);
+        row = &owned;
+      } else if (!result->as_bool()) {
+        return;
+      }
+    }
+    if (out != nullptr) out->push_back({Keep(row, owned), input.weight});
+  }
+
+  void Expand(std::span<const Stage> stages, std::span<const Value> rows) {
+    allowance -= std::ssize(rows);
+    if (allowance < 0) over_allowance = &stages.front();
+    for (size_t i = 0; i < rows.size() && over_allowance == nullptr; ++i) {
+      Value owned;
+      Run(stages.subspan(1), &rows[i], owned);
+    }
+  }
+};
+
+}  // namespace
+
+void RunStages(std::span<const Stage> stages, const Row& input, Context& context, ZSet& out,
+               ZSet& faults) {
+  const auto pass = [&](ZSet* to, ZSet* faults_to, int64_t allowance) {
+    Passage passage{input, context, to, faults_to, allowance};
+    Value owned;
+    passage.Run(stages, &input.doc, owned);
+    return passage.over_allowance;
+  };
+  constexpr int64_t kUncountedRows = 100'000;
+  const size_t rows_before = out.size();
+  const size_t faults_before = faults.size();
+  if (pass(&out, &faults, std::min(kUncountedRows, context.max_expansion)) == nullptr) return;
+
+  // A large expansion is counted first, so that refusing it takes no memory.
+  out.resize(rows_before);
+  faults.resize(faults_before);
+  if (const Stage* stage = pass(nullptr, nullptr, context.max_expansion)) {
+    context.failure = context.ExpansionFailure();
+    faults.push_back({MakeFault(stage->site, input.doc, input.doc, context), input.weight});
+  } else {
+    pass(&out, &faults, context.max_expansion);
+  }
+}
+
+void Chain::Step(size_t shard, Context& context) {
+  ZSet& out = Output(shard);
+  for (const Row& row : input_.output(shard)) RunStages(stages_, row, context, out, faults(shard));
+}
+
+}  // namespace freshet::dbsp

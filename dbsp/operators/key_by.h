@@ -1,0 +1,38 @@
+// Gives each row its key and sends it to the shard that owns the key. Every operator with keyed
+// state reads one of these, so this is where a plan is cut into fragments.
+//
+// State: none.
+// Cost:  O(keys).
+#pragma once
+
+#include "dbsp/operator.h"
+
+namespace freshet::dbsp {
+
+struct Keying {
+  enum Count : uint8_t {
+    kOne,         // The function gives the key.
+    kUnlessNull,  // The same, but a row with a null key is dropped.
+    kEach,        // It gives a list of distinct keys, and the row goes under each.
+  };
+  FunctionPtr function;  // Null to make each row its own key.
+  Count count = kOne;
+  Site site;
+};
+
+class KeyBy : public Producer<KeyedRows> {
+ public:
+  KeyBy(size_t shards, const StreamPtr& input, Keying keying)
+      : Producer(shards, {input}), input_(*input), keying_(std::move(keying)) {}
+
+ private:
+  void Step(size_t shard, Context& context) final;
+  void Send(Value key, const Row& row);
+
+  const Stream& input_;
+  const Keying keying_;
+};
+
+using KeyByPtr = std::shared_ptr<KeyBy>;
+
+}  // namespace freshet::dbsp

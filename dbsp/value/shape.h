@@ -1,0 +1,85 @@
+// The field names of an object, kept once for all objects that have the same ones.
+//
+// A shape dies with its last object, so names that are really data do not pile up.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "dbsp/value/value.h"
+
+namespace freshet {
+
+class Shape {
+ public:
+  struct Releaser {
+    void operator()(const Shape* shape) const { shape->Release(); }
+  };
+  using Ref = std::unique_ptr<const Shape, Releaser>;
+
+  // From a small cache that each thread keeps, so equal shapes are mostly the same one.
+  static Ref Of(std::span<const Value> names);
+  // For names that a plan fixes. The first few thousand such shapes live for ever, which spares
+  // their objects a reference count that all threads would write to.
+  static Ref Fixed(std::span<const Value> names);
+
+  size_t size() const { return names_.size(); }
+  std::span<const Value> names() const { return names_; }
+  std::span<const uint64_t> name_hashes() const { return name_hashes_; }
+  std::span<const uint32_t> slots_by_name() const { return slots_by_name_; }
+  // No object may have such a shape.
+  bool repeats_a_name() const { return repeats_a_name_; }
+  bool HasNames(std::span<const Value> names) const;
+  // size() if there is no such field.
+  size_t SlotOf(const Value& name) const;
+
+  void Retain() const {
+    if (!permanent_) references_.fetch_add(1, std::memory_order_relaxed);
+  }
+  void Release() const {
+    if (!permanent_ && references_.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
+  }
+
+ private:
+  Shape(std::span<const Value> names, bool permanent);
+
+  std::vector<Value> names_;
+  std::vector<uint64_t> name_hashes_;
+  std::vector<uint32_t> slots_by_name_;
+  mutable std::atomic<uint64_t> references_ = 1;
+  bool permanent_;
+  bool repeats_a_name_ = false;
+};
+
+// Takes the values. Of fields with one name, the first gives the place and the last the value.
+Value MakeObject(std::span<const Value> names, std::span<Value> values);
+Value MakeObject(std::initializer_list<std::pair<std::string_view, Value>> fields);
+
+// Reads one field of many objects: after the first, by slot number. Immutable; each thread keeps
+// its own guesses, and a guess is checked before it is used.
+class FieldReader {
+ public:
+  explicit FieldReader(Value name);
+
+  const Value& name() const { return name_; }
+  const Value* Find(const Value& object) const {
+    if (!object.is_object()) return nullptr;
+    const size_t slot = guesses[guess_];
+    if (slot < object.items().size() && object.shape().names()[slot].SameBits(name_)) {
+      return &object[slot];
+    }
+    return Search(object);
+  }
+
+ private:
+  const Value* Search(const Value& object) const;
+
+  static inline thread_local constinit std::array<uint16_t, 1024> guesses{};
+  Value name_;
+  size_t guess_;
+};
+
+}  // namespace freshet

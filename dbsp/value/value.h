@@ -1,0 +1,230 @@
+// The one document type: 16 bytes, cheap to copy, and safe to share between threads.
+//
+// Scalars and text of up to 15 bytes lie in the value itself. Everything else lies in a counted
+// box that copies share. A box changes only while one value alone refers to it.
+#pragma once
+
+#include <atomic>
+#include <bit>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "dbsp/value/decimal.h"
+#include "dbsp/value/time.h"
+
+namespace freshet {
+
+class Shape;
+
+// In the order that values sort in, but for numbers among themselves, and timestamps and dates.
+enum class Type : uint8_t {
+  kNull,
+  kBool,
+  kInt,
+  kDouble,
+  kDecimal,
+  kTimestamp,
+  kDate,
+  kInterval,
+  kText,
+  kList,
+  kObject,
+};
+
+// With its article, for messages: "an integer".
+std::string_view TypeName(Type type);
+
+class Value {
+ public:
+  constexpr Value() = default;  // Null.
+  Value(const Value& other) : low_(other.low_), high_(other.high_) {
+    if (is_boxed()) box()->references.fetch_add(1, std::memory_order_relaxed);
+  }
+  Value(Value&& other) noexcept
+      : low_(std::exchange(other.low_, 0)), high_(std::exchange(other.high_, 0)) {}
+  Value& operator=(const Value& other) { return *this = Value(other); }
+  Value& operator=(Value&& other) noexcept {
+    Value taken(std::move(other));  // First, since `other` may lie inside this value.
+    std::swap(low_, taken.low_);
+    std::swap(high_, taken.high_);
+    return *this;
+  }
+  constexpr ~Value() {
+    if (is_boxed()) Release();
+  }
+
+  static constexpr Value Bool(bool truth) { return {truth ? 1U : 0U, Tag(Type::kBool)}; }
+  static Value Int(int64_t number) { return {static_cast<uint64_t>(number), Tag(Type::kInt)}; }
+  // The number must be finite.
+  static Value Double(double number) {
+    return {std::bit_cast<uint64_t>(number), Tag(Type::kDouble)};
+  }
+  static Value Of(const Decimal& number);
+  static Value Of(Timestamp time) {
+    return {static_cast<uint64_t>(time.micros), Tag(Type::kTimestamp)};
+  }
+  static Value Of(Date date) { return {static_cast<uint64_t>(date.days), Tag(Type::kDate)}; }
+  static Value Of(const Interval& interval);
+  static Value Text(std::string_view text) {
+    return text.size() <= kShortText ? ShortText(text) : LongText(text);
+  }
+  static Value List(std::span<const Value> items);
+  static Value List(std::initializer_list<Value> items) { return List(std::span(items)); }
+  // A list or an object of nulls, to be filled in through Edit().
+  static Value BlankList(size_t size) { return Blank(Type::kList, size, nullptr); }
+  static Value BlankObject(const Shape& shape);
+
+  Type type() const {
+    return (high_ & kShortTextBit) != 0 ? Type::kText : static_cast<Type>(high_ >> 56 & 0x0F);
+  }
+  bool is_null() const { return high_ == 0; }
+  bool is_bool() const { return high_ == Tag(Type::kBool); }
+  bool is_int() const { return high_ == Tag(Type::kInt); }
+  bool is_double() const { return high_ == Tag(Type::kDouble); }
+  bool is_number() const { return type() >= Type::kInt && type() <= Type::kDecimal; }
+  bool is_time() const { return type() >= Type::kTimestamp && type() <= Type::kInterval; }
+  bool is_text() const { return type() == Type::kText; }
+  bool is_list() const { return (high_ & ~kSizeMask) == BoxTag(Type::kList); }
+  bool is_object() const { return (high_ & ~kSizeMask) == BoxTag(Type::kObject); }
+
+  // Each requires its type.
+  bool as_bool() const { return low_ != 0; }
+  int64_t as_int() const { return static_cast<int64_t>(low_); }
+  double as_double() const { return std::bit_cast<double>(low_); }
+  Timestamp as_timestamp() const { return {as_int()}; }
+  Date as_date() const { return {as_int()}; }
+  Interval as_interval() const { return Unbox<Interval>(); }
+  // Also takes an integer.
+  Decimal as_decimal() const {
+    return is_boxed() ? Unbox<Decimal>() : Decimal{as_int(), static_cast<int>(size())};
+  }
+  // Valid until this very value is moved, assigned to or destroyed.
+  std::string_view as_text() const {
+    if (is_boxed()) return {payload<char>(), size()};
+    return {reinterpret_cast<const char*>(this), static_cast<size_t>(high_ >> 56 & 0x0F)};
+  }
+  // Any number, as the nearest double.
+  double ToDouble() const;
+
+  // A list's items, or an object's values in the order of its shape.
+  std::span<const Value> items() const { return {payload<Value>(), size()}; }
+  const Value& operator[](size_t index) const { return payload<Value>()[index]; }
+  const Shape& shape() const { return *box()->shape; }
+  // The same items to write to, after a copy if another value shares them.
+  std::span<Value> Edit() {
+    if (box()->references.load(std::memory_order_acquire) != 1) Unshare();
+    box()->hash.store(0, std::memory_order_relaxed);
+    return {payload<Value>(), size()};
+  }
+
+  // A field, or nullptr if there is none or this is no object.
+  const Value* Find(const Value& name) const;
+  const Value* Find(std::string_view name) const { return Find(Text(name)); }
+  // Sets a field of an object; a new one goes last.
+  void Set(const Value& name, Value value);
+
+  // The same scalar, or the same box.
+  bool SameBits(const Value& other) const { return low_ == other.low_ && high_ == other.high_; }
+  constexpr bool is_boxed() const { return (high_ & kBoxedBit) != 0; }
+  void Prefetch() const {
+    if (is_boxed()) __builtin_prefetch(box());
+  }
+  // The memory that this value keeps alive, counting shared boxes in full.
+  size_t BoxedBytes() const;
+
+ private:
+  friend class ValueHash;
+
+  struct Box {
+    std::atomic<uint32_t> references;
+    std::atomic<uint32_t> hash;  // Zero until it is first asked for.
+    const Shape* shape;          // Of an object.
+  };
+
+  // The top byte of high_ holds these two bits, and the type or the length of short text. The
+  // rest of high_ holds a box's size, a small decimal's scale, or the end of short text.
+  static constexpr uint64_t kBoxedBit = uint64_t{1} << 63;
+  static constexpr uint64_t kShortTextBit = uint64_t{1} << 62;
+  static constexpr uint64_t kSizeMask = (uint64_t{1} << 56) - 1;
+  static constexpr size_t kShortText = 15;
+  static_assert(std::endian::native == std::endian::little, "short text must end before the tag");
+
+  static constexpr uint64_t Tag(Type type) { return static_cast<uint64_t>(type) << 56; }
+  static constexpr uint64_t BoxTag(Type type) { return Tag(type) | kBoxedBit; }
+
+  constexpr Value(uint64_t low, uint64_t high) : low_(low), high_(high) {}
+
+  static Value Boxed(Type type, size_t size, size_t bytes, const Shape* shape) {
+    const Box* box = new (::operator new(sizeof(Box) + bytes)) Box{1, 0, shape};
+    return {std::bit_cast<uint64_t>(box), BoxTag(type) | size};
+  }
+  static Value Blank(Type type, size_t size, const Shape* shape) {
+    Value blank = Boxed(type, size, size * sizeof(Value), shape);
+    std::uninitialized_default_construct_n(blank.payload<Value>(), size);
+    return blank;
+  }
+  static Value ShortText(std::string_view text);
+  static Value LongText(std::string_view text);
+  template <class Word>
+  static Word Load(const char* bytes) {
+    Word word;
+    std::memcpy(&word, bytes, sizeof(word));
+    return word;
+  }
+
+  size_t size() const { return high_ & kSizeMask; }
+  Box* box() const { return std::bit_cast<Box*>(low_); }
+  template <class T>
+  T* payload() const {
+    return reinterpret_cast<T*>(box() + 1);
+  }
+  template <class T>
+  T Unbox() const {
+    return Load<T>(payload<char>());
+  }
+  void Unshare();
+  void Release();
+
+  uint64_t low_ = 0;
+  uint64_t high_ = 0;
+};
+
+static_assert(sizeof(Value) == 16);
+
+// What an absent field reads as.
+extern const Value kNull;
+
+// Two overlapping loads in place of a memcpy of unknown length.
+inline Value Value::ShortText(std::string_view text) {
+  const char* bytes = text.data();
+  const size_t size = text.size();
+  uint64_t low = 0;
+  uint64_t high = kShortTextBit | uint64_t{size} << 56;
+  if (size > 8) {
+    low = Load<uint64_t>(bytes);
+    high |= Load<uint64_t>(bytes + size - 8) >> 8 * (16 - size);
+  } else if (size >= 4) {
+    low = Load<uint32_t>(bytes) | uint64_t{Load<uint32_t>(bytes + size - 4)} << 8 * (size - 4);
+  } else if (size >= 2) {
+    low = Load<uint16_t>(bytes) | uint64_t{Load<uint16_t>(bytes + size - 2)} << 8 * (size - 2);
+  } else if (size == 1) {
+    low = Load<uint8_t>(bytes);
+  }
+  return {low, high};
+}
+
+// A key of one part is that part, unless it is a list; any other key is the list of its parts.
+// Packed keys of equal length sort as their parts do.
+inline Value PackKey(std::span<const Value> parts) {
+  return parts.size() == 1 && !parts[0].is_list() ? parts[0] : Value::List(parts);
+}
+inline std::span<const Value> KeyParts(const Value& key) {
+  return key.is_list() ? key.items() : std::span(&key, 1);
+}
+
+}  // namespace freshet
