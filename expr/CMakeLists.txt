@@ -1,0 +1,10 @@
+find_package(simdjson REQUIRED)
+find_package(RapidJSON REQUIRED)
+pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET GLOBAL re2)
+pkg_check_modules(TEXT REQUIRED IMPORTED_TARGET libmd libutf8proc)
+
+freshet_library(expr)
+target_include_directories(freshet_expr SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIRS})
+target_link_libraries(freshet_expr
+  PUBLIC freshet_dbsp absl::statusor absl::strings absl::str_format
+  PRIVATE absl::inlined_vector simdjson::simdjson PkgConfig::RE2 PkgConfig::TEXT)

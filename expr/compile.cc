@@ -1,0 +1,274 @@
+#include "expr/compile.h"
+
+#include <absl/container/inlined_vector.h>
+
+#include <algorithm>
+
+#include "dbsp/value/compare.h"
+#include "dbsp/value/shape.h"
+#include "expr/construct.h"
+#include "expr/functions/coerce.h"
+#include "expr/interpret.h"
+
+namespace freshet::expr {
+namespace {
+
+struct Frame {
+  const Value& document;
+  const Value* element;
+  Evaluation& evaluation;
+
+  const Value& Start(bool from_element) const { return from_element ? *element : document; }
+
+  const Value* Fail(const absl::Status& status) const {
+    evaluation.context.failure = MessageOf(status);
+    return nullptr;
+  }
+  const Value* Answer(absl::StatusOr<Value> result, Value& scratch) const {
+    return result.ok() ? &(scratch = *std::move(result)) : Fail(result.status());
+  }
+};
+
+const Value* Truth(bool truth) {
+  static constinit const std::array<Value, 2> kTruths = {Value::Bool(false), Value::Bool(true)};
+  return &kTruths[truth ? 1 : 0];
+}
+
+class Node : public dbsp::Function {
+ public:
+  // Answers as Call() does.
+  virtual const Value* Evaluate(const Frame& frame, Value& scratch) const = 0;
+
+  const Value* Call(const Value& row, Value& scratch, dbsp::Context& context) const override {
+    Evaluation evaluation{context};
+    return Evaluate({row, nullptr, evaluation}, scratch);
+  }
+};
+
+std::unique_ptr<const Node> CompileNode(const ExprPtr& expr);
+
+class Constant final : public Node {
+ public:
+  explicit Constant(Value value) : value_(std::move(value)) {}
+  const Value* Evaluate(const Frame& /*frame*/, Value& /*scratch*/) const override {
+    return &value_;
+  }
+
+ private:
+  Value value_;
+};
+
+class PlainPath final : public Node {
+ public:
+  explicit PlainPath(const Expr& expr) : from_element_(expr.from_element) {
+    for (const Value& name : expr.path.LeadingNames()) steps_.emplace_back(name);
+  }
+  const Value* Evaluate(const Frame& frame, Value& /*scratch*/) const override {
+    return Follow(&frame.Start(from_element_));
+  }
+  const Value* Call(const Value& row, Value& /*scratch*/,
+                    dbsp::Context& /*context*/) const override {
+    return Follow(&row);
+  }
+
+ private:
+  const Value* Follow(const Value* value) const {
+    for (const FieldReader& step : steps_) {
+      value = step.Find(*value);
+      if (value == nullptr) return &kNull;
+    }
+    return value;
+  }
+
+  bool from_element_;
+  std::vector<FieldReader> steps_;
+};
+
+// Any node whose operands are all evaluated first, and the base of the others that have operands.
+class Eager : public Node {
+ public:
+  explicit Eager(ExprPtr expr) : expr_(std::move(expr)) {
+    for (const ExprPtr& operand : expr_->operands) operands_.push_back(CompileNode(operand));
+  }
+  const Value* Evaluate(const Frame& frame, Value& scratch) const override {
+    absl::InlinedVector<Value, 4> values(operands_.size());
+    if (!EvaluateOperands(frame, {values.data(), values.size()})) return nullptr;
+    return Finish(frame, {values.data(), values.size()}, scratch);
+  }
+
+ protected:
+  bool EvaluateOperands(const Frame& frame, std::span<Value> values) const {
+    for (size_t i = 0; i < values.size(); ++i) {
+      const Value* value = operands_[i]->Evaluate(frame, values[i]);
+      if (value == nullptr) return false;
+      if (value != &values[i]) values[i] = *value;
+    }
+    return true;
+  }
+  const Value* Finish(const Frame& frame, std::span<const Value> values, Value& scratch) const {
+    return frame.Answer(
+        Assemble(*expr_, values, frame.Start(expr_->from_element), frame.evaluation), scratch);
+  }
+
+  ExprPtr expr_;
+  std::vector<std::unique_ptr<const Node>> operands_;
+};
+
+class Lazy final : public Eager {
+ public:
+  using Eager::Eager;
+  const Value* Evaluate(const Frame& frame, Value& scratch) const override {
+    CompiledOperands operands(*this, frame);
+    return frame.Answer(expr_->function->lazy(operands), scratch);
+  }
+
+ private:
+  class CompiledOperands final : public Operands {
+   public:
+    CompiledOperands(const Lazy& node, const Frame& frame)
+        : Operands(*node.expr_, frame.element, frame.evaluation),
+          node_(node),
+          document_(frame.document) {}
+
+    absl::StatusOr<Value> GetFor(size_t index, const Value* element) override {
+      Value scratch;
+      const Value* value =
+          node_.operands_[index]->Evaluate({document_, element, evaluation()}, scratch);
+      if (value == nullptr) return Invalid(evaluation().context.failure);
+      return dbsp::Keep(value, scratch);
+    }
+
+   private:
+    const Lazy& node_;
+    const Value& document_;
+  };
+};
+
+// An object with plain keys: its shape is known.
+class Record final : public Eager {
+ public:
+  explicit Record(const ExprPtr& expr) : Eager(expr) {
+    std::vector<Value> names;
+    names.reserve(expr->keys.size());
+    for (const Key& key : expr->keys) names.push_back(key.name);
+    shape_ = Shape::Fixed(names);
+  }
+  const Value* Evaluate(const Frame& frame, Value& scratch) const override {
+    scratch = Value::BlankObject(*shape_);
+    return EvaluateOperands(frame, scratch.Edit()) ? &scratch : nullptr;
+  }
+
+ private:
+  Shape::Ref shape_;
+};
+
+// @and, @or and @not: the first operand that is `decisive` gives `outcome`.
+class Connective final : public Eager {
+ public:
+  Connective(const ExprPtr& expr, bool decisive, bool outcome)
+      : Eager(expr), decisive_(decisive), outcome_(outcome) {}
+  const Value* Evaluate(const Frame& frame, Value& scratch) const override {
+    for (const auto& operand : operands_) {
+      const Value* value = operand->Evaluate(frame, scratch);
+      if (value == nullptr) return nullptr;
+      if (!value->is_bool()) {
+        return frame.Fail(
+            Invalid(expr_->function->name, ": ", MessageOf(Wanted("a boolean", *value))));
+      }
+      if (value->as_bool() == decisive_) return Truth(outcome_);
+    }
+    return Truth(!outcome_);
+  }
+
+ private:
+  bool decisive_;
+  bool outcome_;
+};
+
+// A function of two operands with a shortcut, which gives nullptr where it does not apply.
+template <class Shortcut>
+class Binary final : public Eager {
+ public:
+  Binary(const ExprPtr& expr, Shortcut shortcut) : Eager(expr), shortcut_(shortcut) {}
+  const Value* Evaluate(const Frame& frame, Value& scratch) const override {
+    Value first_scratch;
+    Value second_scratch;
+    const Value* first = operands_[0]->Evaluate(frame, first_scratch);
+    const Value* second =
+        first == nullptr ? nullptr : operands_[1]->Evaluate(frame, second_scratch);
+    if (second == nullptr) return nullptr;
+    if (const Value* result = shortcut_(*first, *second, scratch)) return result;
+    return Finish(frame, std::array{*first, *second}, scratch);
+  }
+
+ private:
+  Shortcut shortcut_;
+};
+
+template <class Shortcut>
+std::unique_ptr<const Node> MakeBinary(const ExprPtr& expr, Shortcut shortcut) {
+  return std::make_unique<Binary<Shortcut>>(expr, shortcut);
+}
+
+std::unique_ptr<const Node> MakeOrdering(const ExprPtr& expr, auto holds) {
+  return MakeBinary(expr, [holds](const Value& a, const Value& b, Value& /*scratch*/) {
+    return a.is_number() && b.is_number() ? Truth(holds(Compare(a, b), 0)) : nullptr;
+  });
+}
+
+// For an operation whose exact result on two 64-bit integers fits 128 bits.
+std::unique_ptr<const Node> MakeArithmetic(const ExprPtr& expr, auto operation) {
+  return MakeBinary(expr,
+                    [operation](const Value& a, const Value& b, Value& scratch) -> const Value* {
+                      if (!a.is_int() || !b.is_int()) return nullptr;
+                      const Int128 exact = operation(Int128{a.as_int()}, Int128{b.as_int()});
+                      const auto narrow = static_cast<int64_t>(exact);
+                      return exact == narrow ? &(scratch = Value::Int(narrow)) : nullptr;
+                    });
+}
+
+std::unique_ptr<const Node> CompileCall(const ExprPtr& expr) {
+  if (expr->Calls("@and")) return std::make_unique<Connective>(expr, false, false);
+  if (expr->Calls("@or")) return std::make_unique<Connective>(expr, true, true);
+  if (expr->Calls("@not")) return std::make_unique<Connective>(expr, true, false);
+  if (expr->Calls("@eq") || expr->Calls("@neq")) {
+    return MakeBinary(
+        expr, [wanted = expr->Calls("@eq")](const Value& a, const Value& b, Value& /*scratch*/) {
+          return Truth((!a.is_null() && Equal(a, b)) == wanted);
+        });
+  }
+  if (expr->Calls("@lt")) return MakeOrdering(expr, std::less());
+  if (expr->Calls("@lte")) return MakeOrdering(expr, std::less_equal());
+  if (expr->Calls("@gt")) return MakeOrdering(expr, std::greater());
+  if (expr->Calls("@gte")) return MakeOrdering(expr, std::greater_equal());
+  if (expr->Calls("@add")) return MakeArithmetic(expr, std::plus());
+  if (expr->Calls("@sub")) return MakeArithmetic(expr, std::minus());
+  if (expr->Calls("@mul")) return MakeArithmetic(expr, std::multiplies());
+  if (expr->function->form == Function::kLazy) return std::make_unique<Lazy>(expr);
+  return std::make_unique<Eager>(expr);
+}
+
+bool IsConstant(const ExprPtr& expr) {
+  if (expr->kind != Expr::kList && expr->kind != Expr::kObject) return expr->kind == Expr::kLiteral;
+  return !CanFail(*expr) && std::ranges::all_of(expr->operands, IsConstant);
+}
+
+std::unique_ptr<const Node> CompileNode(const ExprPtr& expr) {
+  if (IsConstant(expr)) {
+    dbsp::Context unused;
+    return std::make_unique<Constant>(*Interpret(*expr, kNull, unused));
+  }
+  if (expr->kind == Expr::kCall) return CompileCall(expr);
+  if (expr->kind == Expr::kPath && expr->path.IsPlain()) return std::make_unique<PlainPath>(*expr);
+  if (expr->kind == Expr::kObject &&
+      std::ranges::none_of(expr->keys, [](const Key& key) { return key.setter.has_value(); })) {
+    return std::make_unique<Record>(expr);
+  }
+  return std::make_unique<Eager>(expr);
+}
+
+}  // namespace
+
+dbsp::FunctionPtr Compile(const ExprPtr& expr) { return CompileNode(expr); }
+
+}  // namespace freshet::expr

@@ -1,0 +1,173 @@
+// Functions of text. Positions and lengths count Unicode code points.
+
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
+#include <md5.h>
+#include <utf8proc.h>
+
+#include <algorithm>
+#include <array>
+
+#include "expr/functions/coerce.h"
+#include "expr/functions/function.h"
+#include "expr/json/writer.h"
+#include "expr/regex.h"
+
+namespace freshet::expr {
+namespace {
+
+using Characters = std::vector<utf8proc_int32_t>;
+
+Characters Decode(std::string_view text) {
+  Characters characters;
+  while (!text.empty()) {
+    const utf8proc_ssize_t size =
+        utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text),
+                         &characters.emplace_back());
+    text.remove_prefix(std::max<utf8proc_ssize_t>(size, 1));
+  }
+  return characters;
+}
+
+Value Encode(std::span<const utf8proc_int32_t> characters) {
+  std::string text;
+  for (const utf8proc_int32_t character : characters) {
+    std::array<utf8proc_uint8_t, 4> bytes{};
+    const utf8proc_ssize_t size = utf8proc_encode_char(character, bytes.data());
+    text.append(bytes.begin(), bytes.begin() + size);
+  }
+  return Value::Text(text);
+}
+
+// Wraps a function of kCount strings.
+template <size_t kCount>
+auto OnTexts(auto body) {
+  return [body](const Arguments& args) -> Result {
+    std::array<std::string, kCount> texts;
+    for (size_t i = 0; i < kCount; ++i) {
+      ASSIGN_OR_RETURN(const Value text, ToText(args[i]));
+      texts[i] = text.as_text();
+    }
+    return std::apply(body, texts);
+  };
+}
+
+auto ChangeCase(utf8proc_int32_t (*change)(utf8proc_int32_t)) {
+  return OnTexts<1>([change](const std::string& text) {
+    Characters characters = Decode(text);
+    std::ranges::transform(characters, characters.begin(), change);
+    return Encode(characters);
+  });
+}
+
+Value Trim(const std::string& text) {
+  const auto is_space = [](utf8proc_int32_t c) {
+    const utf8proc_category_t category = utf8proc_category(c);
+    return (c >= '\t' && c <= '\r') ||
+           (category >= UTF8PROC_CATEGORY_ZS && category <= UTF8PROC_CATEGORY_ZP);
+  };
+  Characters characters = Decode(text);
+  while (!characters.empty() && is_space(characters.back())) characters.pop_back();
+  return Encode({std::ranges::find_if_not(characters, is_space), characters.end()});
+}
+
+// As in SQL: from 1, and positions outside the text count toward the length.
+Result Substring(const Arguments& args) {
+  ASSIGN_OR_RETURN(const Value text, ToText(args[0]));
+  ASSIGN_OR_RETURN(const int64_t start, ToInt(args[1]));
+  const Characters characters = Decode(text.as_text());
+  const auto at = [&](Int128 position) {
+    return characters.begin() +
+           static_cast<int64_t>(std::clamp<Int128>(position - 1, 0, characters.size()));
+  };
+  if (args.size() == 2) return Encode({at(start), characters.end()});
+  ASSIGN_OR_RETURN(const int64_t length, ToInt(args[2]));
+  if (length < 0) return Wanted("a length of 0 or more", args[2]);
+  return Encode({at(start), at(Int128{start} + length)});
+}
+
+Value Replace(const std::string& text, const std::string& old, const std::string& replacement) {
+  return Value::Text(absl::StrReplaceAll(text, {{old, replacement}}));
+}
+
+Value Split(const std::string& text, const std::string& separator) {
+  std::vector<Value> parts;
+  if (separator.empty()) {
+    for (const utf8proc_int32_t character : Decode(text)) parts.push_back(Encode({&character, 1}));
+  } else {
+    for (const absl::string_view part : absl::StrSplit(text, separator)) {
+      parts.push_back(Value::Text({part.data(), part.size()}));
+    }
+  }
+  return Value::List(parts);
+}
+
+Result JoinTexts(std::span<const Value> items, std::string_view separator) {
+  std::string joined;
+  for (const Value& item : items) {
+    ASSIGN_OR_RETURN(const Value text, ToText(item));
+    if (&item != items.data()) joined += separator;
+    joined += text.as_text();
+  }
+  return Value::Text(joined);
+}
+
+Result JoinWith(const Arguments& args) {
+  if (!args[0].is_list()) return Wanted("a list", args[0]);
+  ASSIGN_OR_RETURN(const Value separator, ToText(args[1]));
+  return JoinTexts(args[0].items(), separator.as_text());
+}
+
+Value StartsWith(const std::string& text, const std::string& part) {
+  return Value::Bool(text.starts_with(part));
+}
+Value EndsWith(const std::string& text, const std::string& part) {
+  return Value::Bool(text.ends_with(part));
+}
+Value Contains(const std::string& text, const std::string& part) {
+  return Value::Bool(text.find(part) != text.npos);
+}
+
+Result Regexp(const std::string& pattern, const std::string& text) {
+  ASSIGN_OR_RETURN(const bool found, RegexSearch(pattern, text));
+  return Value::Bool(found);
+}
+
+// The first 6 of the 25 base-36 digits of an MD5: the names that Δ-controller gives its objects.
+Result ShortHash(const Arguments& args) {
+  const std::string json = ToCanonicalJson(args[0]);
+  std::array<uint8_t, MD5_DIGEST_LENGTH> digest{};
+  MD5_CTX md5;
+  MD5Init(&md5);
+  MD5Update(&md5, reinterpret_cast<const uint8_t*>(json.data()), json.size());
+  MD5Final(digest.data(), &md5);
+  Uint128 number = 0;
+  for (const uint8_t byte : digest) number = number << 8 | byte;
+  std::string digits(25, '0');
+  for (size_t i = digits.size(); i-- > 0; number /= 36)
+    digits[i] = "0123456789abcdefghijklmnopqrstuvwxyz"[number % 36];
+  return Value::Text(digits.substr(0, 6));
+}
+
+}  // namespace
+
+std::vector<Function> TextFunctions() {
+  using F = Function;
+  return {
+      F::Eager("@concat", 0, F::kAny, [](const Arguments& args) { return JoinTexts(args, ""); }),
+      F::Eager("@join", 2, 2, JoinWith),
+      F::Eager("@split", 2, 2, OnTexts<2>(Split)),
+      F::Unary("@upper", F::kScalar, ChangeCase(utf8proc_toupper)),
+      F::Unary("@lower", F::kScalar, ChangeCase(utf8proc_tolower)),
+      F::Unary("@trim", F::kScalar, OnTexts<1>(Trim)),
+      F::Eager("@substring", 2, 3, Substring),
+      F::Eager("@replace", 3, 3, OnTexts<3>(Replace)),
+      F::Eager("@startswith", 2, 2, OnTexts<2>(StartsWith), F::kGivesBool),
+      F::Eager("@endswith", 2, 2, OnTexts<2>(EndsWith), F::kGivesBool),
+      F::Eager("@contains", 2, 2, OnTexts<2>(Contains), F::kGivesBool),
+      F::Eager("@regexp", 2, 2, OnTexts<2>(Regexp), F::kGivesBool),
+      F::Unary("@hash", F::kValue, ShortHash, F::kSafe),
+  };
+}
+
+}  // namespace freshet::expr

@@ -1,0 +1,56 @@
+// A piece of a spec, with the place where it was written, for messages.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "dbsp/value/value.h"
+#include "expr/status.h"
+
+namespace freshet {
+
+struct Place {
+  std::string file;
+  int64_t line = 0;
+
+  std::string ToString() const { return Cat(file, ":", line); }
+};
+
+struct Located {
+  enum Kind : uint8_t { kScalar, kList, kMap };
+
+  Kind kind = kScalar;
+  Value scalar;
+  std::string text;            // A scalar as it was written: `no` is false, but also a name.
+  std::vector<Located> keys;   // Of a map.
+  std::vector<Located> items;  // Of a list, or a map's values.
+  Place place;
+
+  static Located From(const Value& value, const Place& place);
+  Value ToValue() const;
+
+  bool is_null() const { return kind == kScalar && scalar.is_null(); }
+  const Located* Find(std::string_view key) const;
+  // A list's items; anything else counts as one.
+  std::span<const Located> AsItems() const { return kind == kList ? items : std::span(this, 1); }
+
+  template <class... Parts>
+  absl::Status Refuse(const Parts&... parts) const {
+    return Invalid(place.ToString(), ": ", parts...);
+  }
+  // Passes on a result, with this place before the message if it failed.
+  template <class T>
+  absl::StatusOr<T> Blame(absl::StatusOr<T> result) const {
+    if (result.ok()) return result;
+    return Refuse(MessageOf(result.status()));
+  }
+  // Refuses anything but a map that has only these keys. `what` names the map in the message.
+  absl::Status ExpectSettings(std::string_view what, const std::vector<std::string>& known) const;
+};
+
+// `unknown KIND "NAME"; did you mean "NEAREST"?`
+std::string UnknownName(std::string_view kind, std::string_view name,
+                        const std::vector<std::string>& known);
+
+}  // namespace freshet

@@ -1,0 +1,204 @@
+#include "expr/path/path.h"
+
+#include <algorithm>
+
+#include "dbsp/value/shape.h"
+#include "expr/json/writer.h"
+#include "expr/path/filter.h"
+
+namespace freshet::expr {
+namespace {
+
+bool HasItems(const Value& value) { return value.is_list() || value.is_object(); }
+
+// The functions below call `visit` for each match until it returns true, and say whether it did.
+
+bool VisitSlice(const Selector& slice, int64_t size, const auto& visit) {
+  if (slice.step == 0) return false;
+  const bool forward = slice.step > 0;
+  const int64_t low = forward ? 0 : -1;
+  const int64_t high = forward ? size : size - 1;
+  const auto bound = [&](std::optional<int64_t> given, int64_t otherwise) {
+    return given ? std::clamp(*given < 0 ? *given + size : *given, low, high) : otherwise;
+  };
+  const int64_t end = bound(slice.end, forward ? high : low);
+  for (int64_t i = bound(slice.start, forward ? low : high); forward ? i < end : i > end;
+       i += slice.step) {
+    if (visit(i)) return true;
+  }
+  return false;
+}
+
+// Visits positions in node.items().
+bool VisitSlots(const Selector& selector, const Value& node, const Value& root, const auto& visit) {
+  if (!HasItems(node)) return false;
+  const int64_t size = std::ssize(node.items());
+  switch (selector.kind) {
+    case Selector::kName: {
+      const Value* field = node.Find(selector.name);
+      return field != nullptr && visit(field - node.items().data());
+    }
+    case Selector::kIndex: {
+      const int64_t index = selector.index < 0 ? selector.index + size : selector.index;
+      return node.is_list() && index >= 0 && index < size && visit(index);
+    }
+    case Selector::kSlice:
+      return node.is_list() && VisitSlice(selector, size, visit);
+    default:
+      for (int64_t i = 0; i < size; ++i) {
+        if ((selector.filter == nullptr || Holds(*selector.filter, node[i], root)) && visit(i))
+          return true;
+      }
+      return false;
+  }
+}
+
+// If a match stops the walk, `trail` gets the positions that lead to it, last first.
+bool Walk(std::span<const Segment> segments, const Value& node, const Value& root,
+          std::vector<size_t>* trail, const auto& visit) {
+  if (segments.empty()) return visit(node);
+  const auto enter = [&](std::span<const Segment> rest, size_t slot) {
+    if (!Walk(rest, node[slot], root, trail, visit)) return false;
+    if (trail != nullptr) trail->push_back(slot);
+    return true;
+  };
+  for (const Selector& selector : segments.front().selectors) {
+    if (VisitSlots(selector, node, root,
+                   [&](size_t slot) { return enter(segments.subspan(1), slot); })) {
+      return true;
+    }
+  }
+  if (!segments.front().descends || !HasItems(node)) return false;
+  for (size_t slot = 0; slot < node.items().size(); ++slot) {
+    if (enter(segments, slot)) return true;
+  }
+  return false;
+}
+
+// What to put in a missing field so that `rest` can be set in it.
+absl::StatusOr<Value> BlankFor(std::span<const Segment> rest) {
+  constexpr int64_t kLongestPadding = 1'000'000;
+  if (rest.empty()) return Value();
+  if (rest.front().Is(Selector::kName)) return MakeObject({});
+  const int64_t index = rest.front().selectors.front().index;
+  if (rest.size() == 1 && rest.front().Is(Selector::kIndex) && index >= 0 &&
+      index < kLongestPadding) {
+    return Value::BlankList(index + 1);
+  }
+  return Invalid("there is no list for ", rest.front().text);
+}
+
+absl::Status SetBelow(std::span<const Segment> segments, Value& node, const Value& root,
+                      const Value& value) {
+  if (segments.empty()) {
+    node = value;
+    return absl::OkStatus();
+  }
+  const Segment& segment = segments.front();
+  if (segment.descends) return Invalid("`..` cannot be written to");
+  if (!HasItems(node) || (segment.Is(Selector::kName) && node.is_list())) {
+    return Invalid(segment.text, " leads into ", TypeName(node.type()));
+  }
+  if (segment.Is(Selector::kName) && node.Find(segment.selectors[0].name) == nullptr) {
+    ASSIGN_OR_RETURN(Value blank, BlankFor(segments.subspan(1)));
+    node.Set(segment.selectors[0].name, std::move(blank));
+  }
+  std::vector<size_t> slots;
+  for (const Selector& selector : segment.selectors) {
+    VisitSlots(selector, node, root, [&](size_t slot) {
+      slots.push_back(slot);
+      return false;
+    });
+  }
+  if (slots.empty() && segment.Is(Selector::kIndex))
+    return Invalid("there is no item ", segment.text);
+  for (const size_t slot : slots) {
+    RETURN_IF_ERROR(SetBelow(segments.subspan(1), node.Edit()[slot], root, value));
+  }
+  return absl::OkStatus();
+}
+
+bool IsName(const Segment& segment) { return segment.Is(Selector::kName); }
+
+}  // namespace
+
+Path Path::Field(std::string_view name) {
+  const auto is_simple = [](char c) {
+    return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
+  };
+  const Value text = Value::Text(name);
+  const bool dotted = !name.empty() && std::ranges::all_of(name, is_simple);
+  return Path({{.selectors = {{.name = text}},
+                .text = dotted ? Cat(".", name) : Cat("[", ToJson(text), "]")}});
+}
+
+bool Path::IsPlain() const { return std::ranges::all_of(segments_, IsName); }
+
+bool Path::IsSingular() const {
+  return std::ranges::all_of(segments_,
+                             [](const Segment& s) { return IsName(s) || s.Is(Selector::kIndex); });
+}
+
+bool Path::ReadsRoot() const { return std::ranges::any_of(segments_, &Segment::reads_root); }
+
+std::vector<Value> Path::LeadingNames() const {
+  std::vector<Value> names;
+  for (const Segment& segment : segments_) {
+    if (!IsName(segment)) break;
+    names.push_back(segment.selectors[0].name);
+  }
+  return names;
+}
+
+std::string Path::ToString() const {
+  std::string text = "$";
+  for (const Segment& segment : segments_) text += segment.text;
+  return text;
+}
+
+Path Path::Without(size_t leading_segments) const {
+  const std::span<const Segment> rest = segments().subspan(leading_segments);
+  return Path({rest.begin(), rest.end()});
+}
+
+Path Path::Then(const Path& rest) const {
+  Path whole = *this;
+  whole.segments_.insert(whole.segments_.end(), rest.segments_.begin(), rest.segments_.end());
+  return whole;
+}
+
+const Value* Path::First(const Value& start, const Value& root) const {
+  const Value* first = nullptr;
+  Walk(segments_, start, root, nullptr, [&](const Value& match) {
+    first = &match;
+    return true;
+  });
+  return first;
+}
+
+std::vector<Value> Path::All(const Value& start, const Value& root) const {
+  std::vector<Value> matches;
+  Walk(segments_, start, root, nullptr, [&](const Value& match) {
+    matches.push_back(match);
+    return false;
+  });
+  return matches;
+}
+
+Value* Path::Edit(Value& document) const {
+  thread_local std::vector<size_t> trail;
+  trail.clear();
+  if (!Walk(segments_, document, document, &trail, [](const Value&) { return true; }))
+    return nullptr;
+  Value* place = &document;
+  for (size_t i = trail.size(); i-- > 0;) place = &place->Edit()[trail[i]];
+  return place;
+}
+
+absl::Status Path::Set(Value& document, const Value& value) const {
+  const Value root = ReadsRoot() ? document : kNull;
+  const absl::Status status = SetBelow(segments_, document, root, value);
+  return status.ok() ? status : Invalid("cannot set ", ToString(), ": ", MessageOf(status));
+}
+
+}  // namespace freshet::expr

@@ -1,0 +1,25 @@
+// Expressions as they are written in a spec, to trees and back.
+#pragma once
+
+#include <string>
+
+#include "expr/functions/function.h"
+#include "expr/located.h"
+#include "expr/tree.h"
+
+namespace freshet::expr {
+
+// Checks operator names, operand counts and path syntax in every branch.
+absl::StatusOr<ExprPtr> Parse(const Located& written,
+                              const FunctionTable& functions = FunctionTable::BuiltIn());
+
+// A `$...` path that must be written in place. `user` names what needs it.
+absl::StatusOr<Path> ParsePath(const Located& written, std::string_view user);
+// The same, or the name of one field.
+absl::StatusOr<Path> ParseFieldOrPath(const Located& written, std::string_view user);
+
+// What Parse() reads as the same tree.
+Value Unparse(const Expr& expr);
+std::string ToString(const Expr& expr);
+
+}  // namespace freshet::expr
