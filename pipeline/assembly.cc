@@ -1,0 +1,99 @@
+#include "pipeline/assembly.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "pipeline/lower/row_functions.h"
+#include "pipeline/plan/demand.h"
+#include "pipeline/plan/rewrite.h"
+
+namespace freshet {
+namespace {
+
+plan::PlanPtr PlanOf(const ViewSpec& view, const EngineOptions& options) {
+  return options.rewrites ? plan::Rewrite(view.plan) : view.plan;
+}
+
+bool IsReported(const ViewSpec& view, const EngineOptions& options) {
+  return options.views.empty() ? view.part_of.empty()
+                               : std::ranges::count(options.views, view.name) != 0;
+}
+
+// What is read of each table and view. One that is missing is not needed at all.
+plan::Demands DemandsOf(const Spec& spec, const EngineOptions& options) {
+  plan::Demands demands;
+  for (size_t i = spec.views.size(); i-- > 0;) {
+    const ViewSpec& view = spec.views[i];
+    if (IsReported(view, options) || options.attachable) demands[view.name] = Fields::All();
+    if (!demands.contains(view.name)) continue;
+    // Which document a shared key shows depends on all of its fields.
+    plan::AddDemands(*PlanOf(view, options), view.key.empty() ? demands[view.name] : Fields::All(),
+                     demands);
+  }
+  for (const TableSpec& table : spec.tables) {
+    if (options.attachable || (!options.rewrites && demands.contains(table.name)))
+      demands[table.name] = Fields::All();
+  }
+  return demands;
+}
+
+std::string KeyNote(const lower::Identity& key) {
+  return key.empty() ? "no key" : Cat("key ", lower::ListText(key));
+}
+
+}  // namespace
+
+Assembly::Assembly(Spec whole, EngineOptions settings)
+    : spec(std::move(whole)),
+      options(std::move(settings)),
+      warnings(spec.warnings),
+      blueprint(options.shards, options.timed) {
+  const plan::Demands demands = DemandsOf(spec, options);
+  for (const TableSpec& table : spec.tables) {
+    const auto read = demands.find(table.name);
+    const Intake& intake =
+        intakes.emplace_back(table, read == demands.end() ? Fields() : read->second);
+    std::shared_ptr<TableInput>& input = tables.emplace_back();
+    if (read == demands.end()) continue;
+    const lower::Identity key = lower::IdentityOf(table.key);
+    input = blueprint.Add<TableInput>(
+        {table.name, "table", {KeyNote(key), Cat("keeps ", intake.kept().ToString())}});
+    relations[table.name] = lower::Flow::From(input, key, table.name);
+  }
+  for (const ViewSpec& view : spec.views) {
+    if (demands.contains(view.name)) AddView(view, IsReported(view, options));
+  }
+}
+
+void Assembly::AddView(const ViewSpec& view, bool reported) {
+  lower::Builder builder(blueprint, relations, view.name, options.rewrites);
+  lower::Flow flow = builder.Build(*PlanOf(view, options));
+  std::ranges::copy(builder.warnings(), std::back_inserter(warnings));
+
+  const lower::Identity key = lower::IdentityOf(view.key);
+  const lower::Note note{view.name, "view", {KeyNote(key)}};
+  const ViewOutput::Settings settings{view.name, reported, options.readable || options.attachable,
+                                      options.with_zsets && reported, &changed};
+  dbsp::StreamPtr shown = builder.Seal(flow);
+  if (!key.empty()) {
+    const dbsp::KeyByPtr keyed =
+        builder.KeyBy(flow, lower::DeclaredKey(view.key), lower::ListText(key),
+                      {"key", ErrorKind::kInvalidDocument, view.place});
+    shown = outputs[view.name] = blueprint.Add<KeyedOutput>(note, keyed, settings);
+  } else if (reported || options.attachable) {
+    shown = outputs[view.name] = blueprint.Add<BagOutput>(note, shown, settings);
+  }
+  relations[view.name] = lower::Flow::From(shown, key.empty() ? flow.identity : key, view.name);
+}
+
+void Assembly::RemoveView(const std::string& name) {
+  std::erase_if(spec.views, [&](const ViewSpec& view) {
+    if (view.name != name && view.part_of != name) return false;
+    relations.erase(view.name);
+    outputs.erase(view.name);
+    return true;
+  });
+  blueprint.Prune();
+}
+
+}  // namespace freshet

@@ -1,0 +1,36 @@
+// The operators of a whole spec: which tables and views are needed, and how they are wired.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "pipeline/engine.h"
+#include "pipeline/lower/builder.h"
+#include "pipeline/state/table_input.h"
+#include "pipeline/state/view_output.h"
+
+namespace freshet {
+
+// Operators point into it, so it never moves.
+struct Assembly {
+  Assembly(Spec whole, EngineOptions settings);
+  Assembly(const Assembly&) = delete;
+  Assembly& operator=(const Assembly&) = delete;
+
+  // Builds a view of `spec`, after those that it reads.
+  void AddView(const ViewSpec& view, bool reported);
+  void RemoveView(const std::string& name);
+
+  Spec spec;
+  EngineOptions options;
+  std::vector<std::string> warnings;
+  lower::Blueprint blueprint;
+  std::vector<Intake> intakes;
+  std::vector<std::shared_ptr<TableInput>> tables;  // Null for one that no view needs.
+  lower::Relations relations;
+  std::map<std::string, std::shared_ptr<ViewOutput>> outputs;
+  std::vector<ViewOutput*> changed;
+};
+
+}  // namespace freshet

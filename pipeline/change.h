@@ -1,0 +1,58 @@
+// What goes into an engine, and what comes out.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "dbsp/zset.h"
+#include "pipeline/error.h"
+
+namespace freshet {
+
+struct Change {
+  enum Op : uint8_t {
+    kUpsert,
+    kUpdate,  // The same, but a bag refuses it.
+    kDelete,
+    kTruncate,
+  };
+
+  Op op = kUpsert;
+  bool keyed = false;  // Whether `key` is set. A source sets it if it knows the key.
+  uint32_t table = 0;  // The table's position in the spec.
+  Value doc;
+  Value key;        // Packed. For a bag's document, once admitted, its fingerprint.
+  Value unchanged;  // Null, or the names of the fields that keep their stored values.
+};
+
+struct Delta {
+  Value key;  // Packed; null in a bag view.
+  Value doc;
+  dbsp::Weight copies = 1;
+};
+
+// One view's deltas in one step, to be applied in this order. Each list is sorted by key, or in a
+// bag view by document, and no key stands twice.
+struct Deltas {
+  std::vector<Delta> deletes;
+  std::vector<Delta> upserts;
+};
+
+struct ViewChange {
+  std::string view;
+  bool keyed = false;
+  Deltas deltas;
+  dbsp::ZSet zset;  // Before reconciliation, consolidated; only if the engine is asked for it.
+};
+
+struct StepResult {
+  int64_t step = 0;
+  Timestamp clock;
+  std::vector<ViewChange> views;  // Those that changed, each after the views it reads.
+  std::vector<Error> errors;      // New in this step.
+  std::vector<Error> resolved;    // Earlier errors whose documents were corrected or deleted.
+  // A view, and the parts of a key that several of its documents have come to share.
+  std::vector<std::pair<std::string, Value>> shared_keys;
+};
+
+}  // namespace freshet

@@ -1,0 +1,200 @@
+#include "pipeline/engine.h"
+
+#include <algorithm>
+#include <chrono>
+#include <stdexcept>
+
+#include "expr/json/writer.h"
+#include "pipeline/assembly.h"
+
+namespace freshet {
+
+Timestamp WallClock() {
+  const auto since_1970 = std::chrono::system_clock::now().time_since_epoch();
+  return {std::chrono::duration_cast<std::chrono::microseconds>(since_1970).count()};
+}
+
+class Engine::Impl : public Assembly {
+ public:
+  using Assembly::Assembly;
+
+  absl::StatusOr<StepResult> Run(void (dbsp::Circuit::*step)(dbsp::Context&, dbsp::ZSet&),
+                                 std::optional<Timestamp> clock) {
+    RETURN_IF_ERROR(health);
+    dbsp::Context context{.clock = clock ? *clock : WallClock(),
+                          .seed = options.seed,
+                          .max_expansion = options.max_expansion};
+    StepResult result{.step = ++steps, .clock = context.clock};
+    dbsp::ZSet faults;
+    try {
+      (blueprint.circuit().*step)(context, faults);
+      for (ViewOutput* view : changed) view->Harvest(result);
+    } catch (const std::overflow_error& overflow) {
+      return health = absl::OutOfRangeError(Cat("step ", steps, " failed: ", overflow.what()));
+    }
+    changed.clear();
+    staged = false;
+    for (const auto& [fault, copies] : faults) {
+      (copies > 0 ? result.errors : result.resolved).push_back(Error::FromFault(fault));
+      held_errors += copies;
+    }
+    return result;
+  }
+
+  absl::Status CheckBetweenSteps() const {
+    RETURN_IF_ERROR(health);
+    return staged ? absl::FailedPreconditionError("changes are staged; finish the step first")
+                  : absl::OkStatus();
+  }
+
+  int64_t steps = 0;
+  int64_t held_errors = 0;
+  bool staged = false;
+  absl::Status health;
+  std::vector<TableInput*> queued;
+};
+
+Engine::Engine(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
+Engine::~Engine() = default;
+
+absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(Spec spec, EngineOptions options) {
+  if (options.shards == 0) return Invalid("an engine needs at least one shard");
+  const std::vector<std::string> views = spec.ViewNames();
+  for (const std::string& view : options.views) {
+    if (std::ranges::count(views, view) == 0) return Invalid(UnknownName("view", view, views));
+  }
+  return std::unique_ptr<Engine>(
+      new Engine(std::make_unique<Impl>(std::move(spec), std::move(options))));
+}
+
+const Spec& Engine::spec() const { return impl_->spec; }
+const EngineOptions& Engine::options() const { return impl_->options; }
+const std::vector<std::string>& Engine::warnings() const { return impl_->warnings; }
+std::span<const Intake> Engine::tables() const { return impl_->intakes; }
+int64_t Engine::held_error_count() const { return impl_->held_errors; }
+
+std::optional<uint32_t> Engine::FindTable(std::string_view name) const {
+  const auto table = std::ranges::find(spec().tables, name, &TableSpec::name);
+  if (table == spec().tables.end()) return std::nullopt;
+  return static_cast<uint32_t>(table - spec().tables.begin());
+}
+
+absl::StatusOr<StepResult> Engine::Apply(Change change, std::optional<Timestamp> clock) {
+  std::vector<Change> changes;
+  changes.push_back(std::move(change));
+  return Apply(std::move(changes), clock);
+}
+
+absl::StatusOr<StepResult> Engine::Apply(std::vector<Change> changes,
+                                         std::optional<Timestamp> clock) {
+  std::vector<Error> refused;
+  size_t admitted = 0;
+  for (Change& change : changes) {
+    const bool known = change.table < tables().size();
+    const absl::Status verdict =
+        known ? tables()[change.table].Admit(change) : Invalid("there is no table ", change.table);
+    if (verdict.ok()) {
+      changes[admitted++] = std::move(change);
+    } else {
+      refused.push_back({.kind = ErrorKind::kInvalidDocument,
+                         .stage = known ? spec().tables[change.table].name : "",
+                         .message = MessageOf(verdict),
+                         .record = change.doc});
+    }
+  }
+  Stage(std::span(changes).first(admitted));
+  ASSIGN_OR_RETURN(StepResult result, Step(clock));
+  result.errors.insert(result.errors.begin(), refused.begin(), refused.end());
+  return result;
+}
+
+void Engine::Stage(std::span<Change> changes) {
+  if (!impl_->health.ok()) return;
+  for (Change& change : changes) {
+    impl_->staged = true;
+    TableInput* table = impl_->tables[change.table].get();
+    if (table == nullptr) continue;
+    impl_->intakes[change.table].Trim(change);
+    if (table->Queue(change)) impl_->queued.push_back(table);
+  }
+  for (TableInput* table : impl_->queued) table->Flush(impl_->blueprint.circuit());
+  impl_->queued.clear();
+}
+
+absl::StatusOr<StepResult> Engine::Step(std::optional<Timestamp> clock) {
+  return impl_->Run(&dbsp::Circuit::Step, clock);
+}
+
+absl::StatusOr<StepResult> Engine::Attach(const std::string& text, std::optional<Timestamp> clock) {
+  if (!options().attachable)
+    return absl::FailedPreconditionError("the engine was not created as attachable");
+  RETURN_IF_ERROR(impl_->CheckBetweenSteps());
+  ASSIGN_OR_RETURN(Spec wider, spec().With(text, "attached"));
+  if (wider.tables.size() != spec().tables.size())
+    return SpecError(Invalid("only views can be attached"));
+  const Spec before = std::exchange(impl_->spec, std::move(wider));
+  std::ranges::copy(std::span(spec().warnings).subspan(before.warnings.size()),
+                    std::back_inserter(impl_->warnings));
+  for (const ViewSpec& view : std::span(spec().views).subspan(before.views.size())) {
+    impl_->AddView(view, view.part_of.empty());
+  }
+  return impl_->Run(&dbsp::Circuit::Fill, clock);
+}
+
+absl::Status Engine::Detach(const std::string& view) {
+  RETURN_IF_ERROR(impl_->CheckBetweenSteps());
+  const std::vector<std::string> views = spec().ViewNames();
+  if (std::ranges::count(views, view) == 0) return Invalid(UnknownName("view", view, views));
+  for (const ViewSpec& other : spec().views) {
+    if (std::ranges::count(plan::NamesScanned(*other.plan), view) != 0) {
+      return absl::FailedPreconditionError(Cat("view ", Quote(other.name), " reads ", Quote(view)));
+    }
+  }
+  impl_->RemoveView(view);
+  impl_->held_errors = 0;
+  impl_->blueprint.ForEach([&](const dbsp::Operator& op, const lower::Note& /*note*/) {
+    for (const dbsp::Row& fault : op.held_faults().rows()) impl_->held_errors += fault.weight;
+  });
+  return absl::OkStatus();
+}
+
+absl::StatusOr<dbsp::ZSet> Engine::Read(const std::string& view) const {
+  const auto output = impl_->outputs.find(view);
+  if (output == impl_->outputs.end() || !(options().readable || options().attachable)) {
+    return absl::NotFoundError(
+        Cat("the engine does not keep the content of a view named ", Quote(view)));
+  }
+  return output->second->Content();
+}
+
+std::vector<Error> Engine::HeldErrors() const {
+  std::vector<Error> errors;
+  impl_->blueprint.ForEach([&](const dbsp::Operator& op, const lower::Note& /*note*/) {
+    for (const dbsp::Row& fault : op.held_faults().rows())
+      errors.push_back(Error::FromFault(fault.doc));
+  });
+  return errors;
+}
+
+std::string Engine::Explain(PlanFormat format, bool analyze) const {
+  return lower::Explain(impl_->blueprint, format, analyze);
+}
+
+dbsp::Footprint Engine::footprint() const {
+  dbsp::Footprint total;
+  impl_->blueprint.ForEach([&](const dbsp::Operator& op, const lower::Note& /*note*/) {
+    total += op.footprint();
+    total += {op.held_faults().rows().size(), op.held_faults().bytes()};
+  });
+  return total;
+}
+
+int64_t Engine::rows_processed() const {
+  int64_t rows = 0;
+  impl_->blueprint.ForEach([&](const dbsp::Operator& op, const lower::Note& /*note*/) {
+    rows += op.figures().rows_out;
+  });
+  return rows;
+}
+
+}  // namespace freshet

@@ -1,0 +1,79 @@
+// Tables, circuit and reconcilers behind one class: changes in, ordered deltas out.
+// One thread at a time.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "dbsp/operator.h"
+#include "pipeline/change.h"
+#include "pipeline/lower/explain.h"
+#include "pipeline/spec/spec.h"
+#include "pipeline/state/intake.h"
+
+namespace freshet {
+
+struct EngineOptions {
+  // The views to report. Others are kept only as far as these need them. Empty for all.
+  std::vector<std::string> views;
+  size_t shards = 1;
+  bool rewrites = true;     // Off, plans run as they are written, on whole documents.
+  bool attachable = false;  // Keeps whole documents and every view's content, for Attach().
+  bool readable = true;     // Keeps the content of reported bag views, for Read().
+  bool with_zsets = false;  // Fills in ViewChange::zset.
+  bool timed = false;       // Times each operator, for Explain().
+  uint64_t seed = 0;        // For @rnd.
+  int64_t max_expansion = dbsp::kDefaultMaxExpansion;
+};
+
+class Engine {
+ public:
+  static absl::StatusOr<std::unique_ptr<Engine>> Create(Spec spec, EngineOptions options = {});
+  ~Engine();
+
+  const Spec& spec() const;
+  const EngineOptions& options() const;
+  // What is allowed but likely a mistake, such as a join with no key.
+  const std::vector<std::string>& warnings() const;
+  std::span<const Intake> tables() const;  // In the spec's order.
+  std::optional<uint32_t> FindTable(std::string_view name) const;
+
+  // One step. A change that is not valid is left out, and is among the result's errors. The clock
+  // is the wall clock unless one is given. After a failed step the engine refuses all others.
+  absl::StatusOr<StepResult> Apply(Change change, std::optional<Timestamp> clock = {});
+  absl::StatusOr<StepResult> Apply(std::vector<Change> changes,
+                                   std::optional<Timestamp> clock = {});
+
+  // The same in parts, for changes that their table's Intake has admitted. Stage() takes their
+  // documents, and may be called many times for one step.
+  void Stage(std::span<Change> changes);
+  absl::StatusOr<StepResult> Step(std::optional<Timestamp> clock = {});
+
+  // Between steps, on an attachable engine: adds the `views` of a spec's text, in a step that
+  // fills them from the current tables and views.
+  absl::StatusOr<StepResult> Attach(const std::string& text, std::optional<Timestamp> clock = {});
+  // Between steps: drops a view that no other reads, and frees what it alone needed.
+  absl::Status Detach(const std::string& view);
+
+  // What a view shows, in key order; each weight is a number of copies.
+  absl::StatusOr<dbsp::ZSet> Read(const std::string& view) const;
+  // The documents that are in error now, in no order, and how many there are with their copies.
+  std::vector<Error> HeldErrors() const;
+  int64_t held_error_count() const;
+
+  std::string Explain(PlanFormat format = PlanFormat::kText, bool analyze = false) const;
+  dbsp::Footprint footprint() const;  // Of all state.
+  int64_t rows_processed() const;     // By all operators so far: a measure of work done.
+
+ private:
+  class Impl;
+  explicit Engine(std::unique_ptr<Impl> impl);
+  std::unique_ptr<Impl> impl_;
+};
+
+Timestamp WallClock();
+
+}  // namespace freshet

@@ -1,0 +1,40 @@
+// What went wrong with a spec, a line of input or a document: one record of `_errors`.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "dbsp/value/value.h"
+#include "expr/status.h"
+
+namespace freshet {
+
+enum class ErrorKind : uint8_t { kSpec, kInvalidDocument, kJoin, kAggregation, kOperator };
+
+std::string_view KindName(ErrorKind kind);
+
+// A field that does not apply is empty, null or zero.
+struct Error {
+  ErrorKind kind = ErrorKind::kOperator;
+  std::string stage;  // The view or table.
+  std::string op;
+  Value key;  // The list of its parts.
+  std::string message;
+  std::string file;  // The input, or for an operator's failure the spec.
+  int64_t line = 0;
+  Value record;  // A rejected line's bytes as text, or the fields read of a document.
+
+  // An operator's fault is the circuit's form of an error. Its label carries all that is known
+  // when the plan is built.
+  Value AsLabel() const;
+  static Error FromFault(const Value& fault);
+
+  Value ToValue() const;
+  std::string ToString() const;  // One line, without the record unless there is no key.
+};
+
+// Marks a failure as one of kind kSpec. Its message starts with the file and line.
+absl::Status SpecError(const absl::Status& cause);
+bool IsSpecError(const absl::Status& status);
+
+}  // namespace freshet

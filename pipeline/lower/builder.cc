@@ -1,0 +1,207 @@
+#include "pipeline/lower/builder.h"
+
+#include <array>
+
+#include "dbsp/operators/group.h"
+#include "dbsp/operators/remember.h"
+#include "dbsp/operators/union.h"
+#include "expr/compile.h"
+#include "expr/syntax.h"
+#include "pipeline/lower/row_functions.h"
+#include "pipeline/plan/rewrite.h"
+
+namespace freshet::lower {
+namespace {
+
+using dbsp::Stage;
+
+// Where a projection puts the value that `part` reads; null if it does not copy it.
+ExprPtr CopyOf(const expr::Expr& part, const expr::Expr& projection) {
+  if (projection.IsPlainPath() && part.kind == expr::Expr::kPath) {
+    const std::optional<expr::Path> rest = plan::After(projection.path, part.path);
+    return rest ? expr::MakePath(*rest) : nullptr;
+  }
+  for (size_t i = 0; i < projection.keys.size(); ++i) {
+    const expr::Key& key = projection.keys[i];
+    if (const ExprPtr inside = CopyOf(part, *projection.operands[i])) {
+      return expr::MakePath(
+          key.setter.value_or(expr::Path::Field(key.name.as_text())).Then(inside->path));
+    }
+  }
+  return nullptr;
+}
+
+Identity IdentityAfter(const expr::Expr& projection, Identity identity) {
+  for (ExprPtr& part : identity) {
+    part = CopyOf(*part, projection);
+    if (part == nullptr) return {};
+  }
+  return identity;
+}
+
+std::string_view FoldName(dbsp::Fold fold) {
+  constexpr std::array<std::string_view, 8> kNames = {"count", "sum", "avg",  "sum",
+                                                      "min",   "max", "list", "distinct list"};
+  return kNames[static_cast<size_t>(fold)];
+}
+
+}  // namespace
+
+std::string ListText(const std::vector<ExprPtr>& exprs) {
+  std::string text;
+  for (const ExprPtr& each : exprs) text += Cat(text.empty() ? "" : ", ", expr::ToString(*each));
+  return text;
+}
+
+Identity IdentityOf(const std::vector<expr::Path>& key) {
+  Identity identity;
+  for (const expr::Path& part : key) identity.push_back(expr::MakePath(part));
+  return identity;
+}
+
+Flow Builder::Build(const plan::Plan& plan) {
+  return std::visit([&](const auto& node) { return this->Lower(node, plan); }, plan.node);
+}
+
+dbsp::Site Builder::SiteOf(const plan::Origin& origin, const Identity& identity) const {
+  const Error label{.kind = origin.kind,
+                    .stage = view_,
+                    .op = origin.op,
+                    .file = origin.place.file,
+                    .line = origin.place.line};
+  return {label.AsLabel(),
+          identity.empty() ? nullptr : expr::Compile(expr::MakeCall("@list", identity))};
+}
+
+const dbsp::StreamPtr& Builder::Seal(Flow& flow) {
+  if (!flow.stages.empty()) {
+    auto chain =
+        Add<dbsp::Chain>("chain", std::move(flow.stage_notes), flow.source, std::move(flow.stages));
+    flow = Flow::From(std::move(chain), flow.identity, flow.signature);
+  }
+  return flow.source;
+}
+
+dbsp::KeyByPtr Builder::KeyBy(Flow flow, FunctionPtr key, std::string note,
+                              const plan::Origin& origin, dbsp::Keying::Count count) {
+  const dbsp::StreamPtr& input = Seal(flow);
+  return Add<dbsp::KeyBy>("key by", {std::move(note)}, input,
+                          dbsp::Keying{std::move(key), count, SiteOf(origin, flow.identity)});
+}
+
+void Builder::AddStage(Flow& flow, Stage::Kind kind, FunctionPtr function, const std::string& note,
+                       const plan::Origin& origin) const {
+  flow.stages.push_back({kind, std::move(function), SiteOf(origin, flow.source_identity)});
+  flow.stage_notes.push_back(note);
+  flow.signature.clear();
+}
+
+void Builder::AddRemembered(Flow& flow, Stage::Kind kind, FunctionPtr function,
+                            const std::string& note, const plan::Origin& origin) {
+  const Stage stage{kind, std::move(function), SiteOf(origin, flow.identity)};
+  const dbsp::KeyByPtr input = KeyBy(flow, nullptr, "$", origin);
+  flow =
+      Flow::From(Add<dbsp::Remember>("remember", {note}, input, stage, origin.salt), flow.identity);
+}
+
+Flow Builder::Lower(const plan::Scan& scan, const plan::Plan& /*plan*/) {
+  return relations_.at(scan.name);
+}
+
+Flow Builder::Lower(const plan::Select& select, const plan::Plan& plan) {
+  Flow flow = Build(*plan.inputs[0]);
+  const std::string note =
+      Cat(select.lenient ? "select early " : "select ", expr::ToString(*select.test));
+  FunctionPtr test = select.lenient ? TestFunction({select.test}, expr::MakeAnd({}))
+                                    : TestFunction({}, select.test);
+  if (plan.IsVolatile()) {
+    AddRemembered(flow, Stage::kFilter, std::move(test), note, plan.origin);
+    return flow;
+  }
+  const std::string signature = flow.signature;
+  AddStage(flow, Stage::kFilter, std::move(test), note, plan.origin);
+  if (!signature.empty() && (select.lenient || plan::IsSafeTest(*select.test)))
+    flow.signature = Cat(signature, "\n", note);
+  return flow;
+}
+
+Flow Builder::Lower(const plan::Project& project, const plan::Plan& plan) {
+  Flow flow = Build(*plan.inputs[0]);
+  const std::string note = Cat("project ", expr::ToString(*project.document));
+  if (plan.IsVolatile()) {
+    AddRemembered(flow, Stage::kMap, DocumentFunction(project.document), note, plan.origin);
+    return Flow::From(flow.source, IdentityAfter(*project.document, flow.identity));
+  }
+  AddStage(flow, Stage::kMap, DocumentFunction(project.document), note, plan.origin);
+  flow.identity = IdentityAfter(*project.document, flow.identity);
+  return flow;
+}
+
+Flow Builder::Lower(const plan::Unwind& unwind, const plan::Plan& plan) {
+  Flow flow = Build(*plan.inputs[0]);
+  const std::string index =
+      unwind.index ? Cat(" with its index at ", unwind.index->ToString()) : "";
+  AddStage(flow, Stage::kExpand, UnwindFunction(unwind),
+           Cat("unwind ", unwind.path.ToString(), index), plan.origin);
+  return flow;
+}
+
+Flow Builder::Lower(const plan::Group& group, const plan::Plan& plan) {
+  const Flow input = Build(*plan.inputs[0]);
+  std::vector<ExprPtr> parts;
+  Identity identity;
+  for (const auto& [name, part] : group.by) {
+    parts.push_back(part);
+    identity.push_back(expr::MakeField(name));
+  }
+  dbsp::Grouping grouping{{}, GroupRow(group), parts.empty(), SiteOf(plan.origin, input.identity)};
+  std::vector<std::string> details;
+  for (const plan::Group::Aggregate& aggregate : group.aggregates) {
+    grouping.aggregates.push_back(
+        {aggregate.fold, AggregateArgument(aggregate), aggregate.skips_null});
+    const bool of_rows = aggregate.argument->literal.is_bool();
+    details.push_back(Cat(aggregate.name, " = ", FoldName(aggregate.fold), " of ",
+                          of_rows ? "rows" : expr::ToString(*aggregate.argument)));
+  }
+  const dbsp::KeyByPtr keyed =
+      KeyBy(input, GroupKey(parts), parts.empty() ? "nothing" : ListText(parts), plan.origin);
+  return Flow::From(Add<dbsp::Group>("group", std::move(details), keyed, std::move(grouping)),
+                    identity);
+}
+
+Flow Builder::Lower(const plan::Gather& gather, const plan::Plan& plan) {
+  Flow input = Build(*plan.inputs[0]);
+  const ExprPtr value = expr::MakePath(gather.path);
+  const ExprPtr has_value = expr::MakeCall("@exists", {value});
+  AddStage(input, Stage::kFilter, expr::Compile(has_value),
+           Cat("select ", expr::ToString(*has_value)), plan.origin);
+  dbsp::Grouping grouping{{{dbsp::Fold::kLeast, expr::Compile(expr::MakePath({}))},
+                           {dbsp::Fold::kList, expr::Compile(value)}},
+                          GatherRow(gather),
+                          false,
+                          SiteOf(plan.origin, input.identity)};
+  const dbsp::KeyByPtr keyed = KeyBy(input, expr::Compile(gather.key), expr::ToString(*gather.key),
+                                     plan.origin, dbsp::Keying::kUnlessNull);
+  return Flow::From(
+      Add<dbsp::Group>("gather", {gather.path.ToString()}, keyed, std::move(grouping)),
+      {gather.key});
+}
+
+Flow Builder::Lower(const plan::Distinct& /*distinct*/, const plan::Plan& plan) {
+  const Flow input = Build(*plan.inputs[0]);
+  const dbsp::KeyByPtr keyed = KeyBy(input, nullptr, "$", plan.origin);
+  return Flow::From(
+      Add<dbsp::Group>("distinct", {}, keyed, dbsp::Grouping{.finish = DistinctRow()}),
+      input.identity);
+}
+
+Flow Builder::Lower(const plan::Union& /*all*/, const plan::Plan& plan) {
+  std::vector<dbsp::StreamPtr> streams;
+  for (const plan::PlanPtr& input : plan.inputs) {
+    Flow flow = Build(*input);
+    streams.push_back(Seal(flow));
+  }
+  return Flow::From(Add<dbsp::Union>("union", {}, streams), {});
+}
+
+}  // namespace freshet::lower

@@ -1,0 +1,89 @@
+// Lowers one view's logical plan to operators.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "dbsp/operators/chain.h"
+#include "dbsp/operators/pairing.h"
+#include "pipeline/lower/blueprint.h"
+#include "pipeline/plan/join_order.h"
+#include "pipeline/plan/plan.h"
+
+namespace freshet::lower {
+
+// Expressions that give a row's key, by which errors name it. Empty if the rows have none.
+using Identity = std::vector<expr::ExprPtr>;
+
+// Rows on their way: a stream, and the stages that will be fused after it once it is clear where
+// the run of them ends.
+struct Flow {
+  dbsp::StreamPtr source;
+  Identity source_identity;
+  Identity identity;  // After the stages.
+  // The same for flows that hold the same rows and never fail; empty for others.
+  std::string signature;
+  std::vector<dbsp::Stage> stages;
+  std::vector<std::string> stage_notes;
+
+  static Flow From(dbsp::StreamPtr stream, const Identity& identity, std::string signature = "") {
+    return {std::move(stream), identity, identity, std::move(signature)};
+  }
+};
+
+using Relations = std::map<std::string, Flow>;  // What each table and view shows.
+
+class Builder {
+ public:
+  Builder(Blueprint& blueprint, const Relations& relations, std::string view, bool find_keys)
+      : blueprint_(blueprint),
+        relations_(relations),
+        view_(std::move(view)),
+        find_keys_(find_keys) {}
+
+  Flow Build(const plan::Plan& plan);
+  // Ends the flow's run of stages, so that its source holds its rows.
+  const dbsp::StreamPtr& Seal(Flow& flow);
+  dbsp::KeyByPtr KeyBy(Flow flow, dbsp::FunctionPtr key, std::string note,
+                       const plan::Origin& origin, dbsp::Keying::Count count = dbsp::Keying::kOne);
+
+  const std::vector<std::string>& warnings() const { return warnings_; }
+
+ private:
+  template <class Op, class... Arguments>
+  std::shared_ptr<Op> Add(std::string kind, std::vector<std::string> details,
+                          Arguments&&... arguments) {
+    return blueprint_.Add<Op>({view_, std::move(kind), std::move(details)},
+                              std::forward<Arguments>(arguments)...);
+  }
+  dbsp::Site SiteOf(const plan::Origin& origin, const Identity& identity) const;
+  void AddStage(Flow& flow, dbsp::Stage::Kind kind, dbsp::FunctionPtr function,
+                const std::string& note, const plan::Origin& origin) const;
+  void AddRemembered(Flow& flow, dbsp::Stage::Kind kind, dbsp::FunctionPtr function,
+                     const std::string& note, const plan::Origin& origin);
+
+  Flow Lower(const plan::Scan& scan, const plan::Plan& plan);
+  Flow Lower(const plan::Select& select, const plan::Plan& plan);
+  Flow Lower(const plan::Project& project, const plan::Plan& plan);
+  Flow Lower(const plan::Unwind& unwind, const plan::Plan& plan);
+  Flow Lower(const plan::Group& group, const plan::Plan& plan);
+  Flow Lower(const plan::Gather& gather, const plan::Plan& plan);
+  Flow Lower(const plan::Distinct& distinct, const plan::Plan& plan);
+  Flow Lower(const plan::Union& all, const plan::Plan& plan);
+  Flow Lower(const plan::Join& join, const plan::Plan& plan);
+
+  friend class JoinBuilder;
+
+  Blueprint& blueprint_;
+  const Relations& relations_;
+  std::string view_;
+  bool find_keys_;
+  std::vector<std::string> warnings_;
+};
+
+// "$.a, $.b"
+std::string ListText(const std::vector<expr::ExprPtr>& exprs);
+Identity IdentityOf(const std::vector<expr::Path>& key);
+
+}  // namespace freshet::lower

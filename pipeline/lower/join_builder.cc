@@ -1,0 +1,222 @@
+// Lowers a join: one two-way join for each step of its order.
+
+#include <algorithm>
+#include <bit>
+
+#include "dbsp/operators/join.h"
+#include "dbsp/operators/term_join.h"
+#include "dbsp/operators/union.h"
+#include "dbsp/operators/unmatched.h"
+#include "expr/compile.h"
+#include "expr/json/writer.h"
+#include "expr/syntax.h"
+#include "pipeline/lower/builder.h"
+#include "pipeline/lower/row_functions.h"
+
+namespace freshet::lower {
+
+class JoinBuilder {
+ public:
+  JoinBuilder(Builder& builder, const plan::Join& join, const plan::Plan& plan)
+      : builder_(builder), join_(join), plan_(plan) {}
+
+  Flow Build() {
+    const std::vector<plan::JoinStep> steps = plan::OrderJoin(join_, builder_.find_keys_);
+    left_ = builder_.Build(*plan_.inputs[steps[0].side]);
+    Enter(steps[0].side, left_);
+    if (steps.size() == 1 || !steps[0].tests.empty()) Wrap(steps[0]);
+    for (const plan::JoinStep& step : std::span(steps).subspan(1)) JoinNext(step);
+    return std::move(left_);
+  }
+
+ private:
+  // One side of a two-way join, with its expressions as they apply to its rows.
+  struct Operand {
+    Flow& flow;
+    std::vector<ExprPtr> equal;
+    ExprPtr linked;  // Its operand of the @in or the @selector.
+    bool is_first = false;
+  };
+
+  void Enter(size_t side, const Flow& flow) {
+    joined_ |= plan::Sides{1} << side;
+    for (const ExprPtr& part : flow.identity)
+      identity_.push_back(plan::UnderField(join_.sides[side].alias, part));
+  }
+
+  std::vector<size_t> Joined() const {
+    std::vector<size_t> sides;
+    for (size_t side = 0; side < join_.sides.size(); ++side) {
+      if ((joined_ >> side & 1) != 0) sides.push_back(side);
+    }
+    return sides;
+  }
+
+  // The joined row of the sides so far, made from a left row, with null for `absent`.
+  ExprPtr RowFromLeft(std::optional<size_t> absent, bool bare) const {
+    std::vector<std::pair<std::string, ExprPtr>> fields;
+    for (const size_t side : Joined()) {
+      const std::string& alias = join_.sides[side].alias;
+      const ExprPtr from_left = bare ? expr::MakePath({}) : expr::MakeField(alias);
+      fields.emplace_back(alias, side == absent ? expr::MakeLiteral(kNull) : from_left);
+    }
+    return expr::MakeRecord(fields);
+  }
+
+  void AddMap(Flow& flow, const ExprPtr& map) const {
+    builder_.AddStage(flow, dbsp::Stage::kMap, expr::Compile(map),
+                      Cat("project ", expr::ToString(*map)), plan_.origin);
+  }
+
+  // A lone hard input is put under its alias and tested by itself.
+  void Wrap(const plan::JoinStep& step) {
+    AddMap(left_, RowFromLeft(std::nullopt, true));
+    left_.identity = identity_;
+    left_is_bare_ = false;
+    if (step.tests.empty()) return;
+    const ExprPtr test = expr::MakeAnd(step.tests);
+    builder_.AddStage(left_, dbsp::Stage::kFilter, TestFunction({}, test),
+                      Cat("select ", expr::ToString(*test)), plan_.origin);
+  }
+
+  Operand OperandOf(const plan::JoinStep& step, bool left, Flow& flow) const {
+    const auto own = [&](const plan::JoinStep::Link& link) {
+      const ExprPtr& operand = left ? link.left : link.right;
+      return left && !left_is_bare_ ? operand : plan::WithoutAlias(operand);
+    };
+    Operand operand{flow};
+    std::ranges::transform(step.equalities, std::back_inserter(operand.equal), own);
+    if (const std::optional<plan::JoinStep::Link>& link =
+            step.membership ? step.membership : step.selector) {
+      operand.linked = own(*link);
+      operand.is_first = link->first_is_left == left;
+    }
+    return operand;
+  }
+
+  dbsp::IndexPtr IndexOf(Operand operand) {
+    std::vector<ExprPtr> reads = operand.equal;
+    std::string note = reads.empty() ? "" : ListText(reads);
+    dbsp::Keying keying{JoinKey(reads), dbsp::Keying::kUnlessNull,
+                        builder_.SiteOf(plan_.origin, operand.flow.identity)};
+    const bool each = operand.linked != nullptr && !operand.is_first;
+    if (operand.linked != nullptr) {
+      keying.function = MembershipKeys(reads, operand.linked, each);
+      keying.count = dbsp::Keying::kEach;
+      note += Cat(note.empty() ? "" : ", ", each ? "each of " : "the member ",
+                  expr::ToString(*operand.linked));
+      reads.push_back(operand.linked);
+    }
+    // An index that can fail stays with one view, which its errors name.
+    const bool can_fail = each || std::ranges::any_of(reads, [](const ExprPtr& read) {
+                            return expr::CanFail(*read);
+                          });
+    std::weak_ptr<dbsp::Index> unshared;
+    std::weak_ptr<dbsp::Index>& slot =
+        can_fail || operand.flow.signature.empty()
+            ? unshared
+            : builder_.blueprint_.SharedIndex(Cat(operand.flow.signature, "\nby ", note));
+    dbsp::IndexPtr index = slot.lock();
+    if (index == nullptr) {
+      const dbsp::StreamPtr& input = builder_.Seal(operand.flow);
+      slot = index = builder_.Add<dbsp::Index>("index", {note.empty() ? "nothing" : note}, input,
+                                               std::move(keying));
+    }
+    return index;
+  }
+
+  dbsp::TermJoin::Side TermsOf(const Operand& operand) {
+    builder_.Seal(operand.flow);
+    return {builder_.KeyBy(operand.flow, JoinKey(operand.equal),
+                           operand.equal.empty() ? "nothing" : ListText(operand.equal),
+                           plan_.origin, dbsp::Keying::kUnlessNull),
+            SelectorTerms(operand.linked, operand.is_first),
+            builder_.SiteOf(plan_.origin, operand.flow.identity)};
+  }
+
+  dbsp::Pairing PairingOf(const plan::JoinStep& step, std::vector<std::string>& details) const {
+    dbsp::Pairing pairing{.site = builder_.SiteOf(plan_.origin, identity_)};
+    std::vector<Value> names;
+    int left_field = 0;
+    for (const size_t side : Joined()) {
+      names.push_back(Value::Text(join_.sides[side].alias));
+      if (side == step.side) {
+        pairing.sources.push_back(dbsp::Pairing::kRightRow);
+      } else {
+        pairing.sources.push_back(left_is_bare_ ? dbsp::Pairing::kLeftRow : left_field++);
+      }
+    }
+    pairing.shape = Shape::Fixed(names);
+    if (!step.early.empty() || !step.tests.empty())
+      pairing.test = TestFunction(step.early, expr::MakeAnd(step.tests));
+    for (const ExprPtr& test : step.early)
+      details.push_back(Cat("test early ", expr::ToString(*test)));
+    for (const ExprPtr& test : step.tests) details.push_back(Cat("test ", expr::ToString(*test)));
+    return pairing;
+  }
+
+  dbsp::StreamPtr Pair(const plan::JoinStep& step, Flow& right_flow) {
+    const std::string& alias = join_.sides[step.side].alias;
+    std::vector<std::string> details = {Cat("adds ", alias)};
+    if (!step.has_key()) {
+      details.emplace_back("no key: each change scans the other side");
+      builder_.warnings_.push_back(Cat(plan_.origin.place.ToString(), ": view ",
+                                       Quote(builder_.view_), " joins ", Quote(alias),
+                                       " with no key, so each change scans the other side; an @eq, "
+                                       "@in or @selector between two inputs, ",
+                                       "alone or under @and, is a key"));
+    }
+    dbsp::Pairing pairing = PairingOf(step, details);
+    const Operand left = OperandOf(step, true, left_);
+    const Operand right = OperandOf(step, false, right_flow);
+    if (step.selector) {
+      dbsp::TermJoin::Side seekers = TermsOf(left.is_first ? left : right);
+      dbsp::TermJoin::Side offerers = TermsOf(left.is_first ? right : left);
+      return builder_.Add<dbsp::TermJoin>("selector join", std::move(details), std::move(seekers),
+                                          std::move(offerers), left.is_first, std::move(pairing));
+    }
+    const dbsp::IndexPtr left_index = IndexOf(left);
+    const dbsp::IndexPtr right_index = IndexOf(right);
+    return builder_.Add<dbsp::Join>(step.has_key() ? "join" : "scan join", std::move(details),
+                                    left_index, right_index, std::move(pairing));
+  }
+
+  // A left join is the inner join plus the left rows that it did not use, padded with null.
+  dbsp::StreamPtr WithUnmatched(const dbsp::StreamPtr& pairs, const ExprPtr& left_of_pair,
+                                size_t soft_side) {
+    Flow used = Flow::From(pairs, {});
+    AddMap(used, left_of_pair);
+    const dbsp::KeyByPtr rows = builder_.KeyBy(left_, nullptr, "$", plan_.origin);
+    const dbsp::KeyByPtr matches = builder_.KeyBy(used, nullptr, "$", plan_.origin);
+    Flow padded = Flow::From(builder_.Add<dbsp::Unmatched>("unmatched", {}, rows, matches), {});
+    AddMap(padded, RowFromLeft(soft_side, left_is_bare_));
+    return builder_.Add<dbsp::Union>("union", {}, std::vector{pairs, builder_.Seal(padded)});
+  }
+
+  void JoinNext(const plan::JoinStep& step) {
+    const ExprPtr left_of_pair = left_is_bare_
+                                     ? expr::MakeField(join_.sides[std::countr_zero(joined_)].alias)
+                                     : RowFromLeft(std::nullopt, false);
+    Flow right = builder_.Build(*plan_.inputs[step.side]);
+    Enter(step.side, right);
+    dbsp::StreamPtr result = Pair(step, right);
+    if (join_.sides[step.side].soft_test != nullptr)
+      result = WithUnmatched(result, left_of_pair, step.side);
+    left_ = Flow::From(std::move(result), identity_);
+    left_is_bare_ = false;
+  }
+
+  Builder& builder_;
+  const plan::Join& join_;
+  const plan::Plan& plan_;
+  Flow left_;                 // The sides joined so far.
+  bool left_is_bare_ = true;  // Its rows are one input's own documents, under no alias.
+  plan::Sides joined_ = 0;
+  Identity identity_;  // Of a joined row.
+};
+
+Flow Builder::Lower(const plan::Join& join, const plan::Plan& plan) {
+  return JoinBuilder(*this, join, plan).Build();
+}
+
+}  // namespace freshet::lower

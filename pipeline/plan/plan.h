@@ -1,0 +1,128 @@
+// The logical plan: what a view computes, as an immutable tree over bags of documents.
+// A document on which an expression fails is left out of that node's result.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "dbsp/operators/accumulator.h"
+#include "expr/located.h"
+#include "expr/tree.h"
+#include "pipeline/error.h"
+
+namespace freshet::plan {
+
+using expr::ExprPtr;
+using expr::Path;
+
+// A table, or what a view shows.
+struct Scan {
+  std::string name;
+};
+
+struct Select {
+  ExprPtr test;
+  // Drops a document only on false. Such a copy runs early, and leaves errors to its original.
+  bool lenient = false;
+};
+
+struct Project {
+  ExprPtr document;  // An object, or a list of objects to merge.
+};
+
+// A copy for each item of a list, with the item in place of the list.
+struct Unwind {
+  Path path;
+  bool numbers_name = false;  // metadata.name gains `-` and the item's position.
+  std::optional<Path> index;  // Where to record the position: plain, made if missing or null.
+};
+
+// Objects with one field for each input, in the inputs' order. The hard inputs are joined on
+// `test`. Then each soft input is joined on its own test, with null where nothing passes.
+struct Join {
+  struct Side {
+    std::string alias;
+    ExprPtr soft_test;  // Null for a hard input.
+  };
+  std::vector<Side> sides;
+  ExprPtr test;
+  std::vector<ExprPtr> hints;  // Tests of hard inputs that a later node makes.
+};
+
+// One object for each distinct `by`, in its least spelling, with the aggregates after it.
+// With no `by` there is always exactly one.
+struct Group {
+  struct Aggregate {
+    std::string name;
+    dbsp::Fold fold;
+    ExprPtr argument;
+    bool skips_null = true;
+  };
+  std::vector<std::pair<std::string, ExprPtr>> by;
+  std::vector<Aggregate> aggregates;
+};
+
+// For each key, the least member with the sorted list of the members' values at `path`.
+// A document with a null key or value is no member.
+struct Gather {
+  // A field that the key is made of. It shows the key's least spelling.
+  struct KeyField {
+    Path in_document;
+    Path in_key;
+  };
+  ExprPtr key;
+  Path path;
+
+  std::vector<KeyField> KeyFields() const;
+};
+
+struct Distinct {};  // The least spelling of each document, once.
+struct Union {};
+
+// The operator in the spec that a node comes from.
+struct Origin {
+  std::string op;
+  ErrorKind kind = ErrorKind::kOperator;
+  Place place;
+  uint64_t salt = 0;  // Stable, and its own, for its random draws.
+};
+
+struct Plan;
+using PlanPtr = std::shared_ptr<const Plan>;
+
+// Only Select and Project hold volatile expressions.
+struct Plan {
+  std::variant<Scan, Select, Project, Unwind, Join, Group, Gather, Distinct, Union> node;
+  std::vector<PlanPtr> inputs;
+  Origin origin;
+
+  template <class Node>
+  const Node* As() const {
+    return std::get_if<Node>(&node);
+  }
+  bool IsVolatile() const;
+};
+
+template <class Node>
+PlanPtr Make(Node node, std::vector<PlanPtr> inputs, Origin origin) {
+  return std::make_shared<const Plan>(Plan{std::move(node), std::move(inputs), std::move(origin)});
+}
+
+std::vector<std::string> NamesScanned(const Plan& plan);
+
+// If `path` starts with all of the plain `prefix`, the rest of it.
+std::optional<Path> After(const Path& prefix, const Path& path);
+
+// A set of a join's sides, one bit each.
+using Sides = uint64_t;
+inline constexpr size_t kMostSides = 64;
+// nullopt if it reads the joined document other than through an alias.
+std::optional<Sides> SidesRead(const expr::Expr& expr, const Join& join);
+// For an expression that reads one side: the same, on that side's own documents.
+ExprPtr WithoutAlias(const ExprPtr& expr);
+ExprPtr UnderField(std::string_view name, const ExprPtr& expr);  // The reverse.
+
+}  // namespace freshet::plan

@@ -1,0 +1,129 @@
+#include "pipeline/reference/reference.h"
+
+#include <algorithm>
+
+#include "dbsp/operators/remember.h"
+#include "pipeline/reference/operators.h"
+
+namespace freshet {
+namespace {
+
+bool IsRowByRow(const plan::Plan& plan) {
+  const bool linear = plan.As<plan::Select>() != nullptr || plan.As<plan::Project>() != nullptr ||
+                      plan.As<plan::Unwind>() != nullptr;
+  return linear && !plan.IsVolatile();
+}
+
+}  // namespace
+
+void Reference::Apply(const Change& change) {
+  TableContent& table = tables_[change.table];
+  if (change.op == Change::kTruncate) {
+    table = {};
+  } else if (!change.keyed && change.op == Change::kDelete) {
+    const auto newest = std::find_if(table.bag.rbegin(), table.bag.rend(),
+                                     [&](const Value& doc) { return Equal(doc, change.doc); });
+    if (newest != table.bag.rend()) table.bag.erase(std::next(newest).base());
+  } else if (!change.keyed) {
+    table.bag.push_back(change.doc);
+  } else if (change.op == Change::kDelete) {
+    table.keyed.erase(change.key);
+  } else {
+    const Value old = std::exchange(table.keyed[change.key], change.doc);
+    for (size_t i = 0; change.unchanged.is_list() && i < change.unchanged.items().size(); ++i) {
+      if (const Value* kept = old.Find(change.unchanged[i]))
+        table.keyed[change.key].Set(change.unchanged[i], *kept);
+    }
+  }
+}
+
+std::map<std::string, Reference::Documents> Reference::Evaluate(const Spec& spec, Timestamp clock) {
+  ++step_;
+  for (uint32_t i = 0; i < spec.tables.size(); ++i) {
+    Documents& documents = shown_[spec.tables[i].name] = tables_[i].bag;
+    for (const auto& [key, doc] : tables_[i].keyed) documents.push_back(doc);
+  }
+  context_.clock = clock;
+  for (const ViewSpec& view : spec.views) {
+    const Documents documents = Run(*view.plan);
+    shown_[view.name] = view.key.empty() ? documents : Show(view, documents);
+  }
+  return std::exchange(shown_, {});
+}
+
+Reference::Documents Reference::Run(const plan::Plan& plan) {
+  if (const auto* scan = plan.As<plan::Scan>()) return shown_.at(scan->name);
+  if (plan.IsVolatile()) return RunVolatile(plan);
+  if (IsRowByRow(plan)) return RunRowByRow(plan);
+  std::vector<Documents> inputs;
+  inputs.reserve(plan.inputs.size());
+  for (const plan::PlanPtr& input : plan.inputs) inputs.push_back(Run(*input));
+  return reference::Combine(plan, inputs, context_);
+}
+
+// The limit on expansion counts all that one document becomes in a run of such operators.
+Reference::Documents Reference::RunRowByRow(const plan::Plan& plan) {
+  std::vector<const plan::Plan*> run;
+  const plan::Plan* below = &plan;
+  for (; IsRowByRow(*below); below = below->inputs[0].get()) run.insert(run.begin(), below);
+
+  Documents out;
+  for (const Value& start : Run(*below)) {
+    Documents documents = {start};
+    int64_t unwound = 0;
+    for (const plan::Plan* node : run) {
+      const bool expands = node->As<plan::Unwind>() != nullptr;
+      for (const Value& doc : std::exchange(documents, {})) {
+        if (unwound > context_.max_expansion) break;
+        const Documents results = reference::Transform(*node, doc, context_);
+        if (expands) unwound += std::ssize(results);
+        documents.insert(documents.end(), results.begin(), results.end());
+      }
+    }
+    if (unwound <= context_.max_expansion)
+      out.insert(out.end(), documents.begin(), documents.end());
+  }
+  return out;
+}
+
+Reference::Documents Reference::RunVolatile(const plan::Plan& plan) {
+  const Documents input = Run(*plan.inputs[0]);
+  FirstSeen& seen = first_seen_[plan.origin.salt];
+  const FirstSeen earlier = std::exchange(seen, {});
+  Documents out;
+  for (const Value& doc : input) {
+    dbsp::Context context = context_;
+    if (const auto found = earlier.find(doc); found != earlier.end()) context.clock = found->second;
+    seen[doc] = context.clock;
+    context.entropy = dbsp::EntropyFor(context.seed, plan.origin.salt, doc);
+    std::ranges::copy(reference::Transform(plan, doc, context), std::back_inserter(out));
+  }
+  return out;
+}
+
+Reference::Documents Reference::Show(const ViewSpec& view, const Documents& documents) {
+  Standings& standings = standings_[view.name];
+  Standings earlier = std::exchange(standings, {});
+  for (const Value& doc : documents) ++standings[doc].copies;
+  for (auto& [doc, standing] : standings)
+    standing.step = standing.copies > earlier[doc].copies ? step_ : earlier[doc].step;
+
+  // Added last, then greatest, then in its least spelling.
+  const auto beats = [&](const Value& a, const Value& b) {
+    if (standings[a].step != standings[b].step) return standings[a].step > standings[b].step;
+    return Equal(a, b) ? CompareSpelled(a, b) < 0 : Compare(a, b) > 0;
+  };
+  std::map<Value, Value, ValueLess> winners;
+  for (const Value& doc : documents) {
+    Documents parts;
+    for (const expr::Path& path : view.key) parts.push_back(reference::ReadPath(path, doc));
+    if (std::ranges::all_of(parts, &Value::is_null)) continue;
+    Value& winner = winners[Value::List(parts)];
+    if (winner.is_null() || beats(doc, winner)) winner = doc;
+  }
+  Documents shown;
+  for (const auto& [key, doc] : winners) shown.push_back(doc);
+  return shown;
+}
+
+}  // namespace freshet

@@ -1,0 +1,56 @@
+// Evaluates a spec from scratch: slow, and obviously right. It runs the plans as they are written,
+// with the plain expression interpreter, and shares no operator with the circuit.
+//
+// It keeps the tables, and the two things that depend on history: when each document was first
+// seen by a volatile operator, and in which order the documents of one key came.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "dbsp/function.h"
+#include "dbsp/value/compare.h"
+#include "pipeline/change.h"
+#include "pipeline/spec/spec.h"
+
+namespace freshet {
+
+class Reference {
+ public:
+  using Documents = std::vector<Value>;  // A bag: one item for each copy.
+
+  Reference(uint64_t seed, int64_t max_expansion)
+      : context_{.seed = seed, .max_expansion = max_expansion} {}
+
+  // The change must be admitted, and whole.
+  void Apply(const Change& change);
+  // Ends a step. Gives what each table and view shows.
+  std::map<std::string, Documents> Evaluate(const Spec& spec, Timestamp clock);
+
+ private:
+  struct TableContent {
+    std::map<Value, Value, ValueLess> keyed;
+    Documents bag;
+  };
+  struct Standing {
+    int64_t copies = 0;
+    int64_t step = 0;  // In which a copy was last added.
+  };
+  using Standings = std::map<Value, Standing, ValueLess>;
+  using FirstSeen = std::map<Value, Timestamp, SpelledLess>;
+
+  Documents Run(const plan::Plan& plan);
+  Documents RunRowByRow(const plan::Plan& plan);
+  Documents RunVolatile(const plan::Plan& plan);
+  Documents Show(const ViewSpec& view, const Documents& documents);
+
+  dbsp::Context context_;
+  int64_t step_ = 0;
+  std::map<uint32_t, TableContent> tables_;
+  std::map<std::string, Documents> shown_;
+  std::map<std::string, Standings> standings_;  // By view.
+  std::map<uint64_t, FirstSeen> first_seen_;    // By the operator's salt.
+};
+
+}  // namespace freshet

@@ -1,0 +1,36 @@
+// Holds an engine to its promise: after each step, every reported view equals the reference's,
+// both as the engine keeps it and as a reader of its deltas would have it.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "pipeline/engine.h"
+#include "pipeline/reference/reference.h"
+
+namespace freshet {
+
+class Verifier {
+ public:
+  // The engine must be readable, and outlive the verifier.
+  explicit Verifier(const Engine& engine)
+      : engine_(engine), reference_(engine.options().seed, engine.options().max_expansion) {}
+
+  // For each change that the engine stages: admitted, and whole.
+  void Observe(const Change& change) { reference_.Apply(change); }
+  // After each step. Names the first difference.
+  absl::Status Check(const StepResult& result);
+
+ private:
+  // What a reader of the deltas has, by key; in a bag, by document.
+  using Replica = std::map<Value, Delta, ValueLess>;
+
+  static absl::Status Fold(const ViewChange& change, Replica& replica);
+  absl::Status CheckView(const std::string& view, const Reference::Documents& expected);
+
+  const Engine& engine_;
+  Reference reference_;
+  std::map<std::string, Replica> replicas_;
+};
+
+}  // namespace freshet

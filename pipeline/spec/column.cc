@@ -1,0 +1,76 @@
+#include "pipeline/spec/column.h"
+
+#include <absl/strings/ascii.h>
+#include <re2/re2.h>
+
+#include <map>
+
+#include "expr/functions/coerce.h"
+#include "expr/json/writer.h"
+#include "expr/syntax.h"
+
+namespace freshet {
+
+absl::StatusOr<Column> Column::Parse(const Located& name, const Located& type) {
+  static const std::map<std::string, Type> kTypes = {
+      {"boolean", Type::kBool}, {"bool", Type::kBool},         {"integer", Type::kInt},
+      {"int", Type::kInt},      {"bigint", Type::kInt},        {"double", Type::kDouble},
+      {"float", Type::kDouble}, {"decimal", Type::kDecimal},   {"numeric", Type::kDecimal},
+      {"text", Type::kText},    {"string", Type::kText},       {"timestamp", Type::kTimestamp},
+      {"date", Type::kDate},    {"interval", Type::kInterval}, {"list", Type::kList},
+      {"object", Type::kObject}};
+  static const RE2 kSized(R"((?:decimal|numeric) *\( *(\d{1,4}) *(?:, *(\d{1,4}) *)?\))");
+
+  Column column;
+  ASSIGN_OR_RETURN(column.path, expr::ParseFieldOrPath(name, "a column"));
+  if (!column.path.IsPlain() || column.path.is_root())
+    return name.Refuse("a column's path holds field names only");
+  const std::string word = absl::AsciiStrToLower(type.text);
+  if (std::string scale; RE2::FullMatch(word, kSized, &column.precision, &scale)) {
+    column.type = Type::kDecimal;
+    column.scale = scale.empty() ? 0 : std::stoi(scale);
+    if (column.precision < 1 || column.precision > Decimal::kMaxDigits ||
+        column.scale > column.precision) {
+      return type.Refuse("a decimal has 1 to 38 digits, and no more than that after the point");
+    }
+    return column;
+  }
+  if (const auto found = kTypes.find(word); found != kTypes.end()) {
+    column.type = found->second;
+    return column;
+  }
+  if (word.find('(') != word.npos && !word.ends_with(')')) {
+    return type.Refuse("within { }, a type with a comma needs quotes: \"decimal(12,2)\"");
+  }
+  std::vector<std::string> known;
+  known.reserve(kTypes.size());
+  for (const auto& entry : kTypes) known.push_back(entry.first);
+  return type.Refuse(UnknownName("type", type.text, known));
+}
+
+absl::StatusOr<Value> Column::Convert(const Value& value) const {
+  if (value.is_null() || (value.type() == type && type != Type::kDecimal)) return value;
+  switch (type) {
+    case Type::kInt: {
+      ASSIGN_OR_RETURN(const int64_t number, expr::ToInt(value));
+      return Value::Int(number);
+    }
+    case Type::kDouble:
+      return expr::ToDouble(value);
+    case Type::kDecimal: {
+      ASSIGN_OR_RETURN(Value number, expr::ToDecimal(value, scale));
+      const Int128 units = number.as_decimal().units;
+      if (units < PowerOfTen(precision) && units > -PowerOfTen(precision)) return number;
+      return Invalid(Excerpt(value), " does not fit decimal(", precision, ",", scale.value_or(0),
+                     ")");
+    }
+    case Type::kTimestamp:
+    case Type::kDate:
+    case Type::kInterval:
+      return expr::ToTime(type, value);
+    default:
+      return expr::Wanted(TypeName(type), value);
+  }
+}
+
+}  // namespace freshet

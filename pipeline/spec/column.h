@@ -1,0 +1,26 @@
+// A declared column: a field whose values are converted to one type as they come in.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "expr/located.h"
+#include "expr/path/path.h"
+
+namespace freshet {
+
+struct Column {
+  expr::Path path;
+  Type type = Type::kText;
+  int precision = Decimal::kMaxDigits;  // Of a decimal.
+  std::optional<int> scale;
+
+  static absl::StatusOr<Column> Parse(const Located& name, const Located& type);
+
+  // Null stays null.
+  absl::StatusOr<Value> Convert(const Value& value) const;
+  // Whether reading its number as a double could lose digits that it keeps.
+  bool NeedsDigits() const { return type == Type::kDecimal && precision > 14; }
+};
+
+}  // namespace freshet

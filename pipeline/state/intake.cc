@@ -1,0 +1,89 @@
+#include "pipeline/state/intake.h"
+
+#include <algorithm>
+
+#include "expr/functions/coerce.h"
+#include "pipeline/lower/row_functions.h"
+#include "pipeline/plan/demand.h"
+
+namespace freshet {
+namespace {
+
+absl::Status ConvertInPlace(const Column& column, Value& value) {
+  absl::StatusOr<Value> converted = column.Convert(value);
+  if (!converted.ok())
+    return Invalid("column ", column.path.ToString(), ": ", MessageOf(converted.status()));
+  value = *std::move(converted);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+Intake::Intake(TableSpec spec, Fields read) : spec_(std::move(spec)) {
+  for (const expr::Path& part : spec_.key) plan::AddPath(part, Fields::All(), kept_fields_);
+  kept_fields_.Add({}, read);
+  kept_ = Projection(kept_fields_);
+  if (spec_.key.empty()) return;  // A bag's fingerprints need whole documents.
+
+  key_ = lower::DeclaredKey(spec_.key);
+  read = kept_fields_;
+  for (const Column& column : spec_.columns) plan::AddPath(column.path, Fields::All(), read);
+  needed_ = Projection(read);
+}
+
+absl::Status Intake::ConvertColumns(Value& doc, bool key_only) const {
+  for (const Column& column : spec_.columns) {
+    const auto overlaps = [&](const expr::Path& part) {
+      return plan::After(column.path, part) || plan::After(part, column.path);
+    };
+    if (key_only && std::ranges::none_of(spec_.key, overlaps)) continue;
+    if (Value* value = column.path.Edit(doc)) RETURN_IF_ERROR(ConvertInPlace(column, *value));
+  }
+  return absl::OkStatus();
+}
+
+// A key that came with the change must equal the one that its document would give.
+absl::Status Intake::ConvertKey(Value& key) const {
+  if (spec_.columns.empty() || KeyParts(key).size() != spec_.key.size()) return absl::OkStatus();
+  std::vector<Value> parts(KeyParts(key).begin(), KeyParts(key).end());
+  for (size_t i = 0; i < parts.size(); ++i) {
+    for (const Column& column : spec_.columns) {
+      const std::optional<expr::Path> rest = plan::After(column.path, spec_.key[i]);
+      if (rest && rest->is_root()) RETURN_IF_ERROR(ConvertInPlace(column, parts[i]));
+    }
+  }
+  key = PackKey(parts);
+  return absl::OkStatus();
+}
+
+absl::Status Intake::Admit(Change& change) const {
+  if (change.op == Change::kTruncate) return absl::OkStatus();
+  const bool deletes = change.op == Change::kDelete;
+  if (change.keyed) {
+    RETURN_IF_ERROR(ConvertKey(change.key));
+    if (deletes) return absl::OkStatus();
+  }
+  if (!change.doc.is_object()) return expr::Wanted("an object as the document", change.doc);
+  RETURN_IF_ERROR(ConvertColumns(change.doc, deletes && key_ != nullptr));
+  if (change.keyed) return absl::OkStatus();
+
+  if (key_ == nullptr) {
+    if (change.op == Change::kUpdate)
+      return Invalid("an update needs a key, and the table has none; delete, then insert");
+    change.key = Fingerprint(change.doc);
+    return absl::OkStatus();
+  }
+  dbsp::Context context;
+  const Value* key = key_->Call(change.doc, change.key, context);
+  if (key == nullptr) return Invalid(context.failure);
+  if (key != &change.key) change.key = *key;
+  change.keyed = true;
+  return absl::OkStatus();
+}
+
+void Intake::Trim(Change& change) const {
+  if (kept_.all() || change.op == Change::kDelete || change.op == Change::kTruncate) return;
+  if (&change.doc.shape() != &kept_.shape()) change.doc = kept_.Apply(change.doc);
+}
+
+}  // namespace freshet

@@ -1,0 +1,70 @@
+// Turns a view's unordered Z-sets into ordered deletes and upserts, by keeping what each key shows.
+// Documents and keys are compared by value.
+//
+// Of several live documents with one key, the one added last shows; within one step, the greatest.
+// Used alone, it takes adds and deletes in any order: a delete for a key that shows nothing is
+// passed on, and a delete of a document that the key does not have is dropped.
+//
+// State: the document shown for each key, and a contest for each key that has more to remember.
+// Cost:  O(n log n) for n changes.
+#pragma once
+
+#include <map>
+#include <span>
+#include <vector>
+
+#include "dbsp/operator.h"
+#include "pipeline/change.h"
+
+namespace freshet {
+
+class Reconciler {
+ public:
+  struct Outputs {
+    Deltas& deltas;                             // This step's are appended, in key order.
+    dbsp::ZSet* shown = nullptr;                // The change in what shows, by spelling.
+    std::vector<Value>* shared_keys = nullptr;  // Keys that have gone from one document to several.
+  };
+  struct Shown {
+    Value key;
+    Value doc;
+  };
+
+  void Apply(const dbsp::KeyedRows& changes, const Outputs& out);
+
+  std::span<const Shown> shown() const { return shown_.entries(); }
+  dbsp::Footprint footprint() const;
+
+ private:
+  using Run = std::span<const dbsp::KeyedRow* const>;  // One step's changes to one key.
+
+  // For a key with several documents or copies, or whose document was respelled with no delta.
+  struct Contest {
+    struct Candidate {
+      Value key;                  // The document.
+      dbsp::Spellings spellings;  // Of [document, key].
+      uint64_t turn = 0;
+    };
+    Value key;
+    dbsp::HashTable<Candidate> candidates;
+    std::map<uint64_t, Value> by_turn;
+    uint64_t turns = 0;
+    Delta emitted;  // Its document is null if the key shows nothing.
+
+    // Takes rows of [document, key]. Gives a document that was deleted but not there, if any.
+    std::optional<Delta> Enter(dbsp::ZSet& rows);
+    Delta Winner() const;
+  };
+
+  bool ApplyUncontested(Run run, const Outputs& out);
+  void ApplyContested(Run run, const Outputs& out);
+  void Show(Shown* before, const Value& key, uint64_t hash, const Value& doc, const Outputs& out);
+
+  dbsp::HashTable<Shown> shown_;
+  dbsp::HashTable<Contest> contests_;
+};
+
+// The same for a view with no key, which needs no state. `changes` must be consolidated.
+void ReconcileBag(const dbsp::ZSet& changes, Deltas& deltas);
+
+}  // namespace freshet

@@ -1,0 +1,84 @@
+#include "pipeline/state/table.h"
+
+namespace freshet {
+
+void Table::Apply(std::span<Change* const> changes, dbsp::ZSet& delta) {
+  hashes_.clear();
+  for (const Change* change : changes) hashes_.push_back(Hash(change->key));
+  keyed_.ForEachPrefetched(
+      changes.size(), [&](size_t i) { return hashes_[i]; },
+      [&](size_t i) {
+        if (const Stored* soon = i + 4 < changes.size() ? keyed_.Guess(hashes_[i + 4]) : nullptr)
+          soon->doc.Prefetch();
+        Change& change = *changes[i];
+        if (change.op == Change::kTruncate) {
+          const size_t start = delta.size();
+          AppendContent(delta);
+          for (dbsp::Row& row : std::span(delta).subspan(start)) row.weight = -row.weight;
+          keyed_ = {};
+          bag_ = {};
+        } else if (change.keyed) {
+          ApplyKeyed(change, hashes_[i], delta);
+        } else {
+          ApplyToBag(change, hashes_[i], delta);
+        }
+      });
+}
+
+void Table::ApplyKeyed(Change& change, uint64_t hash, dbsp::ZSet& delta) {
+  if (change.op == Change::kDelete) {
+    if (Stored* stored = keyed_.Find(change.key, hash)) {
+      delta.push_back({std::move(stored->doc), -1});
+      keyed_.Erase(*stored, hash);
+    }
+    return;
+  }
+  Value& doc = keyed_.FindOrAdd(change.key, hash).doc;
+  if (change.unchanged.is_list()) {
+    for (const Value& name : change.unchanged.items()) {
+      if (const Value* kept = doc.Find(name)) change.doc.Set(name, *kept);
+    }
+  }
+  if (Identical(doc, change.doc)) return;
+  uint32_t& added_at = added_at_[hash % added_at_.size()];
+  if (added_at < delta.size() && delta[added_at].weight == 1 && delta[added_at].doc.SameBits(doc)) {
+    delta[added_at].doc = change.doc;
+  } else {
+    if (!doc.is_null()) delta.push_back({std::move(doc), -1});
+    added_at = static_cast<uint32_t>(delta.size());
+    delta.push_back({change.doc, 1});
+  }
+  doc = std::move(change.doc);
+}
+
+void Table::ApplyToBag(Change& change, uint64_t hash, dbsp::ZSet& delta) {
+  if (change.op != Change::kDelete) {
+    dbsp::ZSet& runs = bag_.FindOrAdd(change.key, hash).runs;
+    if (runs.empty() || !Identical(runs.back().doc, change.doc))
+      runs.push_back({std::move(change.doc), 0});
+    ++runs.back().weight;
+    delta.push_back({runs.back().doc, 1});
+  } else if (Copies* copies = bag_.Find(change.key, hash)) {
+    delta.push_back({copies->runs.back().doc, -1});
+    if (--copies->runs.back().weight == 0) copies->runs.pop_back();
+    if (copies->runs.empty()) bag_.Erase(*copies, hash);
+  }
+}
+
+void Table::AppendContent(dbsp::ZSet& rows) const {
+  for (const Stored& stored : keyed_.entries()) rows.push_back({stored.doc, 1});
+  for (const Copies& copies : bag_.entries())
+    rows.insert(rows.end(), copies.runs.begin(), copies.runs.end());
+}
+
+dbsp::Footprint Table::footprint() const {
+  dbsp::Footprint total{keyed_.size() + bag_.size(), keyed_.bytes() + bag_.bytes()};
+  for (const Stored& stored : keyed_.entries())
+    total.bytes += stored.key.BoxedBytes() + stored.doc.BoxedBytes();
+  for (const Copies& copies : bag_.entries()) {
+    for (const dbsp::Row& run : copies.runs) total.bytes += sizeof(run) + run.doc.BoxedBytes();
+  }
+  return total;
+}
+
+}  // namespace freshet

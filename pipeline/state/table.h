@@ -1,0 +1,47 @@
+// Turns changes into a Z-set, by keeping the current documents: an update is the stored document
+// at -1 and the new one at +1, and a delete retracts what is stored, whatever its body says.
+//
+// A change with a key replaces or removes the document with that key. One without adds a copy, or
+// removes the newest equal copy, which it finds by fingerprint.
+//
+// State: each live document, as it was given.
+// Cost:  expected O(1) a change; a truncate costs O(documents).
+#pragma once
+
+#include <span>
+
+#include "dbsp/operator.h"
+#include "pipeline/change.h"
+
+namespace freshet {
+
+class Table {
+ public:
+  // Takes admitted changes, and adds their effect to `delta`. A key that changes often within
+  // one delta is netted here, so that it costs the joins downstream one update and not many.
+  void Apply(std::span<Change* const> changes, dbsp::ZSet& delta);
+
+  void AppendContent(dbsp::ZSet& rows) const;
+  dbsp::Footprint footprint() const;
+
+ private:
+  struct Stored {
+    Value key;
+    Value doc;
+  };
+  struct Copies {
+    Value key;        // The fingerprint.
+    dbsp::ZSet runs;  // Oldest first; one for each change of spelling.
+  };
+
+  void ApplyKeyed(Change& change, uint64_t hash, dbsp::ZSet& delta);
+  void ApplyToBag(Change& change, uint64_t hash, dbsp::ZSet& delta);
+
+  dbsp::HashTable<Stored> keyed_;
+  dbsp::HashTable<Copies> bag_;
+  std::vector<uint64_t> hashes_;
+  // By the low bits of a key's hash: where in the delta its document was last added. Only a guess.
+  std::vector<uint32_t> added_at_ = std::vector<uint32_t>(1 << 12);
+};
+
+}  // namespace freshet
