@@ -1,0 +1,6 @@
+find_package(CLI11 REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_executable(freshet ${sources})
+target_compile_definitions(freshet PRIVATE FRESHET_VERSION="${PROJECT_VERSION}")
+target_link_libraries(freshet PRIVATE freshet_allocator freshet_connectors CLI11::CLI11)

@@ -1,0 +1,36 @@
+// The commands, and all that the command line can tell them.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace freshet::cli {
+
+enum ExitStatus : uint8_t { kDone = 0, kFailed = 1, kWrongUsage = 2, kDoneWithErrors = 3 };
+
+// What is unset has the library's default.
+struct Arguments {
+  std::string spec;
+  std::vector<std::string> inputs;
+  std::vector<std::string> views;
+  std::string format;
+  std::string output;
+  std::optional<int64_t> batch;
+  std::optional<uint64_t> seed;
+  std::optional<size_t> max_record_size;
+  std::optional<size_t> max_depth;
+  std::optional<int64_t> max_expansion;
+  bool marks = false;
+  bool strict = false;
+  bool follow = false;
+  bool analyze = false;
+};
+
+ExitStatus RunCommand(const Arguments& arguments);
+ExitStatus CheckCommand(const Arguments& arguments);
+ExitStatus ExplainCommand(const Arguments& arguments);
+ExitStatus VerifyCommand(const Arguments& arguments);
+
+}  // namespace freshet::cli

@@ -1,0 +1,71 @@
+#include "cli/console.h"
+
+#include <absl/strings/str_format.h>
+#include <unistd.h>
+
+#include <iostream>
+
+#include "expr/json/writer.h"
+
+namespace freshet::cli {
+
+using namespace std::chrono_literals;
+
+std::string Count(int64_t number, std::string_view noun) {
+  return Cat(number, " ", noun, number == 1 ? "" : "s");
+}
+
+Console::Console()
+    : on_terminal_(isatty(STDERR_FILENO) != 0), shares_terminal_(isatty(STDOUT_FILENO) != 0) {}
+
+void Console::EraseProgress() {
+  if (std::exchange(progress_shown_, false)) std::cerr << "\r\033[K";
+}
+
+void Console::Say(const std::string& message) {
+  EraseProgress();
+  std::cerr << Cat("freshet: ", message, "\n");
+}
+
+bool Console::MaySpeakOf(const std::string& subject) {
+  constexpr int kMostMentions = 100;
+  int& mentions = mentions_[subject];
+  if (mentions > kMostMentions) return false;
+  if (++mentions > kMostMentions) Say(Cat("no more is printed here of ", subject));
+  return mentions <= kMostMentions;
+}
+
+void Console::OnSnapshotEnd(const Source& source) {
+  if (on_terminal_) Say(Cat(source.name(), ": read to its end, and waiting for more"));
+}
+
+void Console::OnStep(const StepResult& result) {
+  if (shares_terminal_) EraseProgress();
+  for (const Error& error : result.errors) {
+    if (MaySpeakOf(Cat("the errors of ", error.op, " at line ", error.line,
+                       "; --view _errors prints them all"))) {
+      Say(error.ToString());
+    }
+  }
+  for (const auto& [view, key] : result.shared_keys) {
+    if (!MaySpeakOf(Cat("the shared keys of view ", Quote(view)))) continue;
+    OnWarning(Cat("view ", Quote(view), " has several documents with the key ", Excerpt(key),
+                  "; the one added last shows"));
+  }
+}
+
+void Console::OnProgress(const RunSummary& so_far) {
+  if (!on_terminal_) return;
+  const Clock::time_point now = Clock::now();
+  if (now - started_ < 500ms || (progress_shown_ && now - drawn_ < 100ms)) return;
+  const double rate =
+      static_cast<double>(so_far.changes) / std::chrono::duration<double>(now - started_).count();
+  std::cerr << absl::StrFormat(
+      "\r\033[K%s in %s, %.0f changes/s%s", Count(so_far.changes, "change"),
+      Count(so_far.steps, "step"), rate,
+      so_far.rejected_records == 0 ? "" : Cat(", ", so_far.rejected_records, " rejected"));
+  progress_shown_ = true;
+  drawn_ = now;
+}
+
+}  // namespace freshet::cli

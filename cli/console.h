@@ -1,0 +1,43 @@
+// All that a command says on stderr: errors, warnings and, on a terminal, progress.
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <string>
+
+#include "pipeline/runtime/runner.h"
+
+namespace freshet::cli {
+
+class Console : public Monitor {
+ public:
+  Console();
+  ~Console() override { EraseProgress(); }
+
+  void Say(const std::string& message);
+  void EraseProgress();
+
+  void OnRejected(const Error& error) override { Say(error.ToString()); }
+  void OnWarning(const std::string& warning) override { Say("warning: " + warning); }
+  void OnSnapshotEnd(const Source& source) override;
+  void OnStep(const StepResult& result) override;
+  void OnProgress(const RunSummary& so_far) override;
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  // One mistake in a spec can fail a million documents, so each subject gets only so many lines.
+  bool MaySpeakOf(const std::string& subject);
+
+  bool on_terminal_;
+  bool shares_terminal_;  // With stdout.
+  bool progress_shown_ = false;
+  Clock::time_point started_ = Clock::now();
+  Clock::time_point drawn_;
+  std::map<std::string, int> mentions_;
+};
+
+// "1 step", "2 steps"
+std::string Count(int64_t number, std::string_view noun);
+
+}  // namespace freshet::cli

@@ -1,0 +1,41 @@
+#include "cli/job.h"
+#include "pipeline/reference/verifier.h"
+
+namespace freshet::cli {
+namespace {
+
+// Hears of each change as a monitor, and of each step as a sink.
+class Auditor final : public Console, public Sink {
+ public:
+  explicit Auditor(const Engine& engine) : verifier_(engine) {}
+
+  void OnChange(const Change& change) override { verifier_.Observe(change); }
+  absl::Status Write(const StepResult& result) override {
+    checked_step_ = result.step;
+    return verifier_.Check(result);
+  }
+  int64_t acknowledged_step() const override { return checked_step_; }
+
+ private:
+  Verifier verifier_;
+  int64_t checked_step_ = 0;
+};
+
+absl::StatusOr<ExitStatus> VerifySteps(const Arguments& arguments, Console& console) {
+  ASSIGN_OR_RETURN(const std::unique_ptr<Engine> engine, StartEngine(arguments, {}, console));
+  Auditor auditor(*engine);
+  ASSIGN_OR_RETURN(const RunSummary summary, RunInputs(arguments, *engine, auditor, auditor, true));
+  console.Say(Cat("verified ", Count(summary.steps, "step"), " of ",
+                  Count(summary.changes, "change"),
+                  ": each view equals its from-scratch evaluation"));
+  return Conclude(summary, *engine, console);
+}
+
+}  // namespace
+
+ExitStatus VerifyCommand(const Arguments& arguments) {
+  Console console;
+  return ExitStatusOf(VerifySteps(arguments, console), console);
+}
+
+}  // namespace freshet::cli

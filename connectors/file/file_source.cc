@@ -1,0 +1,110 @@
+#include "connectors/file/file_source.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+
+namespace freshet {
+namespace {
+
+absl::Status SystemError(const std::string& name) {
+  return absl::UnavailableError(Cat(name, ": ", std::strerror(errno)));
+}
+
+class FileSource final : public Source {
+ public:
+  FileSource(const FileSourceOptions& options, int descriptor, bool regular)
+      : options_(options),
+        name_(options.path == "-" ? "stdin" : options.path),
+        descriptor_(descriptor),
+        regular_(regular),
+        splitter_(options.max_record_size, options.format == Format::kJson) {}
+  FileSource(const FileSource&) = delete;
+  FileSource& operator=(const FileSource&) = delete;
+  ~FileSource() override { close(descriptor_); }
+
+  const std::string& name() const override { return name_; }
+
+  absl::Status Open(std::span<const TableRequest> tables) override {
+    if (options_.table ? *options_.table >= tables.size() : options_.format == Format::kJson) {
+      return Invalid(name_, ": there is no table for its documents");
+    }
+    decoder_ =
+        std::make_unique<JsonDecoder>(options_.format, tables, options_.table, options_.max_depth);
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<State> Read(std::vector<Record>& batch) override {
+    if (!regular_ && !Poll(0)) return State::kIdle;
+    const std::span<char> room = splitter_.Room();
+    const ssize_t count = read(descriptor_, room.data(), room.size());
+    if (count < 0) {
+      if (errno == EINTR || errno == EAGAIN) return State::kFlowing;
+      return SystemError(name_);
+    }
+    if (count == 0 && regular_ && options_.follow) return CaughtUp(batch);
+
+    count == 0 ? splitter_.End() : splitter_.Filled(count);
+    while (std::optional<JsonSplitter::Piece> piece = splitter_.Next()) {
+      Record& record = batch.emplace_back();
+      record.position = piece->position;
+      record.raw = piece->text;
+      if (piece->problem.empty()) {
+        decoder_->Decode(record);
+      } else {
+        record.kind = Record::kUnreadable;
+        record.problem = std::move(piece->problem);
+      }
+    }
+    return count == 0 ? State::kEnded : State::kFlowing;
+  }
+
+  void Wait() override {
+    constexpr int kPauseMillis = 20;
+    regular_ ? void(poll(nullptr, 0, kPauseMillis)) : void(Poll(kPauseMillis));
+  }
+
+ private:
+  bool Poll(int millis) const {
+    pollfd readable{descriptor_, POLLIN, 0};
+    return poll(&readable, 1, millis) > 0;
+  }
+
+  absl::StatusOr<State> CaughtUp(std::vector<Record>& batch) {
+    struct stat now {};
+    if (fstat(descriptor_, &now) != 0) return SystemError(name_);
+    if (now.st_size < lseek(descriptor_, 0, SEEK_CUR)) {
+      return absl::DataLossError(
+          Cat(name_, ": the file was cut short while it was being followed"));
+    }
+    if (!std::exchange(caught_up_, true))
+      batch.push_back({.kind = Record::kSnapshotEnd, .position = splitter_.position()});
+    return State::kIdle;
+  }
+
+  FileSourceOptions options_;
+  std::string name_;
+  int descriptor_;
+  bool regular_;
+  bool caught_up_ = false;
+  JsonSplitter splitter_;
+  std::unique_ptr<JsonDecoder> decoder_;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Source>> OpenFileSource(const FileSourceOptions& options) {
+  // Without O_NONBLOCK, opening a named pipe would wait for its writer.
+  const int descriptor = options.path == "-"
+                             ? dup(STDIN_FILENO)
+                             : open(options.path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+  struct stat file {};
+  if (descriptor < 0 || fstat(descriptor, &file) != 0) return SystemError(options.path);
+  return std::make_unique<FileSource>(options, descriptor, S_ISREG(file.st_mode));
+}
+
+}  // namespace freshet

@@ -1,0 +1,41 @@
+// Writes steps to a file descriptor as JSON Lines. Each step is written out before the next begins.
+#pragma once
+
+#include "expr/json/writer.h"
+#include "pipeline/runtime/sink.h"
+
+namespace freshet {
+
+class LineSink final : public Sink {
+ public:
+  struct Options {
+    bool deltas = true;
+    bool zsets = false;
+    bool errors = false;  // As the deltas of a bag view named `_errors`.
+    bool marks = false;   // `begin` and `commit` lines around each step.
+  };
+
+  // The descriptor stays the caller's. SIGPIPE should be ignored.
+  LineSink(int descriptor, Options options) : descriptor_(descriptor), options_(options) {}
+
+  absl::Status Write(const StepResult& result) override;
+  absl::Status WriteRejected(int64_t step, const Error& error) override;
+  int64_t acknowledged_step() const override { return written_step_; }
+
+  // One line for each copy of each document.
+  absl::Status WriteDocuments(const dbsp::ZSet& rows);
+
+ private:
+  absl::Status WriteView(int64_t step, const ViewChange& change);
+  absl::Status WriteDeltas(std::string_view start, std::span<const Delta> deltas, bool keyed);
+  absl::Status WriteErrors(int64_t step, std::string_view op, std::span<const Error> errors);
+  absl::Status FlushIfFull();
+  absl::Status Flush();
+
+  int descriptor_;
+  Options options_;
+  JsonBuffer buffer_;
+  int64_t written_step_ = 0;
+};
+
+}  // namespace freshet

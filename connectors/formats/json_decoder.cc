@@ -1,0 +1,122 @@
+#include "connectors/formats/json_decoder.h"
+
+#include <algorithm>
+#include <array>
+
+#include "expr/functions/coerce.h"
+#include "expr/located.h"
+
+namespace freshet {
+namespace {
+
+enum Member : uint8_t { kOp, kTable, kDoc, kKey, kView };
+constexpr std::array<std::string_view, 5> kMembers = {"op", "table", "doc", "key", "view"};
+
+struct OpName {
+  std::string_view name;
+  Record::Kind kind;
+  Change::Op op = Change::kUpsert;
+};
+constexpr std::array<OpName, 7> kOpNames = {{
+    {"upsert", Record::kChange, Change::kUpsert},
+    {"delete", Record::kChange, Change::kDelete},
+    {"insert", Record::kChange, Change::kUpsert},
+    {"update", Record::kChange, Change::kUpdate},
+    {"truncate", Record::kChange, Change::kTruncate},
+    {"begin", Record::kBegin},
+    {"commit", Record::kCommit},
+}};
+
+absl::Status BadOp(const Value& op) {
+  if (op.is_null())
+    return Invalid("the change has no \"op\"; for a file of plain documents, write TABLE=FILE");
+  if (!op.is_text()) return expr::Wanted("text as the \"op\"", op);
+  std::vector<std::string> known;
+  known.reserve(kOpNames.size());
+  for (const OpName& each : kOpNames) known.emplace_back(each.name);
+  return Invalid(UnknownName("op", op.as_text(), known));
+}
+
+}  // namespace
+
+JsonDecoder::JsonDecoder(Format format, std::span<const TableRequest> tables,
+                         std::optional<uint32_t> only_table, size_t max_depth)
+    : format_(format),
+      only_table_(only_table),
+      reader_(max_depth, format == Format::kChanges ? 1 : 0) {
+  for (const TableRequest& table : tables) {
+    Target& target = targets_.emplace_back(Target{Value::Text(table.spec->name), table.needed});
+    for (const Column& column : table.spec->columns) {
+      if (column.NeedsDigits()) target.wide_decimals.push_back(column.path);
+    }
+  }
+}
+
+void JsonDecoder::Decode(Record& record) {
+  absl::Status status = reader_.Parse(record.raw);
+  if (status.ok() && format_ == Format::kChanges) {
+    status = DecodeChange(record);
+  } else if (status.ok()) {
+    record.change.table = only_table_.value_or(0);
+    record.change.doc = reader_.Root(*targets_[record.change.table].needed);
+  }
+  if (!status.ok()) {
+    record.kind = Record::kUnreadable;
+    record.problem = MessageOf(status);
+  }
+  if (record.kind == Record::kChange) RestoreDigits(record.change);
+}
+
+absl::Status JsonDecoder::DecodeChange(Record& record) {
+  if (!reader_.FindMembers(kMembers))
+    return expr::Wanted("an object, one on each line", reader_.Root(whole_));
+  const Value op = reader_.Member(kOp, whole_);
+  const auto* known = std::ranges::find(kOpNames, op.is_text() ? op.as_text() : "", &OpName::name);
+  if (known == kOpNames.end()) return BadOp(op);
+  record.kind = known->kind;
+  if (record.kind == Record::kChange) RETURN_IF_ERROR(FindTable(record));
+  if (record.kind != Record::kChange) return absl::OkStatus();
+
+  Change& change = record.change;
+  change.op = known->op;
+  change.doc = reader_.Member(kDoc, *targets_[change.table].needed);
+  if (const Value key = reader_.Member(kKey, whole_); !key.is_null()) {
+    change.keyed = true;
+    change.key = PackKey(KeyParts(key));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status JsonDecoder::FindTable(Record& record) {
+  if (only_table_) {
+    record.change.table = *only_table_;
+    return absl::OkStatus();
+  }
+  Value name = reader_.Member(kTable, whole_);
+  if (name.is_null()) name = reader_.Member(kView, whole_);
+  if (!name.is_text()) return expr::Wanted("a name as the \"table\"", name);
+  const auto target = std::ranges::find_if(
+      targets_, [&](const Target& each) { return Identical(each.name, name); });
+  record.change.table = static_cast<uint32_t>(target - targets_.begin());
+  if (target == targets_.end()) {
+    record.kind = Record::kUnknownTable;
+    record.problem = name.as_text();
+  }
+  return absl::OkStatus();
+}
+
+// A double holds 15 digits for sure. For a column that keeps more, the text is read again.
+void JsonDecoder::RestoreDigits(Change& change) const {
+  Value with_digits;
+  for (const expr::Path& path : targets_[change.table].wide_decimals) {
+    const Value* number = path.First(change.doc);
+    if (number == nullptr || !number->is_double()) continue;
+    if (with_digits.is_null()) with_digits = reader_.RootWithDigits();
+    const Value* doc =
+        format_ == Format::kChanges ? with_digits.Find(kMembers[kDoc]) : &with_digits;
+    if (const Value* digits = doc == nullptr ? nullptr : path.First(*doc))
+      *path.Edit(change.doc) = *digits;
+  }
+}
+
+}  // namespace freshet

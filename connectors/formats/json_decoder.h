@@ -1,0 +1,46 @@
+// One JSON text to one record, building only the fields that the record's table needs.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "expr/json/reader.h"
+#include "pipeline/runtime/source.h"
+
+namespace freshet {
+
+enum class Format : uint8_t {
+  kChanges,  // {"op": ..., "table": ..., "doc": ...}
+  kJson,     // A plain document, to be upserted.
+};
+
+class JsonDecoder {
+ public:
+  // With `only_table`, every change goes to it. Plain documents need one.
+  JsonDecoder(Format format, std::span<const TableRequest> tables,
+              std::optional<uint32_t> only_table, size_t max_depth);
+
+  // Reads `record.raw`, which must be padded for a JsonReader, and fills in the rest.
+  void Decode(Record& record);
+
+ private:
+  struct Target {
+    Value name;
+    const Projection* needed;
+    std::vector<expr::Path> wide_decimals;
+  };
+
+  absl::Status DecodeChange(Record& record);
+  absl::Status FindTable(Record& record);
+  void RestoreDigits(Change& change) const;
+
+  Format format_;
+  std::optional<uint32_t> only_table_;
+  std::vector<Target> targets_;
+  JsonReader reader_;
+  const Projection whole_;
+};
+
+}  // namespace freshet
