@@ -67,6 +67,7 @@ absl::StatusOr<std::unique_ptr<Engine>> StartEngine(const Arguments& arguments,
                                                     EngineOptions options, Console& console) {
   ASSIGN_OR_RETURN(Spec spec, Spec::Load(arguments.spec));
   options.views = arguments.views;
+  options.complete_changes = true;
   options.seed = arguments.seed ? *arguments.seed : std::random_device()();
   options.max_expansion = arguments.max_expansion.value_or(options.max_expansion);
   ASSIGN_OR_RETURN(std::unique_ptr<Engine> engine,

@@ -18,14 +18,16 @@ void Circuit::Wake(Operator& op, size_t shard) {
   op.awake_shards_.push_back(shard);
 }
 
-void Circuit::Run(Operator& op, Context& context, ZSet& faults) {
+void Circuit::Run(Operator& op, Context& context) {
   for (const size_t shard : op.awake_shards_) {
+    const bool waited = op.shards_[shard].waits;
     Time(op, [&] { op.Step(shard, context); });
+    if (op.shards_[shard].waits && !waited) waiting_.emplace_back(&op, shard);
     ++op.figures_.runs;
     op.shards_[shard].awake = false;
     for (Row& fault : op.faults(shard)) {
       op.held_faults_.Add(fault.doc, fault.weight);
-      faults.push_back(std::move(fault));
+      faults_.push_back(std::move(fault));
     }
     op.faults(shard).clear();
   }
@@ -41,7 +43,7 @@ void Circuit::Run(Operator& op, Context& context, ZSet& faults) {
   unsettled_.push_back(&op);
 }
 
-void Circuit::Step(Context& context, ZSet& faults) {
+void Circuit::RunAwake(Context& context) {
   for (const std::weak_ptr<Operator>& fresh : std::exchange(fresh_, {})) {
     const std::shared_ptr<Operator> op = fresh.lock();
     for (size_t shard = 0; op != nullptr && shard < shards_; ++shard) Wake(*op, shard);
@@ -50,7 +52,7 @@ void Circuit::Step(Context& context, ZSet& faults) {
     std::ranges::pop_heap(awake_, RunsLater);
     Operator& op = *awake_.back();
     awake_.pop_back();
-    Run(op, context, faults);
+    Run(op, context);
   }
   for (Operator* op : unsettled_) {
     for (const size_t shard : op->written_shards_) {
@@ -60,10 +62,23 @@ void Circuit::Step(Context& context, ZSet& faults) {
     op->written_shards_.clear();
   }
   unsettled_.clear();
-  Consolidate(faults);
 }
 
-void Circuit::Fill(Context& context, ZSet& faults) {
+void Circuit::Pass(Context& context) {
+  context.last_pass = false;
+  RunAwake(context);
+}
+
+ZSet Circuit::Step(Context& context) {
+  for (const auto& [op, shard] : waiting_) Wake(*op, shard);
+  waiting_.clear();
+  context.last_pass = true;
+  RunAwake(context);
+  Consolidate(faults_);
+  return std::exchange(faults_, {});
+}
+
+ZSet Circuit::Fill(Context& context) {
   for (const std::weak_ptr<Operator>& fresh : fresh_) {
     const std::shared_ptr<Operator> op = fresh.lock();
     if (op == nullptr) continue;
@@ -74,7 +89,7 @@ void Circuit::Fill(Context& context, ZSet& faults) {
       unsettled_.push_back(input.get());
     }
   }
-  Step(context, faults);
+  return Step(context);
 }
 
 }  // namespace freshet::dbsp

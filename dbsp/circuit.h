@@ -29,12 +29,16 @@ class Circuit {
   // Has the next step run an operator that was fed from outside.
   void Wake(Operator& op, size_t shard);
 
-  // Pushes changes through. Adds the change in faults to `faults`, consolidated.
-  void Step(Context& context, ZSet& faults);
+  // Pushes what has been fed so far as far as it can go before the step ends. A large step is
+  // quicker in many small passes, each of which finds its rows still in the cache.
+  void Pass(Context& context);
+
+  // The last pass of a step. Gives the step's change in faults, consolidated.
+  ZSet Step(Context& context);
 
   // The step that must follow additions to a circuit that has run: the new operators get the
   // whole content of the older ones that they read, and the older ones stand still.
-  void Fill(Context& context, ZSet& faults);
+  ZSet Fill(Context& context);
 
   // Counts some work toward an operator's time.
   void Time(Operator& op, auto work) const {
@@ -46,7 +50,8 @@ class Circuit {
 
  private:
   void Enrol(const std::shared_ptr<Operator>& op);
-  void Run(Operator& op, Context& context, ZSet& faults);
+  void RunAwake(Context& context);
+  void Run(Operator& op, Context& context);
   static bool RunsLater(const Operator* a, const Operator* b) { return a->order_ > b->order_; }
 
   size_t shards_;
@@ -55,6 +60,8 @@ class Circuit {
   std::vector<std::weak_ptr<Operator>> fresh_;
   std::vector<Operator*> awake_;  // A heap, earliest on top.
   std::vector<Operator*> unsettled_;
+  std::vector<std::pair<Operator*, size_t>> waiting_;  // Shards, for the last pass.
+  ZSet faults_;
 };
 
 }  // namespace freshet::dbsp

@@ -17,6 +17,7 @@ struct Context {
   uint64_t seed = 0;     // The run's.
   uint64_t entropy = 0;  // Where random draws stand; Remember sets it for each document.
   int64_t max_expansion = kDefaultMaxExpansion;  // Rows or items that one document may become.
+  bool last_pass = true;                         // Of the step; see Circuit::Pass().
   std::string failure;                           // Why the last call failed.
 
   std::string ExpansionFailure() const {

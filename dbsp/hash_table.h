@@ -2,17 +2,19 @@
 //
 // Entries lie densely in a vector; a separate array of 8-byte buckets, probed linearly, holds
 // their hashes and positions. So an insertion writes to one cold cache line, growth never reads a
-// key, and a caller that has a batch of hashes can prefetch in two stages.
+// key, and a caller that has a batch of hashes can prefetch in stages.
 //
 // Inserting or erasing invalidates pointers. Positions last until an entry is erased.
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <span>
 #include <utility>
 #include <vector>
 
+#include "dbsp/page_allocator.h"
 #include "dbsp/value/compare.h"
 #include "dbsp/value/hash.h"
 
@@ -22,6 +24,8 @@ namespace freshet::dbsp {
 template <class Entry, class Same = IsEqual, Value Entry::*kKey = &Entry::key>
 class HashTable {
  public:
+  static constexpr size_t kBlock = 32;  // See ForEachPrefetched().
+
   bool empty() const { return entries_.empty(); }
   size_t size() const { return entries_.size(); }
   size_t bytes() const {
@@ -68,7 +72,7 @@ class HashTable {
   }
 
   void PrefetchBucket(uint64_t hash) const {
-    if (!empty()) __builtin_prefetch(&buckets_[hash & mask()]);
+    if (!empty()) PrefetchLine(&buckets_[hash & mask()]);
   }
   // The entry that a search will most likely find, without reading it: for prefetching.
   const Entry* Guess(uint64_t hash) const {
@@ -77,13 +81,22 @@ class HashTable {
     return bucket.used() ? &entries_[bucket.position] : nullptr;
   }
 
-  // Calls visit(i) for each i below `count`, with the entry for hash_at(i) on its way to the cache.
-  void ForEachPrefetched(size_t count, auto hash_at, auto visit) const {
-    constexpr size_t kAhead = 8;
-    for (size_t i = 0; i < count; ++i) {
-      if (i + 2 * kAhead < count) PrefetchBucket(hash_at(i + 2 * kAhead));
-      if (i + kAhead < count) __builtin_prefetch(Guess(hash_at(i + kAhead)));
-      visit(i);
+  // Calls visit(i) for each i below `count`, a block at a time, so that the block's cache misses
+  // overlap. First the buckets for hash_at(i) are fetched, then the entries; then each of `deeper`
+  // in turn is called as (entry, i), to prefetch one pointer further from the likely entry.
+  void ForEachPrefetched(size_t count, auto hash_at, auto visit, auto... deeper) const {
+    for (size_t start = 0; start < count; start += kBlock) {
+      const size_t end = std::min(count, start + kBlock);
+      std::array<const Entry*, kBlock> likely{};
+      for (size_t i = start; i < end; ++i) PrefetchBucket(hash_at(i));
+      for (size_t i = start; i < end; ++i) PrefetchLine(likely[i - start] = Guess(hash_at(i)));
+      [[maybe_unused]] const auto follow = [&](auto& stage) {
+        for (size_t i = start; i < end; ++i) {
+          if (likely[i - start] != nullptr) stage(*likely[i - start], i);
+        }
+      };
+      (follow(deeper), ...);
+      for (size_t i = start; i < end; ++i) visit(i);
     }
   }
 
@@ -96,6 +109,8 @@ class HashTable {
     uint32_t position = kUnused;
     bool used() const { return position != kUnused; }
   };
+
+  using Buckets = std::vector<Bucket, PageAllocator<Bucket>>;
 
   size_t mask() const { return buckets_.size() - 1; }
 
@@ -127,13 +142,13 @@ class HashTable {
   }
 
   void Resize(size_t count) {
-    for (const Bucket& bucket : std::exchange(buckets_, std::vector<Bucket>(count))) {
+    for (const Bucket& bucket : std::exchange(buckets_, Buckets(count))) {
       if (bucket.used()) buckets_[Probe(bucket.hash, [](uint32_t) { return false; })] = bucket;
     }
   }
 
-  std::vector<Entry> entries_;
-  std::vector<Bucket> buckets_;  // A power of two of them, at most three quarters used.
+  std::vector<Entry, PageAllocator<Entry>> entries_;
+  Buckets buckets_;  // A power of two of them, at most three quarters used.
 };
 
 }  // namespace freshet::dbsp

@@ -17,6 +17,13 @@ namespace freshet::dbsp {
 // By the hash's high bits: hash tables use the low ones.
 inline size_t ShardOf(uint64_t hash, size_t shards) { return (hash >> 32) * shards >> 32; }
 
+// Keeps a buffer's memory for the next step, unless one huge step has blown it up.
+void ClearForReuse(auto& rows) {
+  constexpr size_t kReusedRows = 1 << 18;
+  rows.clear();
+  if (rows.capacity() > kReusedRows) rows.shrink_to_fit();
+}
+
 struct Footprint {
   size_t entries = 0;
   size_t bytes = 0;
@@ -61,16 +68,23 @@ class Operator {
     for (const auto& input : inputs_) input->readers_.push_back(this);
   }
 
-  // Called if an input has changes on this shard, and on every shard in the operator's first step.
+  // Called in each pass in which an input has changes on this shard, and on every shard in the
+  // operator's first pass.
   virtual void Step(size_t shard, Context& context) = 0;
-  // Called at the end of a step for each shard that has output, which it must clear.
+  // Called at the end of a pass for each shard that has output, which it must clear.
   virtual void Settle(size_t shard) = 0;
   virtual size_t OutputSize(size_t shard) const = 0;
   // Writes the sum of all earlier output, for readers that came late. An operator that cannot
-  // must be read only from its own first step on, or offer its state in another way.
+  // must be read only from its own first pass on, or offer its state in another way.
   virtual void Replay(size_t /*shard*/) {}
 
-  bool in_first_step() const { return fresh_; }
+  bool in_first_pass() const { return fresh_; }
+  // For an operator that must see a whole step before it answers. False if this pass is the
+  // step's last; otherwise true, and Step() will be called on this shard in the last one.
+  bool WaitsForLastPass(size_t shard, const Context& context) {
+    shards_[shard].waits = !context.last_pass;
+    return shards_[shard].waits;
+  }
   bool has_readers() const { return !readers_.empty(); }
   ZSet& faults(size_t shard) { return shards_[shard].faults; }
   void NoteOutput(size_t shard) {
@@ -83,6 +97,7 @@ class Operator {
   struct Shard {
     bool awake = false;
     bool written = false;
+    bool waits = false;
     ZSet faults;
   };
 
@@ -110,11 +125,7 @@ class Producer : public Operator {
     NoteOutput(shard);
     return output_[shard];
   }
-  void Settle(size_t shard) override {
-    constexpr size_t kReusedRows = 1 << 18;  // One huge step must not hold memory for ever.
-    output_[shard].clear();
-    if (output_[shard].capacity() > kReusedRows) output_[shard].shrink_to_fit();
-  }
+  void Settle(size_t shard) override { ClearForReuse(output_[shard]); }
   size_t OutputSize(size_t shard) const final { return output_[shard].size(); }
 
  private:

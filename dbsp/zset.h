@@ -60,13 +60,14 @@ class Bag {
   }
   size_t bytes() const { return many_ == nullptr ? 0 : sizeof(Table) + many_->bytes(); }
 
-  // The two stages of prefetching for an Add().
-  void PrefetchTable() const { __builtin_prefetch(many_.get()); }
-  void PrefetchPlace(const Value& doc) const {
+  // The stages of prefetching for an Add(), in order. The last two matter if the document is there.
+  void PrefetchTable() const { PrefetchLine(many_.get()); }
+  void PrefetchBucket(uint64_t hash) const {
     if (many_ == nullptr) return;
-    many_->PrefetchBucket(Hash(doc));
-    __builtin_prefetch(rows().data() + rows().size());
+    many_->PrefetchBucket(hash);
+    PrefetchLine(rows().data() + rows().size());
   }
+  const Row* Guess(uint64_t hash) const { return many_ == nullptr ? &one_ : many_->Guess(hash); }
 
  private:
   using Table = HashTable<Row, IsIdentical, &Row::doc>;

@@ -1,8 +1,8 @@
 #include "pipeline/assembly.h"
 
 #include <algorithm>
-#include <ranges>
 
+#include "expr/syntax.h"
 #include "pipeline/lower/row_functions.h"
 #include "pipeline/plan/demand.h"
 #include "pipeline/plan/rewrite.h"
@@ -37,6 +37,22 @@ plan::Demands DemandsOf(const Spec& spec, const EngineOptions& options) {
   return demands;
 }
 
+// For each table that needs only some of its documents, the test that tells which.
+std::map<std::string, expr::ExprPtr> WantedOf(const Spec& spec, const plan::Demands& demands,
+                                              const EngineOptions& options) {
+  if (!options.rewrites || !options.complete_changes || options.attachable) return {};
+  plan::FirstTests first_tests;
+  for (const ViewSpec& view : spec.views) {
+    if (demands.contains(view.name)) plan::AddFirstTests(*PlanOf(view, options), first_tests);
+  }
+  std::map<std::string, expr::ExprPtr> wanted;
+  for (const auto& [name, tests] : first_tests) {
+    if (std::ranges::count(tests, nullptr) != 0) continue;
+    wanted[name] = tests.size() == 1 ? tests[0] : expr::MakeCall("@or", tests);
+  }
+  return wanted;
+}
+
 std::string KeyNote(const lower::Identity& key) {
   return key.empty() ? "no key" : Cat("key ", lower::ListText(key));
 }
@@ -49,15 +65,18 @@ Assembly::Assembly(Spec whole, EngineOptions settings)
       warnings(spec.warnings),
       blueprint(options.shards, options.timed) {
   const plan::Demands demands = DemandsOf(spec, options);
+  std::map<std::string, expr::ExprPtr> wanted = WantedOf(spec, demands, options);
   for (const TableSpec& table : spec.tables) {
     const auto read = demands.find(table.name);
-    const Intake& intake =
-        intakes.emplace_back(table, read == demands.end() ? Fields() : read->second);
+    const Intake& intake = intakes.emplace_back(
+        table, read == demands.end() ? Fields() : read->second, wanted[table.name]);
     std::shared_ptr<TableInput>& input = tables.emplace_back();
     if (read == demands.end()) continue;
     const lower::Identity key = lower::IdentityOf(table.key);
-    input = blueprint.Add<TableInput>(
-        {table.name, "table", {KeyNote(key), Cat("keeps ", intake.kept().ToString())}});
+    std::string keeps = Cat("keeps ", intake.kept().ToString());
+    if (wanted[table.name] != nullptr && !key.empty())
+      keeps += Cat(" where ", expr::ToString(*wanted[table.name]));
+    input = blueprint.Add<TableInput>({table.name, "table", {KeyNote(key), keeps}});
     relations[table.name] = lower::Flow::From(input, key, table.name);
   }
   for (const ViewSpec& view : spec.views) {

@@ -18,21 +18,40 @@ class Engine::Impl : public Assembly {
  public:
   using Assembly::Assembly;
 
-  absl::StatusOr<StepResult> Run(void (dbsp::Circuit::*step)(dbsp::Context&, dbsp::ZSet&),
-                                 std::optional<Timestamp> clock) {
-    RETURN_IF_ERROR(health);
-    dbsp::Context context{.clock = clock ? *clock : WallClock(),
-                          .seed = options.seed,
-                          .max_expansion = options.max_expansion};
-    StepResult result{.step = ++steps, .clock = context.clock};
-    dbsp::ZSet faults;
+  // Does some work on the circuit, unless earlier work has failed.
+  absl::Status Guard(auto work) {
     try {
-      (blueprint.circuit().*step)(context, faults);
-      for (ViewOutput* view : changed) view->Harvest(result);
+      if (health.ok()) work();
     } catch (const std::overflow_error& overflow) {
-      return health = absl::OutOfRangeError(Cat("step ", steps, " failed: ", overflow.what()));
+      health = absl::OutOfRangeError(Cat("step ", steps + 1, " failed: ", overflow.what()));
     }
+    return health;
+  }
+
+  void FeedTables(std::span<Change> changes) {
+    for (Change& change : changes) {
+      TableInput* table = tables[change.table].get();
+      if (table == nullptr) continue;
+      intakes[change.table].Trim(change, context);
+      if (table->Queue(change)) queued.push_back(table);
+    }
+    for (TableInput* table : queued) table->Flush(blueprint.circuit());
+    queued.clear();
+    fed += changes.size();
+  }
+
+  absl::StatusOr<StepResult> Run(dbsp::ZSet (dbsp::Circuit::*step)(dbsp::Context&),
+                                 std::optional<Timestamp> clock) {
+    context.clock = clock ? *clock : WallClock();
+    StepResult result{.step = steps + 1, .clock = context.clock};
+    dbsp::ZSet faults;
+    RETURN_IF_ERROR(Guard([&] {
+      faults = (blueprint.circuit().*step)(context);
+      for (ViewOutput* view : changed) view->Harvest(result);
+    }));
     changed.clear();
+    ++steps;
+    fed = 0;
     staged = false;
     for (const auto& [fault, copies] : faults) {
       (copies > 0 ? result.errors : result.resolved).push_back(Error::FromFault(fault));
@@ -47,7 +66,9 @@ class Engine::Impl : public Assembly {
                   : absl::OkStatus();
   }
 
+  dbsp::Context context{.seed = options.seed, .max_expansion = options.max_expansion};
   int64_t steps = 0;
+  size_t fed = 0;  // Changes since the last pass.
   int64_t held_errors = 0;
   bool staged = false;
   absl::Status health;
@@ -58,7 +79,8 @@ Engine::Engine(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 Engine::~Engine() = default;
 
 absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(Spec spec, EngineOptions options) {
-  if (options.shards == 0) return Invalid("an engine needs at least one shard");
+  if (options.shards == 0 || options.changes_per_pass == 0)
+    return Invalid("shards and changes_per_pass must be at least 1");
   const std::vector<std::string> views = spec.ViewNames();
   for (const std::string& view : options.views) {
     if (std::ranges::count(views, view) == 0) return Invalid(UnknownName("view", view, views));
@@ -109,16 +131,18 @@ absl::StatusOr<StepResult> Engine::Apply(std::vector<Change> changes,
 }
 
 void Engine::Stage(std::span<Change> changes) {
-  if (!impl_->health.ok()) return;
-  for (Change& change : changes) {
-    impl_->staged = true;
-    TableInput* table = impl_->tables[change.table].get();
-    if (table == nullptr) continue;
-    impl_->intakes[change.table].Trim(change);
-    if (table->Queue(change)) impl_->queued.push_back(table);
-  }
-  for (TableInput* table : impl_->queued) table->Flush(impl_->blueprint.circuit());
-  impl_->queued.clear();
+  const auto feed = [&] {
+    while (!changes.empty()) {
+      const size_t count = std::min(changes.size(), options().changes_per_pass - impl_->fed);
+      impl_->staged = true;
+      impl_->FeedTables(changes.first(count));
+      changes = changes.subspan(count);
+      if (impl_->fed < options().changes_per_pass) return;
+      impl_->blueprint.circuit().Pass(impl_->context);
+      impl_->fed = 0;
+    }
+  };
+  impl_->Guard(feed).IgnoreError();  // Step() reports it.
 }
 
 absl::StatusOr<StepResult> Engine::Step(std::optional<Timestamp> clock) {

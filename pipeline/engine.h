@@ -20,8 +20,11 @@ struct EngineOptions {
   // The views to report. Others are kept only as far as these need them. Empty for all.
   std::vector<std::string> views;
   size_t shards = 1;
-  bool rewrites = true;     // Off, plans run as they are written, on whole documents.
-  bool attachable = false;  // Keeps whole documents and every view's content, for Attach().
+  size_t changes_per_pass = 512;  // Few enough for their rows to stay in the cache.
+  bool rewrites = true;           // Off, plans run as they are written, on whole documents.
+  bool attachable = false;        // Keeps whole documents and every view's content, for Attach().
+  // No change will have `unchanged` fields, so a table may forget what no view would let through.
+  bool complete_changes = false;
   bool readable = true;     // Keeps the content of reported bag views, for Read().
   bool with_zsets = false;  // Fills in ViewChange::zset.
   bool timed = false;       // Times each operator, for Explain().

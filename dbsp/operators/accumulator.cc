@@ -2,6 +2,8 @@
 
 #include <absl/container/btree_map.h>
 
+#include <algorithm>
+
 #include "dbsp/value/exact_sum.h"
 
 namespace freshet::dbsp {
@@ -10,9 +12,7 @@ namespace {
 class Counter final : public Accumulator {
  public:
   void Add(const Value& /*value*/, Weight weight) override { AddWeight(count_, weight); }
-  std::optional<Value> Result(std::string& /*failure*/) const override {
-    return Value::Int(count_);
-  }
+  std::optional<Value> Result(std::string& /*failure*/) override { return Value::Int(count_); }
 
  private:
   Weight count_ = 0;
@@ -27,7 +27,7 @@ class Summer final : public Accumulator {
     AddWeight(value.is_number() ? numbers_ : others_, weight);
   }
 
-  std::optional<Value> Result(std::string& failure) const override {
+  std::optional<Value> Result(std::string& failure) override {
     if (others_ == 0) {
       if (numbers_ == 0) return Value();
       if (fold_ == Fold::kMean) return Value::Double(sum_.Mean(numbers_));
@@ -45,6 +45,66 @@ class Summer final : public Accumulator {
   Fold fold_;
 };
 
+// A heap of changes, with the extreme on top. A push mostly touches only the heap's end, where a
+// tree would miss the cache at every level. A deletion is pushed too, and cancels when it reaches
+// the top or when the heap is compacted, which keeps it within a constant factor of its values.
+class Extreme final : public Accumulator {
+ public:
+  explicit Extreme(Fold fold) : sign_(fold == Fold::kGreatest ? 1 : -1) {}
+
+  void Add(const Value& value, Weight weight) override {
+    heap_.push_back({value, weight});
+    std::ranges::push_heap(heap_, Below());
+    if (weight < 0) ++deletions_;
+    if (heap_.size() > 16 && (heap_.size() > 8 * compacted_size_ || 3 * deletions_ > heap_.size()))
+      Compact();
+  }
+
+  std::optional<Value> Result(std::string& /*failure*/) override {
+    while (!heap_.empty()) {
+      Row top = Pop();
+      while (!heap_.empty() && Identical(heap_.front().doc, top.doc))
+        AddWeight(top.weight, Pop().weight);
+      if (top.weight == 0) continue;
+      heap_.push_back(top);
+      std::ranges::push_heap(heap_, Below());
+      return top.doc;
+    }
+    return Value();
+  }
+
+  size_t size() const override { return heap_.size(); }
+
+ private:
+  struct Order {
+    int sign;
+    bool operator()(const Row& a, const Row& b) const {
+      return sign * CompareSpelled(a.doc, b.doc) < 0;
+    }
+  };
+  Order Below() const { return {sign_}; }
+
+  Row Pop() {
+    std::ranges::pop_heap(heap_, Below());
+    Row top = std::move(heap_.back());
+    heap_.pop_back();
+    return top;
+  }
+
+  void Compact() {
+    Consolidate(heap_);
+    if (sign_ > 0) std::ranges::reverse(heap_);  // A sorted array is a heap.
+    heap_.shrink_to_fit();
+    compacted_size_ = heap_.size();
+    deletions_ = 0;
+  }
+
+  ZSet heap_;
+  size_t compacted_size_ = 0;
+  size_t deletions_ = 0;
+  int sign_;
+};
+
 class Sorter final : public Accumulator {
  public:
   explicit Sorter(Fold fold) : fold_(fold) {}
@@ -54,9 +114,7 @@ class Sorter final : public Accumulator {
     if (AddWeight(entry->second, weight) == 0) values_.erase(entry);
   }
 
-  std::optional<Value> Result(std::string& /*failure*/) const override {
-    if (fold_ == Fold::kLeast) return values_.empty() ? kNull : values_.begin()->first;
-    if (fold_ == Fold::kGreatest) return values_.empty() ? kNull : values_.rbegin()->first;
+  std::optional<Value> Result(std::string& /*failure*/) override {
     std::vector<Value> items;
     for (const auto& [value, copies] : values_) {
       if (fold_ == Fold::kList) {
@@ -85,6 +143,9 @@ std::unique_ptr<Accumulator> Accumulator::For(Fold fold) {
     case Fold::kMean:
     case Fold::kSumOrReason:
       return std::make_unique<Summer>(fold);
+    case Fold::kLeast:
+    case Fold::kGreatest:
+      return std::make_unique<Extreme>(fold);
     default:
       return std::make_unique<Sorter>(fold);
   }

@@ -14,7 +14,7 @@ enum class Fold : uint8_t {
   kSum,           // Of numbers; null if there are none.
   kMean,          // Likewise.
   kSumOrReason,   // Of anything. Never fails: where there is no sum, it gives text that says why.
-  kLeast,         // O(log n) a change, as are the rest; null if there are no values.
+  kLeast,         // Amortised O(log n) a change, as are the rest; null if there are no values.
   kGreatest,      //
   kList,          // Sorted. Reading it costs O(n).
   kDistinctList,  // The same, with the least spelling of each value once.
@@ -27,7 +27,7 @@ class Accumulator {
   virtual ~Accumulator() = default;
   virtual void Add(const Value& value, Weight weight) = 0;
   // nullopt on failure, with the reason in `failure`.
-  virtual std::optional<Value> Result(std::string& failure) const = 0;
+  virtual std::optional<Value> Result(std::string& failure) = 0;
   // How many values it keeps.
   virtual size_t size() const { return 0; }
 };

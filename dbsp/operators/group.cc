@@ -62,7 +62,7 @@ std::pair<Value, bool> Group::Finish(const Members& group, Context& context) con
 
 void Group::Step(size_t shard, Context& context) {
   State& state = states_[shard];
-  if (in_first_step()) {
+  if (in_first_pass()) {
     state.arguments.resize(grouping_.aggregates.size());
     if (grouping_.null_group_stays && shard == ShardOf(Hash(kNull), shards())) {
       Touch(state, kNull, Hash(kNull));
@@ -72,6 +72,8 @@ void Group::Step(size_t shard, Context& context) {
   state.groups.ForEachPrefetched(
       changes.size(), [&](size_t i) { return changes[i].hash; },
       [&](size_t i) { Add(changes[i], shard, context); });
+
+  if (WaitsForLastPass(shard, context)) return;
 
   const auto emit = [&](const Members& group, Weight weight) {
     if (group.emitted.is_null()) return;

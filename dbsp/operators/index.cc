@@ -3,20 +3,28 @@
 namespace freshet::dbsp {
 
 void AddRows(const KeyedRows& changes, RowsByKey& content) {
-  // An addition follows four pointers. Each is prefetched a few changes after the one before it.
-  const auto bag_ahead = [&](size_t i) -> const Bag* {
-    const RowsOfKey* entry = i < changes.size() ? content.Guess(changes[i].hash) : nullptr;
-    return entry == nullptr ? nullptr : &entry->rows;
+  const auto add = [&](size_t i) {
+    const KeyedRow& change = changes[i];
+    RowsOfKey& entry = content.FindOrAdd(change.key, change.hash);
+    entry.rows.Add(change.doc, change.weight);
+    if (entry.rows.empty()) content.Erase(entry, change.hash);
   };
+  std::array<uint64_t, RowsByKey::kBlock> hashes;
+  std::array<const Row*, RowsByKey::kBlock> likely;
   content.ForEachPrefetched(
-      changes.size(), [&](size_t i) { return changes[i].hash; },
-      [&](size_t i) {
-        if (const Bag* bag = bag_ahead(i + 5)) bag->PrefetchTable();
-        if (const Bag* bag = bag_ahead(i + 2)) bag->PrefetchPlace(changes[i + 2].doc);
-        const KeyedRow& change = changes[i];
-        RowsOfKey& entry = content.FindOrAdd(change.key, change.hash);
-        entry.rows.Add(change.doc, change.weight);
-        if (entry.rows.empty()) content.Erase(entry, change.hash);
+      changes.size(), [&](size_t i) { return changes[i].hash; }, add,
+      [&](const RowsOfKey& entry, size_t i) {
+        entry.rows.PrefetchTable();
+        hashes[i % hashes.size()] = Hash(changes[i].doc);
+      },
+      [&](const RowsOfKey& entry, size_t i) {
+        entry.rows.PrefetchBucket(hashes[i % hashes.size()]);
+      },
+      [&](const RowsOfKey& entry, size_t i) {
+        PrefetchLine(likely[i % likely.size()] = entry.rows.Guess(hashes[i % hashes.size()]));
+      },
+      [&](const RowsOfKey& /*entry*/, size_t i) {
+        if (const Row* row = likely[i % likely.size()]) row->doc.Prefetch();
       });
 }
 

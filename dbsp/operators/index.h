@@ -1,7 +1,7 @@
 // A stream's rows by key, for any number of joins to probe.
 //
-// During a step, content() is the sum of all earlier changes and output() is this step's; the two
-// are added when the step ends.
+// During a pass, content() is the sum of all earlier changes and output() is this pass's; the two
+// are added when the pass ends.
 //
 // State: one entry for each key and row; none has weight zero.
 // Cost:  expected O(1) a change, however many rows share its key.

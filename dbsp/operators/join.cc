@@ -1,5 +1,7 @@
 #include "dbsp/operators/join.h"
 
+#include <ranges>
+
 namespace freshet::dbsp {
 namespace {
 
@@ -9,17 +11,19 @@ void ProbeIndex(const KeyedRows& changes, const RowsByKey& partners, auto meet) 
   partners.ForEachPrefetched(
       changes.size(), [&](size_t i) { return changes[i].hash; },
       [&](size_t i) {
-        if (i + 4 < changes.size()) {
-          if (const RowsOfKey* next = partners.Guess(changes[i + 4].hash)) {
-            next->rows.rows()[0].doc.Prefetch();
-          }
-        }
         const KeyedRow& change = changes[i];
         const RowsOfKey* found = partners.Find(change.key, change.hash);
         if (found == nullptr) return;
-        for (const Row& partner : found->rows.rows()) {
-          meet(change.doc, partner.doc, MultiplyWeights(change.weight, partner.weight));
+        const std::span<const Row> rows = found->rows.rows();
+        for (size_t at = 0; at < rows.size(); ++at) {
+          if (at + 8 < rows.size()) rows[at + 8].doc.Prefetch();
+          meet(change.doc, rows[at].doc, MultiplyWeights(change.weight, rows[at].weight));
         }
+      },
+      [](const RowsOfKey& entry, size_t /*i*/) { entry.rows.PrefetchTable(); },
+      [](const RowsOfKey& entry, size_t /*i*/) { PrefetchLine(entry.rows.rows().data()); },
+      [](const RowsOfKey& entry, size_t /*i*/) {
+        for (const Row& row : entry.rows.rows() | std::views::take(8)) row.doc.Prefetch();
       });
 }
 
@@ -34,7 +38,7 @@ void Join::Step(size_t shard, Context& context) {
     meet(left, right, weight);
   };
 
-  if (in_first_step()) {  // The indexes may be older than the join: add A ⋈ B.
+  if (in_first_pass()) {  // The indexes may be older than the join: add A ⋈ B.
     KeyedRows earlier;
     for (const RowsOfKey& entry : left_.content(shard).entries()) {
       for (const Row& row : entry.rows.rows()) {

@@ -4,9 +4,10 @@ namespace freshet::dbsp {
 
 void Remember::Step(size_t shard, Context& context) {
   // A document that goes and comes back within the step never left.
-  ZSet changes;
   for (const KeyedRow& change : input_.output(shard))
-    changes.push_back({change.doc, change.weight});
+    changes_[shard].push_back({change.doc, change.weight});
+  if (WaitsForLastPass(shard, context)) return;
+  ZSet changes = std::exchange(changes_[shard], {});
   Consolidate(changes);
 
   for (const auto& [doc, weight] : changes) {

@@ -24,6 +24,7 @@ class Remember final : public Stream {
         input_(*input),
         stage_(std::move(stage)),
         salt_(salt),
+        changes_(shards),
         answers_(shards) {}
 
   Footprint footprint() const override { return FootprintOf(answers_); }
@@ -41,6 +42,7 @@ class Remember final : public Stream {
   const KeyBy& input_;
   const Stage stage_;
   const uint64_t salt_;
+  std::vector<ZSet> changes_;  // So far in this step.
   std::vector<HashTable<Answer, IsIdentical>> answers_;
 };
 

@@ -16,7 +16,7 @@ inline uint64_t Mix(uint64_t a, uint64_t b) {
 
 class ValueHash {
  public:
-  uint64_t operator()(const Value& value) const {
+  [[gnu::always_inline]] uint64_t operator()(const Value& value) const {
     if (value.is_int() || (value.high_ & Value::kShortTextBit) != 0)
       return Mix(value.low_, value.high_);
     return OfOther(value);

@@ -86,13 +86,7 @@ void Value::Unshare() {
   *this = std::move(copy);
 }
 
-void Value::Release() {
-  // A sole owner needs no atomic write.
-  std::atomic<uint32_t>& references = box()->references;
-  if (references.load(std::memory_order_acquire) != 1 &&
-      references.fetch_sub(1, std::memory_order_acq_rel) != 1) {
-    return;
-  }
+void Value::Destroy() {
   if (is_list() || is_object()) std::destroy_n(payload<Value>(), size());
   if (is_object()) shape().Release();
   ::operator delete(box());

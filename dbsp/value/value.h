@@ -4,6 +4,9 @@
 // box that copies share. A box changes only while one value alone refers to it.
 #pragma once
 
+#include <sys/single_threaded.h>
+
+#include <algorithm>
 #include <atomic>
 #include <bit>
 #include <cstdint>
@@ -20,6 +23,11 @@
 namespace freshet {
 
 class Shape;
+
+inline void PrefetchLine(const void* address) {
+  __builtin_prefetch(address);
+  asm volatile("");  // Or GCC takes a function that only prefetches for dead code.
+}
 
 // In the order that values sort in, but for numbers among themselves, and timestamps and dates.
 enum class Type : uint8_t {
@@ -42,20 +50,20 @@ std::string_view TypeName(Type type);
 class Value {
  public:
   constexpr Value() = default;  // Null.
-  Value(const Value& other) : low_(other.low_), high_(other.high_) {
-    if (is_boxed()) box()->references.fetch_add(1, std::memory_order_relaxed);
+  [[gnu::always_inline]] Value(const Value& other) : low_(other.low_), high_(other.high_) {
+    if (is_boxed()) CountReferences(+1);
   }
   Value(Value&& other) noexcept
       : low_(std::exchange(other.low_, 0)), high_(std::exchange(other.high_, 0)) {}
-  Value& operator=(const Value& other) { return *this = Value(other); }
-  Value& operator=(Value&& other) noexcept {
+  [[gnu::always_inline]] Value& operator=(const Value& other) { return *this = Value(other); }
+  [[gnu::always_inline]] Value& operator=(Value&& other) noexcept {
     Value taken(std::move(other));  // First, since `other` may lie inside this value.
     std::swap(low_, taken.low_);
     std::swap(high_, taken.high_);
     return *this;
   }
-  constexpr ~Value() {
-    if (is_boxed()) Release();
+  [[gnu::always_inline]] constexpr ~Value() {
+    if (is_boxed() && (IsSoleOwner() || CountReferences(-1) == 0)) Destroy();
   }
 
   static constexpr Value Bool(bool truth) { return {truth ? 1U : 0U, Tag(Type::kBool)}; }
@@ -117,7 +125,7 @@ class Value {
   const Shape& shape() const { return *box()->shape; }
   // The same items to write to, after a copy if another value shares them.
   std::span<Value> Edit() {
-    if (box()->references.load(std::memory_order_acquire) != 1) Unshare();
+    if (!IsSoleOwner()) Unshare();
     box()->hash.store(0, std::memory_order_relaxed);
     return {payload<Value>(), size()};
   }
@@ -131,8 +139,15 @@ class Value {
   // The same scalar, or the same box.
   bool SameBits(const Value& other) const { return low_ == other.low_ && high_ == other.high_; }
   constexpr bool is_boxed() const { return (high_ & kBoxedBit) != 0; }
+  // The start of the box, which for a small object is all of it.
   void Prefetch() const {
-    if (is_boxed()) __builtin_prefetch(box());
+    if (!is_boxed()) return;
+    PrefetchLine(box());
+    PrefetchLine(payload<char>() + 47);
+  }
+  void PrefetchItems() const {
+    if (!is_list() && !is_object()) return;
+    for (const Value& item : items().first(std::min<size_t>(size(), 8))) item.Prefetch();
   }
   // The memory that this value keeps alive, counting shared boxes in full.
   size_t BoxedBytes() const;
@@ -187,8 +202,19 @@ class Value {
   T Unbox() const {
     return Load<T>(payload<char>());
   }
+  bool IsSoleOwner() const { return box()->references.load(std::memory_order_acquire) == 1; }
+  // Gives the new count. Until the process starts a second thread, this needs no locked
+  // instruction.
+  [[gnu::always_inline]] uint32_t CountReferences(int change) const {
+    std::atomic<uint32_t>& references = box()->references;
+    if (__libc_single_threaded == 0)
+      return references.fetch_add(change, std::memory_order_acq_rel) + change;
+    const uint32_t count = references.load(std::memory_order_relaxed) + change;
+    references.store(count, std::memory_order_relaxed);
+    return count;
+  }
   void Unshare();
-  void Release();
+  void Destroy();
 
   uint64_t low_ = 0;
   uint64_t high_ = 0;

@@ -13,6 +13,11 @@ namespace dom = simdjson::dom;
 
 static_assert(JsonReader::kPadding >= simdjson::SIMDJSON_PADDING);
 
+// Names are short, and most differ at once, so a loop beats a call of memcmp.
+inline bool SameName(std::string_view a, std::string_view b) {
+  return std::ranges::equal(a, b, [](char x, char y) { return x == y; });
+}
+
 // Builds values from simdjson's tape.
 class TapeBuilder {
  public:
@@ -60,7 +65,7 @@ class TapeBuilder {
     const std::span<const Value> names = projection.shape().names();
     for (const auto [key, element] : object) {
       for (size_t slot = 0; slot < names.size(); ++slot) {
-        if (names[slot].as_text() != key) continue;
+        if (!SameName(names[slot].as_text(), key)) continue;
         slots[slot] = Build(element, projection.child(slot));
         break;
       }
@@ -147,8 +152,11 @@ bool JsonReader::FindMembers(std::span<const std::string_view> names) {
   if (impl.root.get(object) != simdjson::SUCCESS) return false;
   impl.members.assign(names.size(), std::nullopt);
   for (const auto [key, element] : object) {
-    const size_t index = std::ranges::find(names, key) - names.begin();
-    if (index < names.size()) impl.members[index] = element;
+    for (size_t i = 0; i < names.size(); ++i) {
+      if (!SameName(names[i], key)) continue;
+      impl.members[i] = element;
+      break;
+    }
   }
   return true;
 }

@@ -81,6 +81,15 @@ void AddPath(const Path& path, const Fields& below, Fields& fields) {
   fields.Add(names, below);
 }
 
+void AddFirstTests(const Plan& plan, FirstTests& tests) {
+  const auto* select = plan.IsVolatile() ? nullptr : plan.As<Select>();
+  if (const auto* scan = (select == nullptr ? plan : *plan.inputs[0]).As<Scan>()) {
+    tests[scan->name].push_back(select == nullptr ? nullptr : select->test);
+    return;
+  }
+  for (const PlanPtr& input : plan.inputs) AddFirstTests(*input, tests);
+}
+
 void AddDemands(const Plan& plan, Fields needed, Demands& demands) {
   std::visit(InputReads{needed}, plan.node);
   if (plan.IsVolatile()) needed = Fields::All();  // Its memory is keyed by the whole document.

@@ -15,6 +15,11 @@ using Demands = std::map<std::string, Fields>;  // By table or view.
 // `needed` is what is read of the plan's result.
 void AddDemands(const Plan& plan, Fields needed, Demands& demands);
 
+// For each table or view, the first test that each of its readers makes; null for one that takes
+// every document. A document for which all of them are false is never seen.
+using FirstTests = std::map<std::string, std::vector<ExprPtr>>;
+void AddFirstTests(const Plan& plan, FirstTests& tests);
+
 // Marks `below` of the value at `path` as read, with all that it takes to find it.
 void AddPath(const Path& path, const Fields& below, Fields& fields);
 

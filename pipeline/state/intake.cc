@@ -19,7 +19,8 @@ absl::Status ConvertInPlace(const Column& column, Value& value) {
 
 }  // namespace
 
-Intake::Intake(TableSpec spec, Fields read) : spec_(std::move(spec)) {
+Intake::Intake(TableSpec spec, Fields read, const expr::ExprPtr& wanted) : spec_(std::move(spec)) {
+  if (wanted != nullptr) wanted_ = lower::TestFunction({wanted}, expr::MakeAnd({}));
   for (const expr::Path& part : spec_.key) plan::AddPath(part, Fields::All(), kept_fields_);
   kept_fields_.Add({}, read);
   kept_ = Projection(kept_fields_);
@@ -81,9 +82,14 @@ absl::Status Intake::Admit(Change& change) const {
   return absl::OkStatus();
 }
 
-void Intake::Trim(Change& change) const {
-  if (kept_.all() || change.op == Change::kDelete || change.op == Change::kTruncate) return;
-  if (&change.doc.shape() != &kept_.shape()) change.doc = kept_.Apply(change.doc);
+void Intake::Trim(Change& change, dbsp::Context& context) const {
+  if (change.op == Change::kDelete || change.op == Change::kTruncate) return;
+  if (Value scratch; wanted_ != nullptr && change.keyed &&
+                     !wanted_->Call(change.doc, scratch, context)->as_bool()) {
+    change.op = Change::kDelete;
+  } else if (!kept_.all() && &change.doc.shape() != &kept_.shape()) {
+    change.doc = kept_.Apply(change.doc);
+  }
 }
 
 }  // namespace freshet

@@ -13,7 +13,8 @@ namespace freshet {
 class Intake {
  public:
   // `read` is what the views read of this table's documents.
-  Intake(TableSpec spec, Fields read);
+  // Unless `wanted` is null, a keyed document for which it is false need not be kept.
+  Intake(TableSpec spec, Fields read, const expr::ExprPtr& wanted = nullptr);
 
   const TableSpec& spec() const { return spec_; }
   const Fields& kept() const { return kept_fields_; }
@@ -21,8 +22,8 @@ class Intake {
   const Projection& needed() const { return needed_; }
 
   absl::Status Admit(Change& change) const;
-  // Cuts an admitted document down to what is kept.
-  void Trim(Change& change) const;
+  // Cuts an admitted document down to what is kept. An upsert that is not wanted becomes a delete.
+  void Trim(Change& change, dbsp::Context& context) const;
 
  private:
   absl::Status ConvertColumns(Value& doc, bool key_only) const;
@@ -33,6 +34,7 @@ class Intake {
   Projection kept_;
   Projection needed_;
   dbsp::FunctionPtr key_;  // Null for a bag.
+  dbsp::FunctionPtr wanted_;
 };
 
 }  // namespace freshet

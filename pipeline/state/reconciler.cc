@@ -43,14 +43,16 @@ void Reconciler::Apply(const dbsp::KeyedRows& changes, const Outputs& out) {
   shown_.ForEachPrefetched(
       sorted.size(), [&](size_t i) { return sorted[i]->hash; },
       [&](size_t i) {
-        if (const Shown* soon = i + 4 < sorted.size() ? shown_.Guess(sorted[i + 4]->hash) : nullptr)
-          soon->doc.Prefetch();
         const KeyedRow* next = i + 1 < sorted.size() ? sorted[i + 1] : nullptr;
         if (next != nullptr && next->hash == sorted[i]->hash && Equal(next->key, sorted[i]->key))
           return;
         const Run run = Run(sorted).subspan(start, i + 1 - start);
         if (!ApplyUncontested(run, out)) ApplyContested(run, out);
         start = i + 1;
+      },
+      [&](const Shown& shown, size_t i) {
+        shown.doc.Prefetch();
+        sorted[i]->doc.Prefetch();
       });
 }
 

@@ -8,8 +8,6 @@ void Table::Apply(std::span<Change* const> changes, dbsp::ZSet& delta) {
   keyed_.ForEachPrefetched(
       changes.size(), [&](size_t i) { return hashes_[i]; },
       [&](size_t i) {
-        if (const Stored* soon = i + 4 < changes.size() ? keyed_.Guess(hashes_[i + 4]) : nullptr)
-          soon->doc.Prefetch();
         Change& change = *changes[i];
         if (change.op == Change::kTruncate) {
           const size_t start = delta.size();
@@ -22,6 +20,11 @@ void Table::Apply(std::span<Change* const> changes, dbsp::ZSet& delta) {
         } else {
           ApplyToBag(change, hashes_[i], delta);
         }
+      },
+      [](const Stored& stored, size_t /*i*/) { stored.doc.Prefetch(); },
+      [](const Stored& stored, size_t /*i*/) { stored.doc.PrefetchItems(); },
+      [](const Stored& stored, size_t /*i*/) {
+        for (const Value& field : stored.doc.items()) field.PrefetchItems();
       });
 }
 

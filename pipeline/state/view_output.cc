@@ -12,9 +12,12 @@ void ViewOutput::Report(ViewChange change, StepResult& result) const {
   result.views.push_back(std::move(change));
 }
 
-void KeyedOutput::Step(size_t shard, dbsp::Context& /*context*/) {
+void KeyedOutput::Step(size_t shard, dbsp::Context& context) {
+  dbsp::KeyedRows& changes = changes_[shard];
+  changes.insert(changes.end(), input_.output(shard).begin(), input_.output(shard).end());
+  if (WaitsForLastPass(shard, context)) return;
+
   NoteChange();
-  const dbsp::KeyedRows& changes = input_.output(shard);
   Deltas& deltas = change_.deltas;
   const auto deletes_before = std::ssize(deltas.deletes);
   const auto upserts_before = std::ssize(deltas.upserts);
@@ -25,8 +28,10 @@ void KeyedOutput::Step(size_t shard, dbsp::Context& /*context*/) {
                              &Delta::key);
   std::ranges::inplace_merge(deltas.upserts, deltas.upserts.begin() + upserts_before, ValueLess(),
                              &Delta::key);
-  if (!settings_.with_zset) return;
-  for (const dbsp::KeyedRow& row : changes) change_.zset.push_back({row.doc, row.weight});
+  if (settings_.with_zset) {
+    for (const dbsp::KeyedRow& row : changes) change_.zset.push_back({row.doc, row.weight});
+  }
+  dbsp::ClearForReuse(changes);
 }
 
 void KeyedOutput::Harvest(StepResult& result) {
@@ -62,8 +67,8 @@ dbsp::Footprint KeyedOutput::footprint() const {
   return total;
 }
 
-void BagOutput::Step(size_t shard, dbsp::Context& /*context*/) {
-  NoteChange();
+void BagOutput::Step(size_t shard, dbsp::Context& context) {
+  if (!WaitsForLastPass(shard, context)) NoteChange();
   for (const dbsp::Row& row : input_.output(shard)) change_.Add(row.doc, row.weight);
   if (has_readers()) Output(shard) = input_.output(shard);
 }

@@ -43,7 +43,10 @@ class ViewOutput : public dbsp::Stream {
 class KeyedOutput final : public ViewOutput {
  public:
   KeyedOutput(size_t shards, const dbsp::KeyByPtr& input, Settings settings)
-      : ViewOutput(shards, {input}, std::move(settings)), input_(*input), reconcilers_(shards) {}
+      : ViewOutput(shards, {input}, std::move(settings)),
+        input_(*input),
+        changes_(shards),
+        reconcilers_(shards) {}
 
   void Harvest(StepResult& result) override;
   dbsp::ZSet Content() const override;
@@ -54,6 +57,7 @@ class KeyedOutput final : public ViewOutput {
   void Replay(size_t shard) override;
 
   const dbsp::KeyBy& input_;
+  std::vector<dbsp::KeyedRows> changes_;  // So far in this step.
   std::vector<Reconciler> reconcilers_;
   ViewChange change_;
   std::vector<Value> shared_keys_;
