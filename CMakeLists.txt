@@ -16,7 +16,9 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 if(CMAKE_INTERPROCEDURAL_OPTIMIZATION AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   # By default, cold code uses up the budget for inlining before the hot paths get theirs.
-  add_link_options(--param=inline-unit-growth=150)
+  add_compile_options(--param=inline-unit-growth=200 --param=max-inline-insns-auto=60)
+  # A value is written as two words. Loading it again as one vector would stall.
+  add_compile_options(-fno-tree-slp-vectorize)
 endif()
 if(FRESHET_SANITIZE)
   add_compile_options(-fsanitize=${FRESHET_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
@@ -40,7 +42,6 @@ add_library(freshet_allocator INTERFACE)
 if(NOT FRESHET_SANITIZE)
   find_package(mimalloc REQUIRED)
   target_link_libraries(freshet_allocator INTERFACE mimalloc)
-  target_compile_definitions(freshet_allocator INTERFACE FRESHET_MIMALLOC)
 endif()
 
 add_subdirectory(dbsp)

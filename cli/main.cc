@@ -6,10 +6,6 @@
 
 #include "cli/commands.h"
 
-#ifdef FRESHET_MIMALLOC
-#include <mimalloc.h>
-#endif
-
 namespace freshet::cli {
 namespace {
 
@@ -107,9 +103,6 @@ int Main(int argc, char** argv) {
 }  // namespace freshet::cli
 
 int main(int argc, char** argv) {
-#ifdef FRESHET_MIMALLOC
-  mi_option_enable(mi_option_large_os_pages);  // Documents are reached at random.
-#endif
   try {
     return freshet::cli::Main(argc, argv);
   } catch (const std::exception& error) {

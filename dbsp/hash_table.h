@@ -24,13 +24,11 @@ namespace freshet::dbsp {
 template <class Entry, class Same = IsEqual, Value Entry::*kKey = &Entry::key>
 class HashTable {
  public:
-  static constexpr size_t kBlock = 32;  // See ForEachPrefetched().
+  static constexpr size_t kBlock = 64;  // See ForEachPrefetched().
 
   bool empty() const { return entries_.empty(); }
   size_t size() const { return entries_.size(); }
-  size_t bytes() const {
-    return entries_.capacity() * sizeof(Entry) + buckets_.size() * sizeof(Bucket);
-  }
+  size_t bytes() const { return size() * sizeof(Entry) + buckets_.size() * sizeof(Bucket); }
   std::span<Entry> entries() { return entries_; }
   std::span<const Entry> entries() const { return entries_; }
   size_t PositionOf(const Entry& entry) const { return &entry - entries_.data(); }
@@ -50,6 +48,9 @@ class HashTable {
     Bucket& bucket = buckets_[Locate(key, hash)];
     if (!bucket.used()) {
       bucket = {static_cast<uint32_t>(hash), static_cast<uint32_t>(size())};
+      // Spare pages are free, so a large array grows in long strides and is seldom copied.
+      if (size() == entries_.capacity() && size() * sizeof(Entry) >= kLargeArray)
+        entries_.reserve(size() * 8);
       entries_.emplace_back().*kKey = key;
     }
     return entries_[bucket.position];
@@ -85,18 +86,24 @@ class HashTable {
   // overlap. First the buckets for hash_at(i) are fetched, then the entries; then each of `deeper`
   // in turn is called as (entry, i), to prefetch one pointer further from the likely entry.
   void ForEachPrefetched(size_t count, auto hash_at, auto visit, auto... deeper) const {
+    for (size_t i = 0; i < std::min(count, kBlock); ++i) PrefetchBucket(hash_at(i));
     for (size_t start = 0; start < count; start += kBlock) {
       const size_t end = std::min(count, start + kBlock);
-      std::array<const Entry*, kBlock> likely{};
-      for (size_t i = start; i < end; ++i) PrefetchBucket(hash_at(i));
-      for (size_t i = start; i < end; ++i) PrefetchLine(likely[i - start] = Guess(hash_at(i)));
+      std::array<const Entry*, kBlock> likely;
+      for (size_t i = start; i < end; ++i) {
+        likely[i - start] = Guess(hash_at(i));
+        if (likely[i - start] != nullptr) PrefetchLine(likely[i - start]);
+      }
       [[maybe_unused]] const auto follow = [&](auto& stage) {
         for (size_t i = start; i < end; ++i) {
           if (likely[i - start] != nullptr) stage(*likely[i - start], i);
         }
       };
       (follow(deeper), ...);
-      for (size_t i = start; i < end; ++i) visit(i);
+      for (size_t i = start; i < end; ++i) {
+        if (i + kBlock < count) PrefetchBucket(hash_at(i + kBlock));
+        visit(i);
+      }
     }
   }
 

@@ -5,17 +5,12 @@
 #include <new>
 
 namespace freshet::dbsp {
-namespace {
-
-constexpr size_t kLargeArray = size_t{2} << 20;
-
-}  // namespace
 
 void* AllocateArray(size_t bytes) {
   if (bytes < kLargeArray) return ::operator new(bytes);
   void* array = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (array == MAP_FAILED) throw std::bad_alloc();
-  madvise(array, bytes, MADV_HUGEPAGE);  // Only advice.
+
   return array;
 }
 

@@ -1,10 +1,12 @@
-// For the arrays of hash tables. A large one gets pages of its own: huge ones, since its accesses
-// are random, and they go back to the system as soon as the table outgrows them.
+// For the arrays of hash tables. A large one gets pages of its own, which cost nothing until they
+// are written to and go back to the system as soon as the table outgrows them.
 #pragma once
 
 #include <cstddef>
 
 namespace freshet::dbsp {
+
+inline constexpr size_t kLargeArray = size_t{512} << 10;
 
 void* AllocateArray(size_t bytes);
 void FreeArray(void* array, size_t bytes);

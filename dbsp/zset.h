@@ -61,7 +61,12 @@ class Bag {
   size_t bytes() const { return many_ == nullptr ? 0 : sizeof(Table) + many_->bytes(); }
 
   // The stages of prefetching for an Add(), in order. The last two matter if the document is there.
-  void PrefetchTable() const { PrefetchLine(many_.get()); }
+  void PrefetchTable() const {
+    if (many_ != nullptr) {
+      PrefetchLine(many_.get());
+      PrefetchLine(reinterpret_cast<const char*>(many_.get() + 1) - 1);
+    }
+  }
   void PrefetchBucket(uint64_t hash) const {
     if (many_ == nullptr) return;
     many_->PrefetchBucket(hash);

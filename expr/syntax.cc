@@ -147,7 +147,7 @@ class ExprParser {
 };
 
 Value PathText(const Path& path, bool from_element) {
-  return Value::Text((from_element ? "$" : "") + path.ToString());
+  return Value::Text(Cat(from_element ? "$" : "", path.ToString()));
 }
 
 Value CallArgument(const Expr& call, std::vector<Value> operands) {

@@ -49,7 +49,9 @@ absl::Status LineSink::WriteView(int64_t step, const ViewChange& change) {
 
 absl::Status LineSink::WriteDeltas(std::string_view start, std::span<const Delta> deltas,
                                    bool keyed) {
-  for (const Delta& delta : deltas) {
+  for (size_t i = 0; i < deltas.size(); ++i) {
+    if (i + 8 < deltas.size()) deltas[i + 8].doc.Prefetch();
+    const Delta& delta = deltas[i];
     for (dbsp::Weight copy = 0; copy < delta.copies; ++copy) {
       buffer_.Raw(start);
       if (keyed) buffer_.WriteList(KeyParts(delta.key));

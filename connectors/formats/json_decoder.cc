@@ -10,21 +10,22 @@ namespace freshet {
 namespace {
 
 enum Member : uint8_t { kOp, kTable, kDoc, kKey, kView };
-constexpr std::array<std::string_view, 5> kMembers = {"op", "table", "doc", "key", "view"};
+const std::array<Value, 5> kMembers = {Value::Text("op"), Value::Text("table"), Value::Text("doc"),
+                                       Value::Text("key"), Value::Text("view")};
 
 struct OpName {
-  std::string_view name;
+  Value name;
   Record::Kind kind;
   Change::Op op = Change::kUpsert;
 };
-constexpr std::array<OpName, 7> kOpNames = {{
-    {"upsert", Record::kChange, Change::kUpsert},
-    {"delete", Record::kChange, Change::kDelete},
-    {"insert", Record::kChange, Change::kUpsert},
-    {"update", Record::kChange, Change::kUpdate},
-    {"truncate", Record::kChange, Change::kTruncate},
-    {"begin", Record::kBegin},
-    {"commit", Record::kCommit},
+const std::array<OpName, 7> kOpNames = {{
+    {Value::Text("upsert"), Record::kChange, Change::kUpsert},
+    {Value::Text("delete"), Record::kChange, Change::kDelete},
+    {Value::Text("insert"), Record::kChange, Change::kUpsert},
+    {Value::Text("update"), Record::kChange, Change::kUpdate},
+    {Value::Text("truncate"), Record::kChange, Change::kTruncate},
+    {Value::Text("begin"), Record::kBegin},
+    {Value::Text("commit"), Record::kCommit},
 }};
 
 absl::Status BadOp(const Value& op) {
@@ -33,7 +34,7 @@ absl::Status BadOp(const Value& op) {
   if (!op.is_text()) return expr::Wanted("text as the \"op\"", op);
   std::vector<std::string> known;
   known.reserve(kOpNames.size());
-  for (const OpName& each : kOpNames) known.emplace_back(each.name);
+  for (const OpName& each : kOpNames) known.emplace_back(each.name.as_text());
   return Invalid(UnknownName("op", op.as_text(), known));
 }
 
@@ -71,7 +72,8 @@ absl::Status JsonDecoder::DecodeChange(Record& record) {
   if (!reader_.FindMembers(kMembers))
     return expr::Wanted("an object, one on each line", reader_.Root(whole_));
   const Value op = reader_.Member(kOp, whole_);
-  const auto* known = std::ranges::find(kOpNames, op.is_text() ? op.as_text() : "", &OpName::name);
+  const auto* known =
+      std::ranges::find_if(kOpNames, [&](const OpName& each) { return each.name.SameBits(op); });
   if (known == kOpNames.end()) return BadOp(op);
   record.kind = known->kind;
   if (record.kind == Record::kChange) RETURN_IF_ERROR(FindTable(record));

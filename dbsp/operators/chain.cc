@@ -18,13 +18,8 @@ struct Passage {
       const Stage& stage = stages[i];
       Value scratch;
       const Value* result = stage.function->Call(*row, scratch, context);
-      if (result == nullptr) {
-        if (faults != nullptr) {
-          faults->push_back({MakeFault(stage.site, input.doc, *row, context), input.weight});
-        }
-        return;
-      }
-      if (stage.kind == Stage::kExpand) return Expand(stages.subspan(i), result->items());
+      if (result == nullptr) return Fail(stage, *row);
+      if (stage.kind == Stage::kExpand) return Expand(stages.subspan(i), *row, result->items());
       if (stage.kind == Stage::kMap) {
         owned = Keep(result, scratch);
         row = &owned;
@@ -32,16 +27,24 @@ struct Passage {
         return;
       }
     }
-    if (out != nullptr) out->push_back({Keep(row, owned), input.weight});
+    if (out != nullptr) out->emplace_back(Keep(row, owned), input.weight);
   }
 
-  void Expand(std::span<const Stage> stages, std::span<const Value> rows) {
-    allowance -= std::ssize(rows);
-    if (allowance < 0) over_allowance = &stages.front();
-    for (size_t i = 0; i < rows.size() && over_allowance == nullptr; ++i) {
+  void Expand(std::span<const Stage> stages, const Value& row, std::span<const Value> items) {
+    const Stage& stage = stages.front();
+    allowance -= std::ssize(items);
+    if (allowance < 0) over_allowance = &stage;
+    Value copy = row;
+    for (int64_t i = 0; i < std::ssize(items) && over_allowance == nullptr; ++i) {
       Value owned;
-      Run(stages.subspan(1), &rows[i], owned);
+      stage.placer->Place(row, items[i], i, copy, context) ? Run(stages.subspan(1), &copy, owned)
+                                                           : Fail(stage, row);
     }
+  }
+
+  void Fail(const Stage& stage, const Value& row) {
+    if (faults != nullptr)
+      faults->push_back({MakeFault(stage.site, input.doc, row, context), input.weight});
   }
 };
 

@@ -15,15 +15,26 @@
 
 namespace freshet::dbsp {
 
+// Makes the row for one item of an expansion.
+class Placer {
+ public:
+  virtual ~Placer() = default;
+  // `copy` comes as `row`, or as the previous item left it: unless that one was kept, its memory
+  // is used again. On failure the result is false, and the context says why.
+  virtual bool Place(const Value& row, const Value& item, int64_t index, Value& copy,
+                     Context& context) const = 0;
+};
+
 struct Stage {
   enum Kind : uint8_t {
     kFilter,  // The function gives a boolean.
     kMap,     // It gives the new row.
-    kExpand,  // It gives a list of new rows.
+    kExpand,  // It gives a list, and the placer makes a row of each item.
   };
   Kind kind;
   FunctionPtr function;
   Site site;
+  std::shared_ptr<const Placer> placer;
 };
 
 // Adds what `input` becomes to `out`. If the expansions together give more rows than the context

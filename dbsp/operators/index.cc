@@ -21,7 +21,8 @@ void AddRows(const KeyedRows& changes, RowsByKey& content) {
         entry.rows.PrefetchBucket(hashes[i % hashes.size()]);
       },
       [&](const RowsOfKey& entry, size_t i) {
-        PrefetchLine(likely[i % likely.size()] = entry.rows.Guess(hashes[i % hashes.size()]));
+        const Row* row = likely[i % likely.size()] = entry.rows.Guess(hashes[i % hashes.size()]);
+        if (row != nullptr) PrefetchLine(row);
       },
       [&](const RowsOfKey& /*entry*/, size_t i) {
         if (const Row* row = likely[i % likely.size()]) row->doc.Prefetch();

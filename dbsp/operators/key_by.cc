@@ -2,9 +2,9 @@
 
 namespace freshet::dbsp {
 
-void KeyBy::Send(Value key, const Row& row) {
+void KeyBy::Send(Value&& key, const Row& row) {
   const uint64_t hash = Hash(key);
-  Output(ShardOf(hash, shards())).push_back({std::move(key), hash, row.doc, row.weight});
+  Output(ShardOf(hash, shards())).emplace_back(std::move(key), hash, row.doc, row.weight);
 }
 
 void KeyBy::Step(size_t shard, Context& context) {
@@ -15,7 +15,7 @@ void KeyBy::Step(size_t shard, Context& context) {
     if (key == nullptr) {
       faults(shard).push_back({MakeFault(keying_.site, row.doc, row.doc, context), row.weight});
     } else if (keying_.count == Keying::kEach) {
-      for (const Value& each : key->items()) Send(each, row);
+      for (const Value& each : key->items()) Send(Value(each), row);
     } else if (keying_.count == Keying::kOne || !key->is_null()) {
       Send(Keep(key, scratch), row);
     }

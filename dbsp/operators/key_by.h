@@ -27,7 +27,7 @@ class KeyBy : public Producer<KeyedRows> {
 
  private:
   void Step(size_t shard, Context& context) final;
-  void Send(Value key, const Row& row);
+  void Send(Value&& key, const Row& row);
 
   const Stream& input_;
   const Keying keying_;

@@ -33,7 +33,7 @@ struct Pairing {
       if (passed == nullptr) faults.push_back({MakeFault(site, joined, joined, context), weight});
       if (passed == nullptr || !passed->as_bool()) return;
     }
-    out.push_back({std::move(joined), weight});
+    out.emplace_back(std::move(joined), weight);
   }
 };
 

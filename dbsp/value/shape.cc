@@ -16,6 +16,11 @@ constexpr size_t kCachedShapes = 1024;
 constexpr size_t kPermanentShapes = 4096;
 constexpr size_t kScannedNames = 16;
 
+uint64_t NextId() {
+  static std::atomic<uint64_t> ids = 0;
+  return ++ids;
+}
+
 uint64_t HashNames(std::span<const Value> names) {
   uint64_t hash = 0;
   for (const Value& name : names) hash = Mix(hash, Hash(name));
@@ -25,7 +30,10 @@ uint64_t HashNames(std::span<const Value> names) {
 }  // namespace
 
 Shape::Shape(std::span<const Value> names, bool permanent)
-    : names_(names.begin(), names.end()), slots_by_name_(names.size()), permanent_(permanent) {
+    : id_(NextId()),
+      names_(names.begin(), names.end()),
+      slots_by_name_(names.size()),
+      permanent_(permanent) {
   name_hashes_.reserve(names.size());
   for (const Value& name : names) name_hashes_.push_back(Hash(name));
   const auto name_at = [&](uint32_t slot) { return names_[slot].as_text(); };
@@ -96,17 +104,14 @@ Value MakeObject(std::initializer_list<std::pair<std::string_view, Value>> field
 }
 
 FieldReader::FieldReader(Value name) : name_(std::move(name)) {
-  static std::atomic<size_t> readers = 0;
-  guess_ = readers++ % guesses.size();
+  static std::atomic<uint64_t> readers = 0;
+  id_ = ++readers;
 }
 
 const Value* FieldReader::Search(const Value& object) const {
-  const Shape& shape = object.shape();
-  size_t slot = guesses[guess_];
-  // A long name lies in a box of its own, so a right guess can fail the quick test.
-  if (slot >= shape.size() || !Identical(shape.names()[slot], name_)) slot = shape.SlotOf(name_);
-  if (slot == shape.size()) return nullptr;
-  guesses[guess_] = static_cast<uint16_t>(slot);
+  const size_t slot = object.shape().SlotOf(name_);
+  if (slot == object.items().size()) return nullptr;
+  guesses[id_ % guesses.size()] = {id_, object.shape().id(), slot};
   return &object[slot];
 }
 

@@ -26,6 +26,7 @@ class Shape {
   // their objects a reference count that all threads would write to.
   static Ref Fixed(std::span<const Value> names);
 
+  uint64_t id() const { return id_; }  // Never used again.
   size_t size() const { return names_.size(); }
   std::span<const Value> names() const { return names_; }
   std::span<const uint64_t> name_hashes() const { return name_hashes_; }
@@ -46,6 +47,7 @@ class Shape {
  private:
   Shape(std::span<const Value> names, bool permanent);
 
+  uint64_t id_;
   std::vector<Value> names_;
   std::vector<uint64_t> name_hashes_;
   std::vector<uint32_t> slots_by_name_;
@@ -54,12 +56,17 @@ class Shape {
   bool repeats_a_name_ = false;
 };
 
+inline Value Value::BlankObject(const Shape& shape) {
+  shape.Retain();
+  return Blank(Type::kObject, shape.size(), &shape);
+}
+
 // Takes the values. Of fields with one name, the first gives the place and the last the value.
 Value MakeObject(std::span<const Value> names, std::span<Value> values);
 Value MakeObject(std::initializer_list<std::pair<std::string_view, Value>> fields);
 
 // Reads one field of many objects: after the first, by slot number. Immutable; each thread keeps
-// its own guesses, and a guess is checked before it is used.
+// its own note of the shape and slot that a reader met last.
 class FieldReader {
  public:
   explicit FieldReader(Value name);
@@ -67,19 +74,23 @@ class FieldReader {
   const Value& name() const { return name_; }
   const Value* Find(const Value& object) const {
     if (!object.is_object()) return nullptr;
-    const size_t slot = guesses[guess_];
-    if (slot < object.items().size() && object.shape().names()[slot].SameBits(name_)) {
-      return &object[slot];
-    }
-    return Search(object);
+    const Guess& guess = guesses[id_ % guesses.size()];
+    return guess.shape == object.shape().id() && guess.reader == id_ ? &object[guess.slot]
+                                                                     : Search(object);
   }
 
  private:
+  struct Guess {
+    uint64_t reader;
+    uint64_t shape;
+    size_t slot;
+  };
+
   const Value* Search(const Value& object) const;
 
-  static inline thread_local constinit std::array<uint16_t, 1024> guesses{};
+  static inline thread_local constinit std::array<Guess, 512> guesses{};
   Value name_;
-  size_t guess_;
+  uint64_t id_;
 };
 
 }  // namespace freshet

@@ -90,7 +90,7 @@ bool AddClock(Interval& total, const std::string& text) {
   constexpr std::array<std::string_view, 3> kNames = {"hour", "minute", "second"};
   const std::vector<std::string> parts = absl::StrSplit(text, ':');
   for (size_t i = 0; i < parts.size(); ++i) {
-    const std::string amount = (i > 0 && text.starts_with('-') ? "-" : "") + parts[i];
+    const std::string amount = absl::StrCat(i > 0 && text.starts_with('-') ? "-" : "", parts[i]);
     if (i == kNames.size() || !AddAmount(total, amount, &Unit::word, kNames[i])) return false;
   }
   return true;
@@ -154,7 +154,7 @@ std::string Interval::ToString() const {
   while (seconds.scale > 0 && seconds.units % 10 == 0)
     seconds = {seconds.units / 10, seconds.scale - 1};
   if (seconds.units != 0 || (date.empty() && time.empty())) time += seconds.ToString() + "S";
-  return "P" + date + (time.empty() ? "" : "T" + time);
+  return absl::StrCat("P", date, time.empty() ? "" : "T", time);
 }
 
 }  // namespace freshet

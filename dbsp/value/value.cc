@@ -43,11 +43,6 @@ Value Value::List(std::span<const Value> items) {
   return list;
 }
 
-Value Value::BlankObject(const Shape& shape) {
-  shape.Retain();
-  return Blank(Type::kObject, shape.size(), &shape);
-}
-
 double Value::ToDouble() const {
   if (is_double()) return as_double();
   return is_int() ? static_cast<double>(as_int()) : as_decimal().ToDouble();
@@ -87,9 +82,10 @@ void Value::Unshare() {
 }
 
 void Value::Destroy() {
-  if (is_list() || is_object()) std::destroy_n(payload<Value>(), size());
+  const bool has_items = is_list() || is_object();
+  if (has_items) std::destroy_n(payload<Value>(), size());
   if (is_object()) shape().Release();
-  ::operator delete(box());
+  BoxCache::Free(box(), sizeof(Box) + size() * (has_items ? sizeof(Value) : 1));
 }
 
 }  // namespace freshet

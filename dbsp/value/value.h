@@ -17,6 +17,7 @@
 #include <utility>
 #include <vector>
 
+#include "dbsp/value/box_cache.h"
 #include "dbsp/value/decimal.h"
 #include "dbsp/value/time.h"
 
@@ -49,6 +50,8 @@ std::string_view TypeName(Type type);
 
 class Value {
  public:
+  static constexpr size_t kShortText = 15;
+
   constexpr Value() = default;  // Null.
   [[gnu::always_inline]] Value(const Value& other) : low_(other.low_), high_(other.high_) {
     if (is_boxed()) CountReferences(+1);
@@ -78,14 +81,14 @@ class Value {
   }
   static Value Of(Date date) { return {static_cast<uint64_t>(date.days), Tag(Type::kDate)}; }
   static Value Of(const Interval& interval);
-  static Value Text(std::string_view text) {
+  [[gnu::always_inline]] static Value Text(std::string_view text) {
     return text.size() <= kShortText ? ShortText(text) : LongText(text);
   }
   static Value List(std::span<const Value> items);
   static Value List(std::initializer_list<Value> items) { return List(std::span(items)); }
   // A list or an object of nulls, to be filled in through Edit().
   static Value BlankList(size_t size) { return Blank(Type::kList, size, nullptr); }
-  static Value BlankObject(const Shape& shape);
+  static inline Value BlankObject(const Shape& shape);  // In shape.h.
 
   Type type() const {
     return (high_ & kShortTextBit) != 0 ? Type::kText : static_cast<Type>(high_ >> 56 & 0x0F);
@@ -166,7 +169,7 @@ class Value {
   static constexpr uint64_t kBoxedBit = uint64_t{1} << 63;
   static constexpr uint64_t kShortTextBit = uint64_t{1} << 62;
   static constexpr uint64_t kSizeMask = (uint64_t{1} << 56) - 1;
-  static constexpr size_t kShortText = 15;
+
   static_assert(std::endian::native == std::endian::little, "short text must end before the tag");
 
   static constexpr uint64_t Tag(Type type) { return static_cast<uint64_t>(type) << 56; }
@@ -175,7 +178,7 @@ class Value {
   constexpr Value(uint64_t low, uint64_t high) : low_(low), high_(high) {}
 
   static Value Boxed(Type type, size_t size, size_t bytes, const Shape* shape) {
-    const Box* box = new (::operator new(sizeof(Box) + bytes)) Box{1, 0, shape};
+    const Box* box = new (BoxCache::Allocate(sizeof(Box) + bytes)) Box{1, 0, shape};
     return {std::bit_cast<uint64_t>(box), BoxTag(type) | size};
   }
   static Value Blank(Type type, size_t size, const Shape* shape) {
@@ -183,7 +186,7 @@ class Value {
     std::uninitialized_default_construct_n(blank.payload<Value>(), size);
     return blank;
   }
-  static Value ShortText(std::string_view text);
+  static inline Value ShortText(std::string_view text);
   static Value LongText(std::string_view text);
   template <class Word>
   static Word Load(const char* bytes) {
@@ -226,7 +229,7 @@ static_assert(sizeof(Value) == 16);
 extern const Value kNull;
 
 // Two overlapping loads in place of a memcpy of unknown length.
-inline Value Value::ShortText(std::string_view text) {
+[[gnu::always_inline]] inline Value Value::ShortText(std::string_view text) {
   const char* bytes = text.data();
   const size_t size = text.size();
   uint64_t low = 0;

@@ -2,6 +2,8 @@
 
 #include <simdjson.h>
 
+#include <array>
+#include <bitset>
 #include <optional>
 #include <vector>
 
@@ -13,20 +15,32 @@ namespace dom = simdjson::dom;
 
 static_assert(JsonReader::kPadding >= simdjson::SIMDJSON_PADDING);
 
-// Names are short, and most differ at once, so a loop beats a call of memcmp.
-inline bool SameName(std::string_view a, std::string_view b) {
-  return std::ranges::equal(a, b, [](char x, char y) { return x == y; });
+// The position of `key` among `names`, or their number. Short names compare as two words.
+[[gnu::always_inline]] inline size_t FindName(std::span<const Value> names, std::string_view key) {
+  size_t at = 0;
+  if (key.size() <= Value::kShortText) {
+    const Value name = Value::Text(key);
+    while (at < names.size() && !names[at].SameBits(name)) ++at;
+  } else {
+    while (at < names.size() && names[at].as_text() != key) ++at;
+  }
+  return at;
 }
 
 // Builds values from simdjson's tape.
 class TapeBuilder {
  public:
-  Value Build(dom::element element, const Projection& projection) {
+  // Most values are integers or text, and cost no call.
+  [[gnu::always_inline]] Value Build(dom::element element, const Projection& projection) {
+    if (element.is_string()) return Value::Text(element.get_string().value_unsafe());
+    if (element.type() == dom::element_type::INT64)
+      return Value::Int(element.get_int64().value_unsafe());
+    return BuildOther(element, projection);
+  }
+
+ private:
+  Value BuildOther(dom::element element, const Projection& projection) {
     switch (element.type()) {
-      case dom::element_type::INT64:
-        return Value::Int(element.get_int64().value_unsafe());
-      case dom::element_type::STRING:
-        return Value::Text(element.get_string().value_unsafe());
       case dom::element_type::OBJECT: {
         const dom::object object = element.get_object().value_unsafe();
         return projection.all() ? WholeObject(object, projection)
@@ -45,7 +59,6 @@ class TapeBuilder {
     }
   }
 
- private:
   Value List(dom::array array, const Projection& projection) {
     constexpr size_t kSaturatedSize = 0xFFFFFF;  // The tape counts no higher.
     size_t size = array.size();
@@ -64,11 +77,8 @@ class TapeBuilder {
     const std::span<Value> slots = kept.Edit();
     const std::span<const Value> names = projection.shape().names();
     for (const auto [key, element] : object) {
-      for (size_t slot = 0; slot < names.size(); ++slot) {
-        if (!SameName(names[slot].as_text(), key)) continue;
-        slots[slot] = Build(element, projection.child(slot));
-        break;
-      }
+      const size_t slot = FindName(names, key);
+      if (slot < names.size()) slots[slot] = Build(element, projection.child(slot));
     }
     return kept;
   }
@@ -98,7 +108,8 @@ struct JsonReader::Impl {
   TapeBuilder builder;
   std::string_view text;
   dom::element root;
-  std::vector<std::optional<dom::element>> members;
+  std::array<dom::element, kMostMembers> members;
+  std::bitset<kMostMembers> found;
   // In place of the two above, for a text that simdjson cannot hold.
   std::optional<Value> careful_root;
   std::vector<const Value*> careful_members;
@@ -140,23 +151,21 @@ Value JsonReader::RootWithDigits() const {
       .value_or(kNull);
 }
 
-bool JsonReader::FindMembers(std::span<const std::string_view> names) {
+bool JsonReader::FindMembers(std::span<const Value> names) {
   Impl& impl = *impl_;
   if (impl.careful_root) {
     impl.careful_members.clear();
-    for (const std::string_view name : names)
-      impl.careful_members.push_back(impl.careful_root->Find(name));
+    for (const Value& name : names) impl.careful_members.push_back(impl.careful_root->Find(name));
     return impl.careful_root->is_object();
   }
   dom::object object;
   if (impl.root.get(object) != simdjson::SUCCESS) return false;
-  impl.members.assign(names.size(), std::nullopt);
+  impl.found.reset();
   for (const auto [key, element] : object) {
-    for (size_t i = 0; i < names.size(); ++i) {
-      if (!SameName(names[i], key)) continue;
-      impl.members[i] = element;
-      break;
-    }
+    const size_t index = FindName(names, key);
+    if (index == names.size()) continue;
+    impl.members[index] = element;
+    impl.found[index] = true;
   }
   return true;
 }
@@ -166,8 +175,7 @@ Value JsonReader::Member(size_t index, const Projection& projection) {
     const Value* member = impl_->careful_members[index];
     return member == nullptr ? Value() : projection.Apply(*member);
   }
-  const std::optional<dom::element>& member = impl_->members[index];
-  return member ? impl_->builder.Build(*member, projection) : Value();
+  return impl_->found[index] ? impl_->builder.Build(impl_->members[index], projection) : Value();
 }
 
 absl::StatusOr<Value> ParseJson(std::string_view text) {

@@ -18,6 +18,7 @@ class JsonReader {
  public:
   // This many bytes after a text must be readable; their content does not matter.
   static constexpr size_t kPadding = 64;
+  static constexpr size_t kMostMembers = 16;  // For FindMembers().
 
   // `envelopes` is how many levels around a document do not count toward its depth.
   explicit JsonReader(size_t max_depth = kDefaultMaxDepth, size_t envelopes = 0);
@@ -31,7 +32,7 @@ class JsonReader {
   Value RootWithDigits() const;
 
   // Finds these fields of the root in one pass; false if it is no object.
-  bool FindMembers(std::span<const std::string_view> names);
+  bool FindMembers(std::span<const Value> names);
   // The field found for names[index], or null.
   Value Member(size_t index, const Projection& projection);
 

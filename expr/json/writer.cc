@@ -16,7 +16,24 @@
 namespace freshet {
 namespace {
 
-using Writer = rapidjson::Writer<rapidjson::StringBuffer>;
+class Writer : public rapidjson::Writer<rapidjson::StringBuffer> {
+ public:
+  explicit Writer(rapidjson::StringBuffer& buffer)
+      : rapidjson::Writer<rapidjson::StringBuffer>(buffer) {}
+
+  // Most text needs no escapes, and is copied whole in place of byte by byte.
+  void Text(std::string_view text) {
+    const auto needs_escape = [](unsigned char c) { return c < ' ' || c == '"' || c == '\\'; };
+    if (std::ranges::any_of(text, needs_escape)) {
+      String(text.data(), static_cast<rapidjson::SizeType>(text.size()));
+      return;
+    }
+    Prefix(rapidjson::kStringType);
+    char* quoted = os_->Push(text.size() + 2);
+    *quoted = '"';
+    *std::ranges::copy(text, quoted + 1).out = '"';
+  }
+};
 
 std::string DoubleText(double number) {
   std::array<char, 40> buffer{};
@@ -30,10 +47,6 @@ std::string DoubleText(double number) {
   if (size >= 1 && size < 1e21) return Decimal::Parse(text).value_or(Decimal()).ToString();
   if (text[text.size() - 2] == '0' && text[text.size() - 3] == '-') text.erase(text.size() - 2, 1);
   return text;
-}
-
-void WriteText(std::string_view text, Writer& writer) {
-  writer.String(text.data(), static_cast<rapidjson::SizeType>(text.size()));
 }
 
 template <bool kCanonical>
@@ -63,7 +76,7 @@ void WriteValue(const Value& value, Writer& writer) {
     case Type::kDecimal:
       return WriteNumber<kCanonical>(value, writer);
     case Type::kText:
-      return WriteText(value.as_text(), writer);
+      return writer.Text(value.as_text());
     case Type::kList:
       writer.StartArray();
       for (const Value& item : value.items()) WriteValue<kCanonical>(item, writer);
@@ -73,13 +86,13 @@ void WriteValue(const Value& value, Writer& writer) {
       writer.StartObject();
       for (size_t i = 0; i < value.items().size(); ++i) {
         const size_t slot = kCanonical ? value.shape().slots_by_name()[i] : i;
-        WriteText(value.shape().names()[slot].as_text(), writer);
+        writer.Text(value.shape().names()[slot].as_text());
         WriteValue<kCanonical>(value[slot], writer);
       }
       writer.EndObject();
       return;
     default:
-      return WriteText(ScalarText(value), writer);
+      return writer.Text(ScalarText(value));
   }
 }
 

@@ -7,6 +7,7 @@
 #include "dbsp/operators/union.h"
 #include "expr/compile.h"
 #include "expr/syntax.h"
+#include "pipeline/lower/item_placer.h"
 #include "pipeline/lower/row_functions.h"
 #include "pipeline/plan/rewrite.h"
 
@@ -141,8 +142,9 @@ Flow Builder::Lower(const plan::Unwind& unwind, const plan::Plan& plan) {
   Flow flow = Build(*plan.inputs[0]);
   const std::string index =
       unwind.index ? Cat(" with its index at ", unwind.index->ToString()) : "";
-  AddStage(flow, Stage::kExpand, UnwindFunction(unwind),
+  AddStage(flow, Stage::kExpand, ListToUnwind(unwind.path),
            Cat("unwind ", unwind.path.ToString(), index), plan.origin);
+  flow.stages.back().placer = PlacerFor(unwind);
   return flow;
 }
 

@@ -40,65 +40,6 @@ FunctionPtr ListOf(const std::vector<ExprPtr>& items) {
 
 bool IsNull(const Value& value) { return value.is_null(); }
 
-class Unwinder final : public dbsp::Function {
- public:
-  explicit Unwinder(const plan::Unwind& unwind)
-      : unwind_(unwind),
-        list_(expr::Compile(expr::MakePath(unwind.path))),
-        index_names_(unwind.index ? unwind.index->LeadingNames() : std::vector<Value>()) {}
-
-  const Value* Call(const Value& row, Value& scratch, Context& context) const override {
-    Value found;
-    const Value& list = *list_->Call(row, found, context);
-    if (list.is_null()) return &none_;
-    if (!list.is_list())
-      return Fail(expr::Wanted(Cat("a list at ", unwind_.path.ToString()), list), context);
-    scratch = Value::BlankList(list.items().size());
-    int64_t index = 0;
-    for (Value& copy : scratch.Edit()) {
-      copy = row;
-      *unwind_.path.Edit(copy) = list[index];
-      if (unwind_.numbers_name) NumberName(copy, index);
-      if (unwind_.index && !RecordIndex(copy, index_names_, index)) {
-        return Fail(Invalid("cannot record the index: ", unwind_.index->ToString(),
-                            " is not within objects"),
-                    context);
-      }
-      ++index;
-    }
-    return &scratch;
-  }
-
- private:
-  void NumberName(Value& copy, int64_t index) const {
-    const Value* metadata = metadata_.Find(copy);
-    const Value* name = metadata == nullptr ? nullptr : metadata->Find("name");
-    if (name == nullptr || !name->is_text()) return;
-    Value numbered = *metadata;
-    numbered.Set(Value::Text("name"), Value::Text(Cat(name->as_text(), "-", index)));
-    copy.Set(metadata_.name(), std::move(numbered));
-  }
-
-  static bool RecordIndex(Value& object, std::span<const Value> names, int64_t index) {
-    if (object.is_null()) object = MakeObject({});
-    if (!object.is_object()) return false;
-    Value field = Value::Int(index);
-    if (names.size() > 1) {
-      const Value* old = object.Find(names[0]);
-      field = old == nullptr ? kNull : *old;
-      if (!RecordIndex(field, names.subspan(1), index)) return false;
-    }
-    object.Set(names[0], std::move(field));
-    return true;
-  }
-
-  plan::Unwind unwind_;
-  FunctionPtr list_;
-  std::vector<Value> index_names_;
-  FieldReader metadata_{Value::Text("metadata")};
-  Value none_ = Value::BlankList(0);
-};
-
 }  // namespace
 
 FunctionPtr TestFunction(const std::vector<ExprPtr>& early, const ExprPtr& test) {
@@ -128,8 +69,13 @@ FunctionPtr DocumentFunction(const ExprPtr& document) {
               });
 }
 
-FunctionPtr UnwindFunction(const plan::Unwind& unwind) {
-  return std::make_shared<Unwinder>(unwind);
+FunctionPtr ListToUnwind(const expr::Path& path) {
+  return Then(expr::Compile(expr::MakePath(path)),
+              [wanted = Cat("a list at ", path.ToString())](const Value& list, Value& scratch,
+                                                            Context& context) -> const Value* {
+                if (list.is_null()) return &(scratch = Value::BlankList(0));
+                return list.is_list() ? &list : Fail(expr::Wanted(wanted, list), context);
+              });
 }
 
 FunctionPtr GroupKey(const std::vector<ExprPtr>& parts) {

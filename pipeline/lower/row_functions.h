@@ -14,7 +14,7 @@ using expr::ExprPtr;
 // Gives a boolean. It is false if one of `early` is false; their failures do not count.
 FunctionPtr TestFunction(const std::vector<ExprPtr>& early, const ExprPtr& test);
 FunctionPtr DocumentFunction(const ExprPtr& document);
-FunctionPtr UnwindFunction(const plan::Unwind& unwind);
+FunctionPtr ListToUnwind(const expr::Path& path);  // Null counts as empty.
 
 // Each gives a packed key.
 FunctionPtr GroupKey(const std::vector<ExprPtr>& parts);        // Null if there are no parts.

@@ -50,7 +50,7 @@ Documents Unwound(const plan::Unwind& unwind, const Value& doc) {
     if (const Value name = ReadPath(kName, copy); unwind.numbers_name && name.is_text()) {
       *kName.Edit(copy) = Value::Text(Cat(name.as_text(), "-", i));
     }
-    if (unwind.index && !SetIndex(*unwind.index, i, copy)) return {};
+    if (unwind.index && !SetIndex(*unwind.index, i, copy)) copies.pop_back();
   }
   return copies;
 }

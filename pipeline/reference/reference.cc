@@ -72,11 +72,12 @@ Reference::Documents Reference::RunRowByRow(const plan::Plan& plan) {
     Documents documents = {start};
     int64_t unwound = 0;
     for (const plan::Plan* node : run) {
-      const bool expands = node->As<plan::Unwind>() != nullptr;
+      const auto* unwind = node->As<plan::Unwind>();
       for (const Value& doc : std::exchange(documents, {})) {
+        const Value list = unwind == nullptr ? kNull : reference::ReadPath(unwind->path, doc);
+        if (list.is_list()) unwound += std::ssize(list.items());
         if (unwound > context_.max_expansion) break;
         const Documents results = reference::Transform(*node, doc, context_);
-        if (expands) unwound += std::ssize(results);
         documents.insert(documents.end(), results.begin(), results.end());
       }
     }

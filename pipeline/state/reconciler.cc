@@ -43,6 +43,7 @@ void Reconciler::Apply(const dbsp::KeyedRows& changes, const Outputs& out) {
   shown_.ForEachPrefetched(
       sorted.size(), [&](size_t i) { return sorted[i]->hash; },
       [&](size_t i) {
+        if (i + 16 < sorted.size()) sorted[i + 16]->doc.Prefetch();
         const KeyedRow* next = i + 1 < sorted.size() ? sorted[i + 1] : nullptr;
         if (next != nullptr && next->hash == sorted[i]->hash && Equal(next->key, sorted[i]->key))
           return;
@@ -50,10 +51,7 @@ void Reconciler::Apply(const dbsp::KeyedRows& changes, const Outputs& out) {
         if (!ApplyUncontested(run, out)) ApplyContested(run, out);
         start = i + 1;
       },
-      [&](const Shown& shown, size_t i) {
-        shown.doc.Prefetch();
-        sorted[i]->doc.Prefetch();
-      });
+      [](const Shown& shown, size_t /*i*/) { shown.doc.Prefetch(); });
 }
 
 // The usual case: the key has at most one document before the step and after it.
@@ -65,7 +63,11 @@ bool Reconciler::ApplyUncontested(Run run, const Outputs& out) {
 
   Shown* before = shown_.Find(key, hash);
   Weight copies_of_before = before == nullptr ? 0 : 1;
-  std::array<std::pair<const KeyedRow*, Weight>, kLongestRun> others;
+  struct Other {
+    const KeyedRow* change;
+    Weight copies;
+  };
+  std::array<Other, kLongestRun> others;
   size_t other_count = 0;
   for (const KeyedRow* change : run) {
     if (before != nullptr && Identical(change->doc, before->doc)) {
@@ -73,9 +75,9 @@ bool Reconciler::ApplyUncontested(Run run, const Outputs& out) {
       continue;
     }
     size_t i = 0;
-    while (i < other_count && !Identical(others[i].first->doc, change->doc)) ++i;
+    while (i < other_count && !Identical(others[i].change->doc, change->doc)) ++i;
     if (i == other_count) others[other_count++] = {change, 0};
-    dbsp::AddWeight(others[i].second, change->weight);
+    dbsp::AddWeight(others[i].copies, change->weight);
   }
   const KeyedRow* after = nullptr;
   for (const auto& [change, copies] : std::span(others).first(other_count)) {
@@ -87,7 +89,7 @@ bool Reconciler::ApplyUncontested(Run run, const Outputs& out) {
 
   if (after != nullptr) {
     if (before != nullptr && Equal(before->doc, after->doc)) return false;
-    out.deltas.upserts.push_back({after->key, after->doc});
+    out.deltas.upserts.emplace_back(after->key, after->doc);
     Show(before, after->key, hash, after->doc, out);
   } else if (before != nullptr) {
     out.deltas.deletes.push_back({before->key, before->doc});

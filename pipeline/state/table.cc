@@ -47,9 +47,9 @@ void Table::ApplyKeyed(Change& change, uint64_t hash, dbsp::ZSet& delta) {
   if (added_at < delta.size() && delta[added_at].weight == 1 && delta[added_at].doc.SameBits(doc)) {
     delta[added_at].doc = change.doc;
   } else {
-    if (!doc.is_null()) delta.push_back({std::move(doc), -1});
+    if (!doc.is_null()) delta.emplace_back(std::move(doc), -1);
     added_at = static_cast<uint32_t>(delta.size());
-    delta.push_back({change.doc, 1});
+    delta.emplace_back(change.doc, 1);
   }
   doc = std::move(change.doc);
 }

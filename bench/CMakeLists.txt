@@ -1,0 +1,14 @@
+find_package(benchmark REQUIRED)
+find_package(simdjson REQUIRED)
+
+add_executable(freshet_bench operators.cc scaling.cc workload.cc)
+target_link_libraries(freshet_bench PRIVATE freshet_allocator freshet_pipeline benchmark::benchmark_main)
+
+# Only that each benchmark still runs, at its smallest size.
+add_test(NAME benchmarks
+  COMMAND freshet_bench "--benchmark_filter=-/1000000?$" --benchmark_min_time=0)
+
+# The yardstick gets every advantage, portability included.
+add_executable(floor EXCLUDE_FROM_ALL floor.cc)
+set_target_properties(floor PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF COMPILE_OPTIONS -march=native)
+target_link_libraries(floor PRIVATE simdjson::simdjson absl::btree absl::flat_hash_map)

@@ -1,0 +1,27 @@
+find_package(doctest REQUIRED)
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+add_executable(freshet_tests ${sources})
+target_compile_definitions(freshet_tests PRIVATE
+  FRESHET_SOURCE_DIR="${PROJECT_SOURCE_DIR}" DOCTEST_CONFIG_SUPER_FAST_ASSERTS)
+target_link_libraries(freshet_tests PRIVATE freshet_allocator freshet_connectors doctest::doctest)
+# The tests' own code need not be fast, and compiles in half the time like this.
+target_compile_options(freshet_tests PRIVATE -O1)
+set_target_properties(freshet_tests PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
+set_source_files_properties(main.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+add_test(NAME core COMMAND freshet_tests --test-case-exclude=property:*)
+add_test(NAME properties COMMAND freshet_tests --test-case=property:*)
+set_tests_properties(core properties PROPERTIES LABELS library)
+
+set(cases expressions functions views operators)
+list(TRANSFORM cases REPLACE ".+" "cases/\\0.jsonl")
+add_test(NAME cases
+  COMMAND Python3::Interpreter run_cases.py $<TARGET_FILE:freshet> ${cases}
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+
+add_test(NAME program
+  COMMAND Python3::Interpreter -B -m unittest
+  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
+set_tests_properties(program PROPERTIES ENVIRONMENT FRESHET=$<TARGET_FILE:freshet>)

@@ -1,0 +1,61 @@
+"""Pipes, growing files, signals and terminals."""
+
+import os
+import pty
+import select
+import signal
+import subprocess
+
+from program import BEGIN, COMMIT, PATIENCE, ProgramTest, upsert
+
+
+class LiveTest(ProgramTest):
+    def test_a_pipe_gets_its_deltas_at_once(self):
+        process = self.start()
+        process.stdin.write((upsert(id=1) + BEGIN + upsert(id=3)).encode())
+        self.assertEqual(self.next_id(process), 1)
+        process.stdin.write((upsert(id=2) + COMMIT).encode())
+        self.assertEqual([self.next_id(process), self.next_id(process)], [2, 3])
+        process.stdin.close()
+        self.assertEqual(process.wait(PATIENCE), 0)
+
+    def test_follow_reads_each_file_as_it_grows_until_a_signal(self):
+        for stop in (signal.SIGINT, signal.SIGTERM):
+            half = upsert(id=3)[:20]
+            process = self.start(self.write("a", upsert(id=1) + half), self.write("b", upsert(id=2)), "--follow")
+            self.assertEqual([self.next_id(process), self.next_id(process)], [1, 2])
+            with (self.folder / "a").open("a") as file:
+                file.write(upsert(id=3).removeprefix(half))
+            self.assertEqual(self.next_id(process), 3)
+            process.send_signal(stop)
+            self.assertEqual((process.wait(PATIENCE), process.stderr.read()), (0, b""))
+
+    def test_a_followed_file_that_shrinks_is_an_error(self):
+        process = self.start(self.write("a", upsert(id=1)), "--follow")
+        self.assertEqual(self.next_id(process), 1)
+        self.write("a", "")
+        self.assertEqual(process.wait(PATIENCE), 1)
+        self.assertIn(b"cut short", process.stderr.read())
+
+    def test_a_closed_output_ends_the_run_quietly(self):
+        process = self.start()
+        process.stdout.close()
+        process.stdin.write(upsert(id=1).encode())
+        self.assertEqual((process.wait(PATIENCE), process.stderr.read()), (0, b""))
+
+    def test_a_full_disk_is_an_error(self):
+        with open("/dev/full", "wb") as full:
+            process = self.start(self.write("a", upsert(id=1)), stdout=full)
+        self.assertEqual(process.wait(PATIENCE), 1)
+        self.assertIn(b"No space left", process.stderr.read())
+
+    def test_a_terminal_shows_progress(self):
+        screen, terminal = pty.openpty()
+        self.addCleanup(os.close, screen)
+        self.addCleanup(os.close, terminal)
+        process = self.start(stdout=subprocess.DEVNULL, stderr=terminal)
+        for number in range(PATIENCE * 10):
+            process.stdin.write(upsert(id=number).encode())
+            if select.select([screen], [], [], 0.1)[0]:
+                break
+        self.assertRegex(os.read(screen, 1000), rb"\d+ changes? in \d+ steps?, \d+ changes/s")

@@ -1,0 +1,77 @@
+// What each operator answers is in tests/cases. Here the evaluators are held against each other.
+
+#include <fstream>
+#include <iterator>
+
+#include "expr/compile.h"
+#include "expr/interpret.h"
+#include "expr/syntax.h"
+#include "pipeline/engine.h"
+#include "tests/support/generator.h"
+#include "tests/support/support.h"
+
+namespace freshet::test {
+namespace {
+
+void CheckEvaluatorsAgree(const expr::ExprPtr& tree, const Value& doc) {
+  INFO(expr::ToString(*tree), " on ", ToJson(doc));
+  dbsp::Context context;
+  const absl::StatusOr<Value> plain = expr::Interpret(*tree, doc, context);
+  const std::string expected = plain.ok() ? ToJson(*plain) : MessageOf(plain.status());
+  if (!expr::CanFail(*tree)) REQUIRE(plain.ok());
+  if (expr::GivesBool(*tree) && plain.ok()) REQUIRE(plain->is_bool());
+
+  const expr::ExprPtr read_back = Must(expr::Parse(Located::From(expr::Unparse(*tree), {})));
+  REQUIRE_EQ(expr::ToString(*read_back), expr::ToString(*tree));
+  const dbsp::FunctionPtr compiled = expr::Compile(read_back);
+  for (int run = 0; run < 2; ++run) {  // The second run reads fields by slot.
+    context = {};
+    Value scratch;
+    const Value* result = compiled->Call(doc, scratch, context);
+    REQUIRE_EQ(result == nullptr ? context.failure : ToJson(*result), expected);
+  }
+}
+
+TEST_CASE("property: compiled expressions answer and fail as the interpreter does") {
+  Generator random(1);
+  for (int i = 0; i < Seeds(10'000); ++i) {
+    const expr::ExprPtr tree = Must(expr::Parse(Located::From(Json(random.Expression()), {})));
+    CheckEvaluatorsAgree(tree, Json(random.Document()));
+  }
+}
+
+TEST_CASE("expressions: the evaluators agree on every case") {
+  int count = 0;
+  for (const char* name : {"expressions", "functions"}) {
+    std::ifstream file(Cat(FRESHET_SOURCE_DIR "/tests/cases/", name, ".jsonl"));
+    for (std::string line; std::getline(file, line); ++count) {
+      const Value written = Json(line);
+      const absl::StatusOr<expr::ExprPtr> tree =
+          expr::Parse(Located::From(*written.Find("expr"), {}));
+      if (tree.ok()) CheckEvaluatorsAgree(*tree, *written.Find("doc"));
+    }
+  }
+  CHECK_GT(count, 200);
+}
+
+TEST_CASE("expressions: the docs list every function") {
+  std::ifstream file(FRESHET_SOURCE_DIR "/docs/expressions.md");
+  const std::string docs(std::istreambuf_iterator<char>(file), {});
+  for (const std::string& name : expr::FunctionTable::BuiltIn().Names())
+    CHECK_MESSAGE(Has(docs, Cat("`", name, "`")), name);
+}
+
+TEST_CASE("expressions: a host adds its own function") {
+  expr::FunctionTable functions;
+  const auto second = [](const expr::Arguments& args) -> expr::Result { return args[1]; };
+  REQUIRE(functions.Add(expr::Function::Eager("@second", 2, 2, second)).ok());
+  CHECK_HAS(MessageOf(functions.Add(expr::Function::Eager("@eq", 2, 2, second))), "is taken");
+  const std::string spec =
+      R"({tables: {t: }, views: {v: {inputs: t, ops: {"@project": {x: {"@second": [1, $.n]}}}}}})";
+  const auto engine = Must(Engine::Create(Must(Spec::Parse(spec, "spec", functions))));
+  CHECK_EQ(Text(Must(engine->Apply({.doc = Json(R"({"n":5})")})).views.at(0).deltas),
+           R"(upsert {"x":5})");
+}
+
+}  // namespace
+}  // namespace freshet::test

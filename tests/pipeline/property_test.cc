@@ -1,0 +1,239 @@
+// Random views over random streams, in every mode, against the reference evaluator.
+//
+// A case is one JSON object. A failing one is shrunk and printed, and can be saved as a line of
+// tests/cases/replays.jsonl.
+
+#include <fstream>
+
+#include "dbsp/value/shape.h"
+#include "pipeline/reference/verifier.h"
+#include "tests/support/generator.h"
+#include "tests/support/support.h"
+
+namespace freshet::test {
+namespace {
+
+constexpr std::string_view kTables =
+    R"({"a": {"key": "id"}, "b": {"key": ["id", "k"]}, "bag": {}})";
+
+// {"views": {name: view}, "steps": [[[op, table, document]]]}
+Value RandomCase(uint64_t seed) {
+  Generator random(seed);
+  std::vector<std::string> names = {"a", "b", "bag"};
+  Value views = MakeObject({});
+  for (int count = 1 + random.Below(3); count > 0; --count) {
+    const std::string name = Cat("v", names.size());
+    views.Set(Value::Text(name), Json(random.View(names)));
+    names.push_back(name);
+  }
+  const int largest_step = 1 << random.Below(5);
+  std::vector<Value> earlier;
+  std::vector<Value> steps;
+  while (earlier.size() < 30) {
+    std::vector<Value> changes;
+    for (int count = random.Below(largest_step + 1); count > 0; --count) {
+      const bool repeats = !earlier.empty() && random.OneIn(3);
+      Value change =
+          repeats ? earlier[random.Below(static_cast<int>(earlier.size()))]
+                  : Value::List({kNull, Value::Int(random.Below(3)), Json(random.Document())});
+      change.Edit()[0] = Value::Text(repeats && !random.OneIn(3) ? "delete" : "upsert");
+      if (random.OneIn(100)) change.Edit()[0] = Value::Text("truncate");
+      changes.push_back(earlier.emplace_back(change));
+    }
+    steps.push_back(Value::List(changes));
+  }
+  return MakeObject({{"views", views}, {"steps", Value::List(steps)}});
+}
+
+Change ChangeOf(const Value& written) {
+  const std::string_view op = written[0].as_text();
+  Change change{.table = static_cast<uint32_t>(written[1].as_int()), .doc = written[2]};
+  if (op != "upsert") change.op = op == "delete" ? Change::kDelete : Change::kTruncate;
+  return change;
+}
+
+class Trial {
+ public:
+  // If `late`, the views are attached halfway.
+  Trial(const Value& written, const EngineOptions& options, bool late)
+      : views_(Cat(R"("views":)", ToJson(*written.Find("views")))),
+        steps_(*written.Find("steps")),
+        options_(options),
+        late_(late) {}
+
+  absl::Status Run() {
+    RETURN_IF_ERROR(Start(!late_));
+    for (size_t i = 0; i <= steps_.items().size(); ++i) {
+      if (late_ && i == steps_.items().size() / 2) RETURN_IF_ERROR(Attach());
+      if (i < steps_.items().size()) RETURN_IF_ERROR(Step(steps_[i].items()));
+    }
+    // Deleting each document that was ever sent leaves no more state than there was at the start.
+    std::vector<Value> deletes;
+    for (const Value& step : steps_.items()) {
+      for (const Value& change : step.items())
+        deletes.push_back(Value::List({Value::Text("delete"), change[1], change[2]}));
+    }
+    RETURN_IF_ERROR(Step(deletes));
+    const std::string left = engine_->Explain(PlanFormat::kText, true);
+    const auto state = [&] {
+      return std::pair(engine_->footprint().entries, engine_->held_error_count());
+    };
+    const auto after_deleting = state();
+    RETURN_IF_ERROR(Start(true));
+    RETURN_IF_ERROR(engine_->Step().status());
+    // An aggregate of nothing is a row, and what is drawn for it depends on history.
+    const bool drawn = state().first > 0 && (Has(views_, "@now") || Has(views_, "@rnd"));
+    return drawn || after_deleting == state() ? absl::OkStatus()
+                                              : Invalid("state is left over:\n", left);
+  }
+
+  const std::string& output() const { return output_; }
+
+ private:
+  absl::Status Start(bool with_views) {
+    ASSIGN_OR_RETURN(
+        Spec spec, Spec::Parse(Cat(R"({"tables":)", kTables, with_views ? "," + views_ : "", "}")));
+    ASSIGN_OR_RETURN(engine_, Engine::Create(std::move(spec), options_));
+    verifier_ = std::make_unique<Verifier>(*engine_);
+    return absl::OkStatus();
+  }
+
+  // Twins come first, so that the views find indexes that are already full.
+  absl::Status Attach() {
+    std::string twins = views_;
+    for (size_t at = twins.find("\"v"); at != twins.npos; at = twins.find("\"v", at + 1)) {
+      if (twins[at + 2] >= '0' && twins[at + 2] <= '9') twins[at + 1] = 'w';
+    }
+    RETURN_IF_ERROR(Check(engine_->Attach(Cat("{", twins, "}"), Tick())));
+    const std::vector<std::string> twin_names = engine_->spec().ViewNames();
+    RETURN_IF_ERROR(Check(engine_->Attach(Cat("{", views_, "}"), Tick())));
+    for (size_t i = twin_names.size(); i-- > 0;) RETURN_IF_ERROR(engine_->Detach(twin_names[i]));
+    return absl::OkStatus();
+  }
+
+  absl::Status Step(std::span<const Value> written) {
+    std::vector<Change> changes;
+    for (const Value& each : written) {
+      Change& change = changes.emplace_back(ChangeOf(each));
+      RETURN_IF_ERROR(engine_->tables()[change.table].Admit(change));
+      verifier_->Observe(change);
+    }
+    engine_->Stage(changes);
+    return Check(engine_->Step(Tick()));
+  }
+
+  absl::Status Check(const absl::StatusOr<StepResult>& result) {
+    RETURN_IF_ERROR(result.status());
+    for (const ViewChange& view : result->views)
+      output_ += Cat(result->step, view.view, Text(view.deltas));
+    return verifier_->Check(*result);
+  }
+
+  Timestamp Tick() { return {++seconds_ * kMicrosPerSecond}; }
+
+  std::string views_;
+  Value steps_;
+  EngineOptions options_;
+  bool late_;
+  std::unique_ptr<Engine> engine_;
+  std::unique_ptr<Verifier> verifier_;
+  int64_t seconds_ = 0;
+  std::string output_;
+};
+
+absl::Status CheckEveryMode(const Value& written) {
+  const std::string last_view(written.Find("views")->shape().names().back().as_text());
+  const std::vector<std::pair<std::string, EngineOptions>> modes = {
+      {"tuned", {}},
+      {"as written", {.rewrites = false}},
+      {"two shards, small passes", {.shards = 2, .changes_per_pass = 2, .complete_changes = true}},
+      {"last view only", {.views = {last_view}, .shards = 3, .complete_changes = true}},
+      {"attached late", {.shards = 2, .changes_per_pass = 1, .attachable = true}},
+      {"small expansions", {.max_expansion = 2}},
+  };
+  std::string first_output;
+  for (const auto& [name, options] : modes) {
+    Trial trial(written, options, options.attachable);
+    if (const absl::Status status = trial.Run(); !status.ok())
+      return Invalid(name, ": ", MessageOf(status));
+    if (&name == &modes[0].first) first_output = trial.output();
+    const bool comparable =
+        options.views.empty() && !options.attachable && options.max_expansion > 2;
+    if (comparable && trial.output() != first_output)
+      return Invalid(name, ": the deltas differ from the tuned mode's");
+  }
+  return absl::OkStatus();
+}
+
+// Each way to drop one step, change, operator or view.
+std::vector<Value> Smaller(const Value& value, int depth) {
+  std::vector<Value> candidates;
+  for (size_t i = 0;
+       depth > 0 && (value.is_list() || value.is_object()) && i < value.items().size(); ++i) {
+    std::vector<Value> rest(value.items().begin(), value.items().end());
+    rest.erase(rest.begin() + static_cast<int64_t>(i));
+    if (value.is_list()) candidates.push_back(Value::List(rest));
+    for (const Value& part : Smaller(value[i], depth - 1))
+      candidates.emplace_back(value).Edit()[i] = part;
+  }
+  return candidates;
+}
+
+Value Shrink(Value failing) {
+  for (bool progress = true; std::exchange(progress, false);) {
+    for (const auto& [slot, depth] : {std::pair(1, 2), std::pair(0, 3)}) {
+      std::vector<Value> parts = Smaller(failing[slot], depth);
+      if (const size_t views = failing[0].items().size(); slot == 0 && views > 1) {
+        std::vector<Value> kept(failing[0].items().begin(), failing[0].items().end() - 1);
+        parts.insert(parts.begin(), MakeObject(failing[0].shape().names().first(views - 1), kept));
+      }
+      for (const Value& part : parts) {
+        Value candidate = failing;
+        candidate.Edit()[slot] = part;
+        const absl::Status status = CheckEveryMode(candidate);
+        if (status.ok() || Has(MessageOf(status), ": spec:")) continue;
+        failing = candidate;
+        progress = true;
+        break;
+      }
+    }
+  }
+  return failing;
+}
+
+TEST_CASE("property: random views equal the reference after every step") {
+  for (int seed = 0; seed < Seeds(1500); ++seed) {
+    const Value written = RandomCase(seed);
+    if (CheckEveryMode(written).ok()) continue;
+    const Value small = Shrink(written);
+    FAIL("seed ", seed, ", ", MessageOf(CheckEveryMode(small)), "\n", ToJson(small));
+  }
+}
+
+TEST_CASE("property: saved cases stay right") {
+  std::ifstream file(FRESHET_SOURCE_DIR "/tests/cases/replays.jsonl");
+  int count = 0;
+  for (std::string line; std::getline(file, line); ++count) {
+    INFO("line ", count + 1);
+    CHECK_EQ(MessageOf(CheckEveryMode(Json(line))), "");
+  }
+  CHECK_GT(count, 0);
+}
+
+TEST_CASE("the verifier notices a view that is wrong") {
+  const auto engine = Must(Engine::Create(
+      Must(Spec::Parse("{tables: {t: {key: id}}, views: {v: {inputs: t, key: id}}}"))));
+  Verifier verifier(*engine);
+  Change seen{.doc = Json(R"({"id":1,"n":1})")};
+  REQUIRE(engine->tables()[0].Admit(seen).ok());
+  verifier.Observe(seen);
+  CHECK_HAS(MessageOf(verifier.Check(Must(engine->Apply({.doc = Json(R"({"id":1,"n":2})")})))),
+            R"(after step 1, view "v" is wrong: its content lacks [{"id":1,"n":1}])");
+
+  StepResult silenced = Must(engine->Apply({.doc = seen.doc}));
+  silenced.views.clear();
+  CHECK_HAS(MessageOf(verifier.Check(silenced)), "the sum of its deltas lacks");
+}
+
+}  // namespace
+}  // namespace freshet::test

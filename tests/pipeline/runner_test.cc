@@ -1,0 +1,81 @@
+// Steps and acknowledgements. Files, pipes and bad input are tested through the program.
+
+#include "pipeline/runtime/runner.h"
+
+#include "tests/support/support.h"
+
+namespace freshet::test {
+namespace {
+
+// One letter a record: c a change, ( begin, ) commit, s the end of the snapshot; . is a pause.
+class ScriptedSource final : public Source {
+ public:
+  ScriptedSource(std::string script, std::string& log) : script_(std::move(script)), log_(log) {}
+
+  const std::string& name() const override { return script_; }
+  absl::Status Open(std::span<const TableRequest> tables) override {
+    log_ += Cat("needs ", ToJson(Value::List(tables[0].needed->shape().names())), ";");
+    return absl::OkStatus();
+  }
+  absl::StatusOr<State> Read(std::vector<Record>& batch) override {
+    if (at_ == script_.size()) return State::kEnded;
+    const char letter = script_[at_++];
+    if (letter == '.') return State::kIdle;
+    Record& record = batch.emplace_back(
+        Record{.change = {.doc = Json(Cat(R"({"id":)", at_, "}"))}, .position = {0, at_}});
+    if (letter == '(') record.kind = Record::kBegin;
+    if (letter == ')') record.kind = Record::kCommit;
+    if (letter == 's') record.kind = Record::kSnapshotEnd;
+    return State::kFlowing;
+  }
+  void Wait() override {}
+  void Acknowledge(const Position& position) override {
+    log_ += Cat(" ack ", position.offset, ";");
+  }
+
+ private:
+  std::string script_;
+  size_t at_ = 0;
+  std::string& log_;
+};
+
+struct LoggingSink final : Sink, Monitor {
+  absl::Status Write(const StepResult& result) override {
+    log += Cat(" step of ", result.views.empty() ? 0 : result.views[0].deltas.upserts.size(), ";");
+    written = result.step;
+    return absl::OkStatus();
+  }
+  int64_t acknowledged_step() const override { return written - lag; }
+  void OnSnapshotEnd(const Source& /*source*/) override { log += " caught up;"; }
+
+  std::string log;
+  int64_t written = 0;
+  int64_t lag = 0;
+};
+
+std::string Play(const std::string& script, int64_t batch, int64_t lag) {
+  const auto engine = Must(Engine::Create(Must(Spec::Parse(
+      R"({tables: {t: {key: id}}, views: {v: {inputs: t, ops: {"@project": {id: $.id, n: $.n}}}}})"))));
+  LoggingSink sink;
+  sink.lag = lag;
+  const std::array<std::unique_ptr<Source>, 1> sources = {
+      std::make_unique<ScriptedSource>(script, sink.log)};
+  Must(Run(*engine, sources, sink, sink, {.batch = batch}));
+  return sink.log;
+}
+
+TEST_CASE("runner: a step ends at the batch size or a pause, and never within a transaction") {
+  CHECK_EQ(Play("ccc(ccc)()cs.c", 2, 99),
+           R"(needs ["id","n"]; step of 2; step of 4; caught up; step of 1; step of 1;)");
+  CHECK_EQ(Play("c(c.c)", 9, 99), R"(needs ["id","n"]; step of 1; step of 2;)");
+  CHECK_EQ(Play("", 9, 0), R"(needs ["id","n"]; step of 0;)");
+}
+
+TEST_CASE("runner: a source is acknowledged only as far as the sink has confirmed") {
+  CHECK_EQ(Play("ccc", 1, 1),
+           R"(needs ["id","n"]; step of 1; step of 1; ack 1; step of 1; ack 2;)");
+  CHECK_EQ(Play("c(c.c)", 9, 0), R"(needs ["id","n"]; step of 1; ack 1; step of 2; ack 6;)");
+}
+
+}  // namespace
+}  // namespace freshet::test

@@ -1,0 +1,104 @@
+#include "pipeline/spec/spec.h"
+
+#include "pipeline/spec/yaml.h"
+#include "tests/support/support.h"
+
+namespace freshet::test {
+namespace {
+
+std::string SpecRefusal(const std::string& text) {
+  const absl::Status status = Spec::Parse(text, "s.yaml").status();
+  CHECK(IsSpecError(status));
+  return MessageOf(status);
+}
+
+// The operator stands on line 6.
+std::string OpRefusal(const std::string& op) {
+  return SpecRefusal("tables: {orders: }\nviews:\n  v:\n    inputs: [orders]\n    ops:\n      - " +
+                     op);
+}
+
+TEST_CASE("spec: a refusal has the file, the line and the nearest name") {
+  CHECK_EQ(SpecRefusal("tables:\n  t: {kye: id}"),
+           R"(s.yaml:2: table "t" has an unknown setting "kye"; did you mean "key"?)");
+  CHECK_EQ(SpecRefusal("tables: {orders: }\nviews:\n  v: {inputs: [order]}"),
+           R"(s.yaml:3: unknown input "order"; did you mean "orders"?)");
+  CHECK_EQ(OpRefusal(R"("@selct": true)"),
+           R"(s.yaml:6: unknown operator "@selct"; did you mean "@select"?)");
+  CHECK_EQ(OpRefusal(R"("@select": {"@cond": [true, true, {"@exist": $.a}]})"),
+           R"(s.yaml:6: unknown operator "@exist"; did you mean "@exists"?)");
+  CHECK_HAS(SpecRefusal("tables: {t: {columns: {a: timestmp}}}"), R"(did you mean "timestamp"?)");
+  CHECK_EQ(SpecRefusal("views:\n  a: {inputs: b}\n  b: {inputs: a}"),
+           "s.yaml:2: the views form a cycle: a reads b reads a");
+}
+
+TEST_CASE("spec: operators are checked when it loads") {
+  const std::vector<std::pair<std::string, std::string>> mistakes = {
+      {R"("@select": {"@eq": [1, 2, 3]})", "@eq takes 2 operands, not 3"},
+      {R"("@select": {"@eq": [1]})", "@eq takes 2 operands, not 1"},
+      {R"("@select": {"@not": [true]})", "no list around it"},
+      {R"("@select": $.a..)", "bad path"},
+      {R"("@select": $$.a)", "`$$` is the current item"},
+      {R"("@select": {"@regexp": ["(", $.a]})", "bad regular expression"},
+      {R"("@unwind": items)", "needs a path"},
+      {R"("@gather": [$.a])", "takes [key, path]"},
+      {R"("@group": {compute: {n: {"@cnt": $}}})", R"(did you mean "@count"?)"},
+      {R"("@group": {by: {n: $.n}, compute: {n: {"@count": $}}})", "in both"},
+      {R"({"@select": true, "@project": {}})", "one operator"},
+      {R"("@join": [true, {soft: [order]}])", R"(did you mean "orders"?)"},
+      {"@select: true", "needs quotes"},
+      {R"("@select": {"@eq": [$.a[0], 1]})", "a path with brackets needs quotes"},
+      {R"("@select": {"@eq": [$.zip, 01234]})", "quote it"},
+  };
+  for (const auto& [op, cause] : mistakes) {
+    CHECK_HAS(OpRefusal(op), cause);
+    CHECK_HAS(OpRefusal(op), "s.yaml:6: ");
+  }
+}
+
+TEST_CASE("spec: its shape is checked") {
+  const std::vector<std::pair<std::string, std::string>> mistakes = {
+      {"", "the spec is empty"},
+      {"tables: {t: , t: }", "stands twice"},
+      {"tables: {t: }\nviews: {t: {inputs: t}}", "is taken"},
+      {"tables: {_errors: }", "reserved"},
+      {"tables: {t: {key: []}}", "at least one field"},
+      {"tables: {t: {columns: {a: decimal(12,2)}}}", "needs quotes"},
+      {"tables: {t: }\nviews: {v: {inputs: [t, t]}}", "give each use an alias"},
+      {"tables: {t: , u: }\nviews: {v: {inputs: [t, u]}}", "the first operator must be @join"},
+      {"tables: {t: }\nviews: {v: {key: id}}", "needs inputs"},
+      {"tables: {t: }\n---\nviews: {}", "s.yaml:3: a spec is one YAML document"},
+      {"tables: &loop {t: *loop}", "with its aliases expanded"},
+      {"tables: {t: {key: \"\xE9\"}}", "not UTF-8"},
+  };
+  for (const auto& [text, cause] : mistakes) CHECK_HAS(SpecRefusal(text), cause);
+}
+
+TEST_CASE("spec: YAML and JSON give the values that people expect") {
+  const auto read = [](const std::string& text, const std::string& file) {
+    return ToJson(Must(ParseYaml(text, file)).ToValue());
+  };
+  CHECK_EQ(read("\xEF\xBB\xBFon: [yes, 'no', \"1\", 1_000, 0x10, 1e3, .5, ~, n, "
+                "99999999999999999999]\r\n",
+                "s.yaml"),
+           R"({"on":[true,"no","1",1000,16,1000.0,0.5,null,"n",99999999999999999999]})");
+  CHECK_EQ(read("a: &base {x: 1, y: 2}\nb: {<<: *base, y: 3}", "s.yaml"),
+           R"({"a":{"x":1,"y":2},"b":{"y":3,"x":1}})");
+  CHECK_EQ(read("{\n\t\"a\":\"\\ud83d\\ude00 \\\\ud83d \\/ \\u00e9\\u00a0\\u0085\"}", "s.json"),
+           "{\"a\":\"😀 \\\\ud83d / é\u00a0\u0085\"}");
+}
+
+TEST_CASE("spec: views come after those that they read, and a stray alias gets a warning") {
+  const Spec spec = Must(Spec::Parse(R"(
+tables: {pods: }
+views:
+  top: {inputs: bottom}
+  bottom: {inputs: pods, ops: [{"@join": true}, {"@project": {n: $.pod.n}}]})"));
+  CHECK_EQ(spec.ViewNames(), std::vector<std::string>{"bottom", "top"});
+  CHECK_HAS(
+      spec.warnings.at(0),
+      R"(spec:5: $.pod.n is always null after this @join: unknown input "pod"; did you mean "pods"?)");
+}
+
+}  // namespace
+}  // namespace freshet::test
