@@ -2,7 +2,8 @@
 //
 // A seeker has demands, each a list of terms of which one will do. An offerer is filed under all
 // its terms. A seeker is filed under one demand only, the rarest when it arrives, so a term that
-// nearly every row shares does not make the join a scan. The pairing's test checks the rest.
+// nearly every row shares does not make the join a scan. The pairing's test checks the rest,
+// and must not fail on a pair that misses a demand: its retraction may not meet that pair.
 //
 //   out = dSeekers ⋈ Offerers + (Seekers + dSeekers) ⋈ dOfferers
 //

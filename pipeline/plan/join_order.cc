@@ -95,8 +95,11 @@ class JoinOrderer {
         condition.settled = true;
       } else if (!step.membership && !step.selector) {
         step.membership = link("@in");
-        step.selector = link("@selector");  // It only finds candidates, so it is tested again.
-        if (step.membership) condition.settled = true;
+        step.selector = link("@selector");
+        condition.settled = step.membership || step.selector;
+        // A selector only finds candidates, and which ones depends on history. It is tested first,
+        // so that no other test can fail on a pair that a retraction would not find again.
+        if (step.selector) step.tests.push_back(condition.test);
       }
     }
   }

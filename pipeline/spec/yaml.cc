@@ -95,6 +95,7 @@ class YamlConverter {
       Located key{.place = {file_, entry.first.Mark().line + 1}};
       if (!entry.first.IsScalar()) return key.Refuse("a key must be text; quote it");
       RETURN_IF_ERROR(ReadText(entry.first, key));
+      key.scalar = Value::Text(key.text);
       if (!seen.insert(key.text).second)
         return key.Refuse("the key ", Quote(key.text), " stands twice");
       ASSIGN_OR_RETURN(Located value, Convert(entry.second, depth + 1));
