@@ -86,18 +86,26 @@ class HashTable {
   // overlap. First the buckets for hash_at(i) are fetched, then the entries; then each of `deeper`
   // in turn is called as (entry, i), to prefetch one pointer further from the likely entry.
   void ForEachPrefetched(size_t count, auto hash_at, auto visit, auto... deeper) const {
+    if (size() <= kCachedEntries) {
+      for (size_t i = 0; i < count; ++i) visit(i);
+      return;
+    }
     for (size_t i = 0; i < std::min(count, kBlock); ++i) PrefetchBucket(hash_at(i));
     for (size_t start = 0; start < count; start += kBlock) {
       const size_t end = std::min(count, start + kBlock);
       std::array<const Entry*, kBlock> likely;
+      std::array<size_t, kBlock> likely_for;
+      size_t hits = 0;
       for (size_t i = start; i < end; ++i) {
-        likely[i - start] = Guess(hash_at(i));
-        if (likely[i - start] != nullptr) PrefetchLine(likely[i - start]);
+        if (const Entry* entry = Guess(hash_at(i))) {
+          PrefetchLine(entry);
+          PrefetchLine(reinterpret_cast<const char*>(entry + 1) - 1);
+          likely[hits] = entry;
+          likely_for[hits++] = i;
+        }
       }
       [[maybe_unused]] const auto follow = [&](auto& stage) {
-        for (size_t i = start; i < end; ++i) {
-          if (likely[i - start] != nullptr) stage(*likely[i - start], i);
-        }
+        for (size_t hit = 0; hit < hits; ++hit) stage(*likely[hit], likely_for[hit]);
       };
       (follow(deeper), ...);
       for (size_t i = start; i < end; ++i) {
@@ -110,6 +118,7 @@ class HashTable {
  private:
   static constexpr uint32_t kUnused = UINT32_MAX;
   static constexpr size_t kLeastBuckets = 8;
+  static constexpr size_t kCachedEntries = 256;  // So few need no prefetching.
 
   struct Bucket {
     uint32_t hash = 0;

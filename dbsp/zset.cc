@@ -21,7 +21,7 @@ void Consolidate(ZSet& rows) {
   rows.resize(kept);
 }
 
-void Bag::Add(const Value& doc, Weight weight) {
+void Bag::AddAny(const Value& doc, Weight weight) {
   if (many_ == nullptr) {
     if (one_.weight == 0) one_.doc = doc;
     if (Identical(one_.doc, doc)) {

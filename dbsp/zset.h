@@ -52,7 +52,11 @@ using KeyedRows = std::vector<KeyedRow>;
 // A consolidated Z-set with O(1) updates. One document costs no allocation.
 class Bag {
  public:
-  void Add(const Value& doc, Weight weight);
+  void Add(const Value& doc, Weight weight) {
+    if (one_.weight > 0 && weight > 0 && one_.doc.SameBits(doc))
+      return void(AddWeight(one_.weight, weight));
+    AddAny(doc, weight);
+  }
   bool empty() const { return rows().empty(); }
   std::span<const Row> rows() const {
     if (many_ != nullptr) return std::as_const(*many_).entries();
@@ -71,11 +75,14 @@ class Bag {
     if (many_ == nullptr) return;
     many_->PrefetchBucket(hash);
     PrefetchLine(rows().data() + rows().size());
+    PrefetchLine(rows().data() + rows().size() + 1);
   }
   const Row* Guess(uint64_t hash) const { return many_ == nullptr ? &one_ : many_->Guess(hash); }
 
  private:
   using Table = HashTable<Row, IsIdentical, &Row::doc>;
+
+  void AddAny(const Value& doc, Weight weight);
 
   Row one_;  // Unused while there are many.
   std::unique_ptr<Table> many_;

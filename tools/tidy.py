@@ -7,6 +7,7 @@ A unit that passed is not run again until its preprocessed text or the settings 
 import hashlib
 import json
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -31,12 +32,19 @@ def flags_of(command: str) -> list[str]:
     return [word for word in words if word.startswith(("-I", "-isystem", "-D", "-std="))]
 
 
+def sources_in(compiled: Path) -> list[Path]:
+    """The file itself, or those that a file of CMake's unity build includes."""
+    unity = compiled.parent.name == "Unity"
+    names = re.findall(r'#include "(.*)"', compiled.read_text()) if unity else [compiled]
+    return [Path(name).resolve().relative_to(ROOT) for name in names]
+
+
 def write_units(build: Path) -> list[Unit]:
     groups: dict[str, dict[str, str]] = defaultdict(dict)
     for entry in json.loads((build / "compile_commands.json").read_text()):
-        path = Path(entry["file"]).resolve().relative_to(ROOT)
-        name = f"{path.parts[0]}-{path.stem}" if str(path) in ALONE else path.parts[0]
-        groups[name][str(path)] = entry["command"]
+        for path in sources_in(Path(entry["file"])):
+            name = f"{path.parts[0]}-{path.stem}" if str(path) in ALONE else path.parts[0]
+            groups[name][str(path)] = entry["command"]
     units = []
     for name, commands in groups.items():
         # Only under this name does the static analyser look into the included files.

@@ -24,6 +24,12 @@ std::span<char> JsonSplitter::Room() {
 }
 
 bool JsonSplitter::SkipToRecord() {
+  if (!may_be_array_ && start_ + 1 < end_ && buffer_[start_] == '\n' &&
+      buffer_[start_ + 1] == '{') {  // As usual.
+    ++line_;
+    scanned_ = ++start_;
+    return true;
+  }
   for (; start_ < end_; scanned_ = ++start_) {
     const std::string_view rest(buffer_.data() + start_, end_ - start_);
     const char c = rest.front();

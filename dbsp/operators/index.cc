@@ -22,7 +22,9 @@ void AddRows(const KeyedRows& changes, RowsByKey& content) {
       },
       [&](const RowsOfKey& entry, size_t i) {
         const Row* row = likely[i % likely.size()] = entry.rows.Guess(hashes[i % hashes.size()]);
-        if (row != nullptr) PrefetchLine(row);
+        if (row == nullptr) return;
+        PrefetchLine(row);
+        PrefetchLine(&row->weight);
       },
       [&](const RowsOfKey& /*entry*/, size_t i) {
         if (const Row* row = likely[i % likely.size()]) row->doc.Prefetch();

@@ -1,7 +1,5 @@
 #include "dbsp/operators/join.h"
 
-#include <ranges>
-
 namespace freshet::dbsp {
 namespace {
 
@@ -23,7 +21,8 @@ void ProbeIndex(const KeyedRows& changes, const RowsByKey& partners, auto meet) 
       [](const RowsOfKey& entry, size_t /*i*/) { entry.rows.PrefetchTable(); },
       [](const RowsOfKey& entry, size_t /*i*/) { PrefetchLine(entry.rows.rows().data()); },
       [](const RowsOfKey& entry, size_t /*i*/) {
-        for (const Row& row : entry.rows.rows() | std::views::take(8)) row.doc.Prefetch();
+        const std::span<const Row> rows = entry.rows.rows();
+        for (size_t at = 0; at < std::min<size_t>(rows.size(), 8); ++at) rows[at].doc.Prefetch();
       });
 }
 

@@ -126,18 +126,16 @@ int CompareSpellings(const Value& a, const Value& b) {
 }
 
 bool IdenticalBoxes(const Value& a, const Value& b) {
-  if (a.type() != b.type()) return false;
-  switch (a.type()) {
-    case Type::kText:
-      return a.as_text() == b.as_text();
-    case Type::kObject:
-      if (&a.shape() != &b.shape() && !a.shape().HasNames(b.shape().names())) return false;
-      [[fallthrough]];
-    case Type::kList:
-      return std::ranges::equal(a.items(), b.items(), IsIdentical());
-    default:
-      return CompareSpelled(a, b) == 0;
+  if (!a.SameTypeAndSize(b)) return false;
+  if (a.is_object()) {
+    if (&a.shape() != &b.shape() && !a.shape().HasNames(b.shape().names())) return false;
+  } else if (!a.is_list()) {
+    return a.is_text() ? a.as_text() == b.as_text() : CompareSpelled(a, b) == 0;
   }
+  for (size_t i = 0; i < a.items().size(); ++i) {
+    if (!Identical(a[i], b[i])) return false;
+  }
+  return true;
 }
 
 uint64_t SortPrefix(const Value& value) {

@@ -7,6 +7,7 @@
 #include <sys/single_threaded.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <bit>
 #include <cstdint>
@@ -84,6 +85,16 @@ class Value {
   [[gnu::always_inline]] static Value Text(std::string_view text) {
     return text.size() <= kShortText ? ShortText(text) : LongText(text);
   }
+  // The same with no branch on the length, where 16 bytes from the text's start can be read.
+  [[gnu::always_inline]] static Value PaddedText(std::string_view text) {
+    if (text.size() > kShortText) return LongText(text);
+    static constexpr std::array<int8_t, 32> kMasks = {-1, -1, -1, -1, -1, -1, -1, -1,
+                                                      -1, -1, -1, -1, -1, -1, -1, -1};
+    const char* mask = reinterpret_cast<const char*>(&kMasks[16 - text.size()]);
+    return {Load<uint64_t>(text.data()) & Load<uint64_t>(mask),
+            (Load<uint64_t>(text.data() + 8) & Load<uint64_t>(mask + 8)) | kShortTextBit |
+                uint64_t{text.size()} << 56};
+  }
   static Value List(std::span<const Value> items);
   static Value List(std::initializer_list<Value> items) { return List(std::span(items)); }
   // A list or an object of nulls, to be filled in through Edit().
@@ -141,12 +152,13 @@ class Value {
 
   // The same scalar, or the same box.
   bool SameBits(const Value& other) const { return low_ == other.low_ && high_ == other.high_; }
+  bool SameTypeAndSize(const Value& other) const { return high_ == other.high_; }  // Of boxes.
   constexpr bool is_boxed() const { return (high_ & kBoxedBit) != 0; }
   // The start of the box, which for a small object is all of it.
   void Prefetch() const {
     if (!is_boxed()) return;
     PrefetchLine(box());
-    PrefetchLine(payload<char>() + 47);
+    PrefetchLine(payload<char>() + std::min<size_t>(size() * sizeof(Value), 64) - 1);
   }
   void PrefetchItems() const {
     if (!is_list() && !is_object()) return;

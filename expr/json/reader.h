@@ -18,7 +18,7 @@ class JsonReader {
  public:
   // This many bytes after a text must be readable; their content does not matter.
   static constexpr size_t kPadding = 64;
-  static constexpr size_t kMostMembers = 16;  // For FindMembers().
+  static constexpr size_t kMostMembers = 8;  // For FindMembers().
 
   // `envelopes` is how many levels around a document do not count toward its depth.
   explicit JsonReader(size_t max_depth = kDefaultMaxDepth, size_t envelopes = 0);

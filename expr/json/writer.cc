@@ -14,11 +14,10 @@
 #include "dbsp/value/shape.h"
 
 namespace freshet {
-namespace {
 
-class Writer : public rapidjson::Writer<rapidjson::StringBuffer> {
+class JsonWriter : public rapidjson::Writer<rapidjson::StringBuffer> {
  public:
-  explicit Writer(rapidjson::StringBuffer& buffer)
+  explicit JsonWriter(rapidjson::StringBuffer& buffer)
       : rapidjson::Writer<rapidjson::StringBuffer>(buffer) {}
 
   // Most text needs no escapes, and is copied whole in place of byte by byte.
@@ -35,6 +34,8 @@ class Writer : public rapidjson::Writer<rapidjson::StringBuffer> {
   }
 };
 
+namespace {
+
 std::string DoubleText(double number) {
   std::array<char, 40> buffer{};
   const auto shortest = [&](std::chars_format format) {
@@ -50,7 +51,7 @@ std::string DoubleText(double number) {
 }
 
 template <bool kCanonical>
-void WriteNumber(const Value& number, Writer& writer) {
+void WriteNumber(const Value& number, JsonWriter& writer) {
   std::string text = ScalarText(number);
   if (!kCanonical && number.is_double() && text.find_first_of(".e") == text.npos) text += ".0";
   if (kCanonical && !number.is_double() && text.find('.') != text.npos) {
@@ -61,7 +62,7 @@ void WriteNumber(const Value& number, Writer& writer) {
 }
 
 template <bool kCanonical>
-void WriteValue(const Value& value, Writer& writer) {
+void WriteValue(const Value& value, JsonWriter& writer) {
   switch (value.type()) {
     case Type::kNull:
       writer.Null();
@@ -99,7 +100,7 @@ void WriteValue(const Value& value, Writer& writer) {
 template <bool kCanonical>
 std::string WriteToString(const Value& value) {
   rapidjson::StringBuffer buffer;
-  Writer writer(buffer);
+  JsonWriter writer(buffer);
   WriteValue<kCanonical>(value, writer);
   return {buffer.GetString(), buffer.GetSize()};
 }
@@ -108,7 +109,7 @@ std::string WriteToString(const Value& value) {
 
 struct JsonBuffer::Impl {
   rapidjson::StringBuffer buffer;
-  Writer writer{buffer};
+  JsonWriter writer{buffer};
 };
 
 JsonBuffer::JsonBuffer() : impl_(std::make_unique<Impl>()) {}

@@ -65,7 +65,8 @@ absl::Status Intake::Admit(Change& change) const {
     if (deletes) return absl::OkStatus();
   }
   if (!change.doc.is_object()) return expr::Wanted("an object as the document", change.doc);
-  RETURN_IF_ERROR(ConvertColumns(change.doc, deletes && key_ != nullptr));
+  if (!spec_.columns.empty())
+    RETURN_IF_ERROR(ConvertColumns(change.doc, deletes && key_ != nullptr));
   if (change.keyed) return absl::OkStatus();
 
   if (key_ == nullptr) {

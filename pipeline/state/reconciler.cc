@@ -3,24 +3,13 @@
 #include <algorithm>
 #include <array>
 
+#include "pipeline/state/key_order.h"
+
 namespace freshet {
 namespace {
 
 using dbsp::KeyedRow;
 using dbsp::Weight;
-
-std::vector<const KeyedRow*> InKeyOrder(const dbsp::KeyedRows& changes) {
-  std::vector<std::pair<uint64_t, const KeyedRow*>> prefixed;
-  prefixed.reserve(changes.size());
-  for (const KeyedRow& change : changes) prefixed.emplace_back(SortPrefix(change.key), &change);
-  std::ranges::sort(prefixed, [](const auto& a, const auto& b) {
-    return a.first != b.first ? a.first < b.first : Compare(a.second->key, b.second->key) < 0;
-  });
-  std::vector<const KeyedRow*> sorted;
-  sorted.reserve(changes.size());
-  for (const auto& [prefix, change] : prefixed) sorted.push_back(change);
-  return sorted;
-}
 
 // Calls visit(rows, their total weight) for each run of consolidated rows that are equal by value.
 void ForEachValue(std::span<const dbsp::Row> rows, auto visit) {
