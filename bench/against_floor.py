@@ -29,13 +29,19 @@ def measure(command: Sequence[str | Path], stream: Path, deltas: Path) -> Cost:
     # GNU time, since a child of this process would start with this process's peak memory.
     deltas.unlink(missing_ok=True)
     with stream.open("rb") as source, deltas.open("wb") as sink:
-        done = subprocess.run(["time", "-f", "%U %S %M", *command], stdin=source, stdout=sink, stderr=subprocess.PIPE, check=True)
+        done = subprocess.run(
+            ["time", "-f", "%U %S %M", *command],
+            stdin=source,
+            stdout=sink,
+            stderr=subprocess.PIPE,
+            check=True,
+        )
     user, system, kibibytes = map(float, done.stderr.split())
     return Cost(user + system, kibibytes / 1024)
 
 
 def fold(deltas: Path, key: str) -> dict[Any, Any]:
-    rows = {}
+    rows: dict[Any, Any] = {}
     with deltas.open("rb") as lines:
         for delta in map(json.loads, lines):
             if delta["op"] == "delete":
@@ -55,11 +61,20 @@ def compare(view: str, stream: Path, tables: shop_expected.Tables, rounds: int) 
     expected = {row[key]: row for row in query(tables)}
     with tempfile.TemporaryDirectory() as folder:
         outputs = [Path(folder, "floor"), Path(folder, "freshet")]
-        runs = [[measure(command, stream, output) for command, output in zip(commands, outputs, strict=True)] for _ in range(rounds)]
+        runs = [
+            [
+                measure(command, stream, output)
+                for command, output in zip(commands, outputs, strict=True)
+            ]
+            for _ in range(rounds)
+        ]
         for output in outputs:
             if fold(output, key) != expected:
                 sys.exit(f"{output.name} is wrong for {view}")
-    return [Cost(*map(median, zip(*costs, strict=True))) for costs in zip(*runs, strict=True)]
+    return [
+        Cost(median(cost.seconds for cost in costs), median(cost.mebibytes for cost in costs))
+        for costs in zip(*runs, strict=True)
+    ]
 
 
 def main() -> None:
@@ -67,7 +82,9 @@ def main() -> None:
     parser.add_argument("stream", type=Path, help="what shop_stream.py wrote")
     parser.add_argument("--rounds", type=int, default=11)
     args = parser.parse_args()
-    subprocess.run(["cmake", "--build", BUILD, "--target", "freshet", "floor"], stdout=sys.stderr, check=True)
+    subprocess.run(
+        ["cmake", "--build", BUILD, "--target", "freshet", "floor"], stdout=sys.stderr, check=True
+    )
     with args.stream.open(encoding="utf-8") as lines:
         tables = shop_expected.load_tables(lines)
 
@@ -78,9 +95,13 @@ def main() -> None:
         floor, ours = compare(view, args.stream, tables, args.rounds)
         times.append(ours.seconds / floor.seconds)
         sizes.append(ours.mebibytes / floor.mebibytes)
-        print(f"| `{view}` | {floor.seconds:.2f} | {ours.seconds:.2f} | {times[-1]:.2f} "
-              f"| {floor.mebibytes:.0f} | {ours.mebibytes:.0f} | {sizes[-1]:.2f} |", flush=True)
-    print(f"| geometric mean | | | **{geometric_mean(times):.2f}** | | | **{geometric_mean(sizes):.2f}** |")
+        print(
+            f"| `{view}` | {floor.seconds:.2f} | {ours.seconds:.2f} | {times[-1]:.2f} "
+            f"| {floor.mebibytes:.0f} | {ours.mebibytes:.0f} | {sizes[-1]:.2f} |",
+            flush=True,
+        )
+    time, size = geometric_mean(times), geometric_mean(sizes)
+    print(f"| geometric mean | | | **{time:.2f}** | | | **{size:.2f}** |")
 
 
 if __name__ == "__main__":

@@ -42,15 +42,15 @@ class HashTable {
     return const_cast<Entry*>(std::as_const(*this).Find(key, hash));
   }
 
+  void Reserve(size_t count) { entries_.reserve(count); }
+
   // A new entry has its key, and defaults otherwise.
   Entry& FindOrAdd(const Value& key, uint64_t hash) {
-    if (size() * 4 >= buckets_.size() * 3) Resize(std::max(kLeastBuckets, buckets_.size() * 2));
+    if (size() * 4 >= buckets_.size() * 3) Resize(buckets_.size() * 2);
     Bucket& bucket = buckets_[Locate(key, hash)];
     if (!bucket.used()) {
       bucket = {static_cast<uint32_t>(hash), static_cast<uint32_t>(size())};
-      // Spare pages are free, so a large array grows in long strides and is seldom copied.
-      if (size() == entries_.capacity() && size() * sizeof(Entry) >= kLargeArray)
-        entries_.reserve(size() * 8);
+      PrepareToAppend(entries_);
       entries_.emplace_back().*kKey = key;
     }
     return entries_[bucket.position];
@@ -126,7 +126,19 @@ class HashTable {
     bool used() const { return position != kUnused; }
   };
 
-  using Buckets = std::vector<Bucket, PageAllocator<Bucket>>;
+  // The smallest array lies within the table, which saves a small table a cache miss.
+  class BucketArray {
+   public:
+    explicit BucketArray(size_t size = kLeastBuckets) : far_(size > kLeastBuckets ? size : 0) {}
+    size_t size() const { return far_.empty() ? kLeastBuckets : far_.size(); }
+    const Bucket* data() const { return far_.empty() ? near_.data() : far_.data(); }
+    const Bucket& operator[](size_t at) const { return data()[at]; }
+    Bucket& operator[](size_t at) { return const_cast<Bucket&>(data()[at]); }
+
+   private:
+    std::vector<Bucket, PageAllocator<Bucket, Filling::kAtOnce>> far_;
+    std::array<Bucket, kLeastBuckets> near_;
+  };
 
   size_t mask() const { return buckets_.size() - 1; }
 
@@ -158,13 +170,14 @@ class HashTable {
   }
 
   void Resize(size_t count) {
-    for (const Bucket& bucket : std::exchange(buckets_, Buckets(count))) {
+    const BucketArray old = std::exchange(buckets_, BucketArray(count));
+    for (const Bucket& bucket : std::span(old.data(), old.size())) {
       if (bucket.used()) buckets_[Probe(bucket.hash, [](uint32_t) { return false; })] = bucket;
     }
   }
 
-  std::vector<Entry, PageAllocator<Entry>> entries_;
-  Buckets buckets_;  // A power of two of them, at most three quarters used.
+  std::vector<Entry, PageAllocator<Entry, Filling::kGradual>> entries_;
+  BucketArray buckets_;  // A power of two of them, at most three quarters used.
 };
 
 }  // namespace freshet::dbsp

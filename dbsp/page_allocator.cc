@@ -6,11 +6,15 @@
 
 namespace freshet::dbsp {
 
-void* AllocateArray(size_t bytes) {
+// Only advice: where it is not taken, the pages fault as usual.
+void Prefault(void* start, size_t bytes) { madvise(start, bytes, MADV_POPULATE_WRITE); }
+
+void* AllocateArray(size_t bytes, Filling filling) {
   if (bytes < kLargeArray) return ::operator new(bytes);
   void* array = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (array == MAP_FAILED) throw std::bad_alloc();
 
+  if (filling == Filling::kAtOnce) Prefault(array, bytes);
   return array;
 }
 

@@ -29,6 +29,7 @@ void Bag::AddAny(const Value& doc, Weight weight) {
       return;
     }
     many_ = std::make_unique<Table>();
+    many_->Reserve(6);
     many_->FindOrAdd(one_.doc, Hash(one_.doc)).weight = one_.weight;
     one_ = {};
   }

@@ -67,8 +67,9 @@ class Bag {
   // The stages of prefetching for an Add(), in order. The last two matter if the document is there.
   void PrefetchTable() const {
     if (many_ != nullptr) {
-      PrefetchLine(many_.get());
-      PrefetchLine(reinterpret_cast<const char*>(many_.get() + 1) - 1);
+      const char* table = reinterpret_cast<const char*>(many_.get());
+      for (const size_t offset : {size_t{0}, sizeof(Table) / 2, sizeof(Table) - 1})
+        PrefetchLine(table + offset);
     }
   }
   void PrefetchBucket(uint64_t hash) const {

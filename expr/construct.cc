@@ -66,13 +66,15 @@ absl::StatusOr<Value> CallEager(const Expr& call, std::span<const Value> argumen
   return result;
 }
 
-absl::StatusOr<Value> Merge(Value earlier, const Value& later) {
+absl::StatusOr<Value> Merge(const Value& earlier, const Value& later) {
   if (earlier.is_list() && later.is_list()) {
     std::vector<Value> items(earlier.items().begin(), earlier.items().end());
     items.insert(items.end(), later.items().begin(), later.items().end());
     return Value::List(items);
   }
   if (!earlier.is_object() || !later.is_object()) return later;
+  std::vector<Value> names(earlier.shape().names().begin(), earlier.shape().names().end());
+  std::vector<Value> values(earlier.items().begin(), earlier.items().end());
   for (size_t i = 0; i < later.items().size(); ++i) {
     const Value& name = later.shape().names()[i];
     const Value* old = earlier.Find(name);
@@ -80,10 +82,10 @@ absl::StatusOr<Value> Merge(Value earlier, const Value& later) {
       return Invalid("a later item is null for ", Excerpt(name),
                      ", and merging cannot remove a field");
     }
-    ASSIGN_OR_RETURN(Value merged, Merge(old == nullptr ? kNull : *old, later[i]));
-    earlier.Set(name, std::move(merged));
+    names.push_back(name);
+    ASSIGN_OR_RETURN(values.emplace_back(), Merge(old == nullptr ? kNull : *old, later[i]));
   }
-  return earlier;
+  return MakeObject(names, values);
 }
 
 }  // namespace
@@ -115,7 +117,7 @@ absl::StatusOr<Value> AsDocument(const Value& projected) {
   Value merged;
   for (const Value& item : projected.items()) {
     if (!item.is_object()) return Wanted("an object", item);
-    ASSIGN_OR_RETURN(merged, Merge(std::move(merged), item));
+    ASSIGN_OR_RETURN(merged, Merge(merged, item));
   }
   return merged;
 }

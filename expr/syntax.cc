@@ -85,6 +85,8 @@ class ExprParser {
     if (name.text == "@query") return Read(Expr::kQuery, argument, name.text);
 
     const Function* function = functions_.Find(name.text);
+    if (function == nullptr && (name.text == "@count" || name.text == "@avg"))
+      return name.Refuse(name.text, " is an aggregate, for the compute of a @group");
     if (function == nullptr)
       return name.Refuse(UnknownName("operator", name.text, functions_.Names()));
     Expr call{.kind = Expr::kCall, .function = function};

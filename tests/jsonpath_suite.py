@@ -33,7 +33,9 @@ def passes(program: str, test: dict[str, Any]) -> bool:
     if test.get("invalid_selector"):
         return done.returncode == BAD_SPEC
     allowed = test.get("results", [test.get("result")])
-    return done.returncode == 0 and canonical(json.loads(done.stdout)["found"][0]) in map(canonical, allowed)
+    return done.returncode == 0 and canonical(json.loads(done.stdout)["found"][0]) in map(
+        canonical, allowed
+    )
 
 
 def main() -> int:

@@ -14,7 +14,9 @@ def main() -> int:
         f"{path.relative_to(ROOT)} includes from {folder}/"
         for depth, layer in enumerate(LAYERS)
         for path in (ROOT / layer).rglob("*.[ch]*")
-        for folder in re.findall(r'^#include "(\w+)/', path.read_text(encoding="utf-8"), re.MULTILINE)
+        for folder in re.findall(
+            r'^#include "(\w+)/', path.read_text(encoding="utf-8"), re.MULTILINE
+        )
         if folder not in LAYERS[: depth + 1]
     ]
     for fault in faults:

@@ -55,14 +55,27 @@ def write_units(build: Path) -> list[Unit]:
 
 
 def passes(unit: Unit, cache: Path) -> bool:
-    text = subprocess.check_output(["clang++-16", "-E", "-P", "-C", "-dD", *unit.flags, unit.source])
+    text = subprocess.check_output(
+        ["clang++-16", "-E", "-P", "-C", "-dD", *unit.flags, unit.source]
+    )
     settings = (ROOT / ".clang-tidy").read_bytes()
     stamp = cache / hashlib.sha256(settings + text.replace(bytes(ROOT), b"")).hexdigest()
     if stamp.exists():
         return True
-    command = ["clang-tidy-16", "--quiet", f"--config-file={ROOT}/.clang-tidy", str(unit.source), "--", *unit.flags]
-    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
-    print(f"clang-tidy passed {unit.source.name}" if done.returncode == 0 else done.stdout, flush=True)
+    command = [
+        "clang-tidy-16",
+        "--quiet",
+        f"--config-file={ROOT}/.clang-tidy",
+        str(unit.source),
+        "--",
+        *unit.flags,
+    ]
+    done = subprocess.run(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False
+    )
+    print(
+        f"clang-tidy passed {unit.source.name}" if done.returncode == 0 else done.stdout, flush=True
+    )
     if done.returncode == 0:
         stamp.touch()
     return done.returncode == 0

@@ -15,6 +15,12 @@ absl::Status SystemError(const std::string& name) {
   return absl::UnavailableError(Cat(name, ": ", std::strerror(errno)));
 }
 
+// Without O_NONBLOCK, opening a named pipe would wait for its writer.
+int OpenForReading(const std::string& path) {
+  return path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+}
+
+// A regular file is open only while it is being read, so there can be any number of them.
 class FileSource final : public Source {
  public:
   FileSource(const FileSourceOptions& options, int descriptor, bool regular)
@@ -22,10 +28,12 @@ class FileSource final : public Source {
         name_(options.path == "-" ? "stdin" : options.path),
         descriptor_(descriptor),
         regular_(regular),
-        splitter_(options.max_record_size, options.format == Format::kJson) {}
+        splitter_(options.max_record_size) {
+    if (regular) Close();
+  }
   FileSource(const FileSource&) = delete;
   FileSource& operator=(const FileSource&) = delete;
-  ~FileSource() override { close(descriptor_); }
+  ~FileSource() override { Close(); }
 
   const std::string& name() const override { return name_; }
 
@@ -39,6 +47,8 @@ class FileSource final : public Source {
   }
 
   absl::StatusOr<State> Read(std::vector<Record>& batch) override {
+    if (descriptor_ < 0) descriptor_ = OpenForReading(options_.path);
+    if (descriptor_ < 0) return SystemError(name_);
     if (!regular_ && !Poll(0)) return State::kIdle;
     const std::span<char> room = splitter_.Room();
     const ssize_t count = read(descriptor_, room.data(), room.size());
@@ -60,7 +70,9 @@ class FileSource final : public Source {
         record.problem = std::move(piece->problem);
       }
     }
-    return count == 0 ? State::kEnded : State::kFlowing;
+    if (count > 0) return State::kFlowing;
+    Close();
+    return State::kEnded;
   }
 
   void Wait() override {
@@ -69,6 +81,10 @@ class FileSource final : public Source {
   }
 
  private:
+  void Close() {
+    if (descriptor_ >= 0) close(std::exchange(descriptor_, -1));
+  }
+
   bool Poll(int millis) const {
     pollfd readable{descriptor_, POLLIN, 0};
     return poll(&readable, 1, millis) > 0;
@@ -98,10 +114,7 @@ class FileSource final : public Source {
 }  // namespace
 
 absl::StatusOr<std::unique_ptr<Source>> OpenFileSource(const FileSourceOptions& options) {
-  // Without O_NONBLOCK, opening a named pipe would wait for its writer.
-  const int descriptor = options.path == "-"
-                             ? dup(STDIN_FILENO)
-                             : open(options.path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+  const int descriptor = OpenForReading(options.path);
   struct stat file {};
   if (descriptor < 0 || fstat(descriptor, &file) != 0) return SystemError(options.path);
   return std::make_unique<FileSource>(options, descriptor, S_ISREG(file.st_mode));

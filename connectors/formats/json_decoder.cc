@@ -46,9 +46,14 @@ JsonDecoder::JsonDecoder(Format format, std::span<const TableRequest> tables,
       only_table_(only_table),
       reader_(max_depth, format == Format::kChanges ? 1 : 0) {
   for (const TableRequest& table : tables) {
-    Target& target = targets_.emplace_back(Target{Value::Text(table.spec->name), table.needed});
+    Target& target = targets_.emplace_back(
+        Target{Value::Text(table.spec->name), table.needed, table.spec->key.size()});
     for (const Column& column : table.spec->columns) {
-      if (column.NeedsDigits()) target.wide_decimals.push_back(column.path);
+      if (!column.NeedsDigits()) continue;
+      target.wide_columns.push_back(column.path);
+      for (size_t part = 0; part < target.key_size; ++part) {
+        if (column.IsAt(table.spec->key[part])) target.wide_key_parts.push_back(part);
+      }
     }
   }
 }
@@ -110,14 +115,22 @@ absl::Status JsonDecoder::FindTable(Record& record) {
 // A double holds 15 digits for sure. For a column that keeps more, the text is read again.
 void JsonDecoder::RestoreDigits(Change& change) const {
   Value with_digits;
-  for (const expr::Path& path : targets_[change.table].wide_decimals) {
+  const auto written = [&](Member member) -> const Value& {
+    if (with_digits.is_null()) with_digits = reader_.RootWithDigits();
+    const Value* found =
+        format_ == Format::kChanges ? with_digits.Find(kMembers[member]) : &with_digits;
+    return found == nullptr ? kNull : *found;
+  };
+  const Target& target = targets_[change.table];
+  for (const expr::Path& path : target.wide_columns) {
     const Value* number = path.First(change.doc);
     if (number == nullptr || !number->is_double()) continue;
-    if (with_digits.is_null()) with_digits = reader_.RootWithDigits();
-    const Value* doc =
-        format_ == Format::kChanges ? with_digits.Find(kMembers[kDoc]) : &with_digits;
-    if (const Value* digits = doc == nullptr ? nullptr : path.First(*doc))
-      *path.Edit(change.doc) = *digits;
+    if (const Value* digits = path.First(written(kDoc))) *path.Edit(change.doc) = *digits;
+  }
+  for (const size_t part : target.wide_key_parts) {
+    const std::span<const Value> parts = KeyParts(change.key);
+    if (parts.size() != target.key_size || !parts[part].is_double()) continue;
+    (change.key.is_list() ? change.key.Edit()[part] : change.key) = KeyParts(written(kKey))[part];
   }
 }
 

@@ -29,7 +29,9 @@ class JsonDecoder {
   struct Target {
     Value name;
     const Projection* needed;
-    std::vector<expr::Path> wide_decimals;
+    size_t key_size;
+    std::vector<expr::Path> wide_columns;  // Those that keep more digits than a double.
+    std::vector<size_t> wide_key_parts;
   };
 
   absl::Status DecodeChange(Record& record);

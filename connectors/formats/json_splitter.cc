@@ -26,7 +26,7 @@ std::span<char> JsonSplitter::Room() {
 bool JsonSplitter::SkipToRecord() {
   if (!may_be_array_ && start_ + 1 < end_ && buffer_[start_] == '\n' &&
       buffer_[start_ + 1] == '{') {  // As usual.
-    ++line_;
+    NewLine(start_);
     scanned_ = ++start_;
     return true;
   }
@@ -34,12 +34,17 @@ bool JsonSplitter::SkipToRecord() {
     const std::string_view rest(buffer_.data() + start_, end_ - start_);
     const char c = rest.front();
     if (c == kByteOrderMark.front() && rest.size() < kByteOrderMark.size() && !ended_) return false;
-    if (c == '\n') ++line_;
+    if (c == '\n') NewLine(start_);
     if (IsSpace(c) || (in_array_ && c == ',')) continue;
     if (rest.starts_with(kByteOrderMark)) {  // Files that were joined have one at each start.
       start_ += kByteOrderMark.size() - 1;
-    } else if (std::exchange(may_be_array_, false) && c == '[') {
-      in_array_ = true;
+    } else if (may_be_array_) {
+      // An array of documents, and not a line such as `[INFO] ready`.
+      const size_t next = c == '[' ? rest.find_first_not_of(" \t\r\n", 1) : 0;
+      if (next == rest.npos && !ended_) return false;
+      may_be_array_ = false;
+      in_array_ = c == '[' && next != rest.npos && (rest[next] == '{' || rest[next] == ']');
+      if (!in_array_) return true;
     } else if (in_array_ && c == ']') {
       in_array_ = false;
     } else {
@@ -64,8 +69,9 @@ bool JsonSplitter::EndsItem(char c) {
   }
   if (open_brackets_.empty() && last_token_ != 0) {
     if (IsSpace(c) || c == ',' || c == ']' || last_token_ == '}' || last_token_ == ']') return true;
-  } else if (c == '{' && last_token_ == ',' && open_brackets_.ends_with('{')) {
-    return true;  // Only a name can stand here, so a `}` was lost and the next item begins.
+  } else if (c == '{' && open_brackets_.ends_with('{') && last_token_ != ':' &&
+             Column(scanned_) == record_column_) {
+    return true;  // No value can stand here, and it lines up with this item: the next one begins.
   }
   if (c == '{' || c == '[') open_brackets_ += c;
   if ((c == '}' || c == ']') && !open_brackets_.empty()) open_brackets_.pop_back();
@@ -77,7 +83,7 @@ bool JsonSplitter::EndsItem(char c) {
 bool JsonSplitter::ScanItem() {
   for (; scanned_ < end_; ++scanned_) {
     if (EndsItem(buffer_[scanned_])) return true;
-    if (buffer_[scanned_] == '\n') ++line_;
+    if (buffer_[scanned_] == '\n') NewLine(scanned_);
   }
   return open_brackets_.empty() && last_token_ == '}';
 }
@@ -89,6 +95,7 @@ std::optional<JsonSplitter::Piece> JsonSplitter::Next() {
       return Piece{"", position(), "the input ends before its array is closed"};
     }
     record_line_ = line_;
+    record_column_ = Column(start_);
     open_brackets_.clear();
     last_token_ = 0;
   }

@@ -1,5 +1,6 @@
-// Cuts a stream of bytes into JSON texts, without parsing them, so that a bad one costs only
-// itself. A text is a line, or an item of one array that the stream starts with.
+// Cuts a stream of bytes into JSON texts, without parsing them. A text is a line, or an item of
+// one array that the stream starts with. A bad line costs only itself; so does a bad item, unless
+// its brackets leave no way to tell where it ends.
 #pragma once
 
 #include <optional>
@@ -22,8 +23,7 @@ class JsonSplitter {
     std::string problem;  // If it is not empty, `text` is only the start of the record.
   };
 
-  JsonSplitter(size_t max_size, bool may_be_array)
-      : max_size_(max_size), may_be_array_(may_be_array) {}
+  explicit JsonSplitter(size_t max_size) : max_size_(max_size) {}
 
   // Where to put more bytes, and how many were put there.
   std::span<char> Room();
@@ -40,16 +40,23 @@ class JsonSplitter {
   bool ScanLine();
   bool ScanItem();
   bool EndsItem(char c);
+  void NewLine(size_t at) {
+    ++line_;
+    line_start_ = dropped_ + at + 1;
+  }
+  uint64_t Column(size_t at) const { return dropped_ + at - line_start_; }
 
   size_t max_size_;
-  bool may_be_array_;
+  bool may_be_array_ = true;  // Until the first byte that is not space.
   std::vector<char> buffer_;
   uint64_t dropped_ = 0;  // Bytes of the stream before the buffer.
   size_t start_ = 0;      // Of the current record.
   size_t scanned_ = 0;
   size_t end_ = 0;
   int64_t line_ = 1;  // At `scanned_`.
+  uint64_t line_start_ = 0;
   int64_t record_line_ = 0;
+  uint64_t record_column_ = 0;
   bool ended_ = false;
   bool in_record_ = false;
   bool too_long_ = false;  // The record has been refused, and its rest is being dropped.

@@ -25,7 +25,7 @@ struct Pairing {
     const std::span<Value> fields = joined.Edit();
     for (size_t i = 0; i < fields.size(); ++i) {
       const Value& side = sources[i] == kRightRow ? right : left;
-      fields[i] = sources[i] < 0 ? side : side[sources[i]];
+      std::construct_at(&fields[i], sources[i] < 0 ? side : side[sources[i]]);  // Over a null.
     }
     if (test != nullptr) {
       Value scratch;

@@ -108,11 +108,8 @@ FieldReader::FieldReader(Value name) : name_(std::move(name)) {
   id_ = ++readers;
 }
 
-const Value* FieldReader::Search(const Value& object) const {
-  const size_t slot = object.shape().SlotOf(name_);
-  if (slot == object.items().size()) return nullptr;
-  guesses[id_ % guesses.size()] = {id_, object.shape().id(), slot};
-  return &object[slot];
+void FieldReader::Search(const Value& object) const {
+  guesses[id_ % guesses.size()] = {id_, object.shape().id(), object.shape().SlotOf(name_)};
 }
 
 }  // namespace freshet

@@ -75,18 +75,18 @@ class FieldReader {
   const Value* Find(const Value& object) const {
     if (!object.is_object()) return nullptr;
     const Guess& guess = guesses[id_ % guesses.size()];
-    return guess.shape == object.shape().id() && guess.reader == id_ ? &object[guess.slot]
-                                                                     : Search(object);
+    if (guess.shape != object.shape().id() || guess.reader != id_) Search(object);
+    return guess.slot < object.items().size() ? &object[guess.slot] : nullptr;
   }
 
  private:
-  struct Guess {
+  struct alignas(32) Guess {
     uint64_t reader;
     uint64_t shape;
     size_t slot;
   };
 
-  const Value* Search(const Value& object) const;
+  [[gnu::noinline]] void Search(const Value& object) const;
 
   static inline thread_local constinit std::array<Guess, 512> guesses{};
   Value name_;

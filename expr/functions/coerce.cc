@@ -8,10 +8,10 @@
 namespace freshet::expr {
 namespace {
 
-std::optional<Int128> WholeOf(const Value& number) {
-  const std::optional<Decimal> exact =
-      number.is_double() ? Decimal::FromDouble(number.as_double()) : number.as_decimal();
-  return exact ? exact->AsWhole() : std::nullopt;
+// Text is read digit by digit, never through a double.
+std::optional<Int128> WholeOf(const Value& value) {
+  const Result exact = ToDecimal(value);
+  return exact.ok() ? exact->as_decimal().AsWhole() : std::nullopt;
 }
 
 template <class Time>
@@ -22,8 +22,7 @@ Result ParseTime(const Value& value, std::string_view wanted) {
 }
 
 Result CastToInt(const Arguments& args) {
-  const Result number = ToNumber(args[0]);
-  const std::optional<Int128> whole = number.ok() ? WholeOf(*number) : std::nullopt;
+  const std::optional<Int128> whole = WholeOf(args[0]);
   if (!whole) return Wanted("an integer", args[0]);
   const auto narrow = static_cast<int64_t>(*whole);
   return *whole == narrow ? Value::Int(narrow) : Value::Of(Decimal{*whole, 0});
@@ -63,8 +62,7 @@ Result ToNumber(const Value& value) {
 
 absl::StatusOr<int64_t> ToInt(const Value& value) {
   if (value.is_int()) return value.as_int();
-  const Result number = ToNumber(value);
-  const std::optional<Int128> whole = number.ok() ? WholeOf(*number) : std::nullopt;
+  const std::optional<Int128> whole = WholeOf(value);
   if (!whole || *whole != static_cast<int64_t>(*whole)) return Wanted("a 64-bit integer", value);
   return static_cast<int64_t>(*whole);
 }

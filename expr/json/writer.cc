@@ -15,25 +15,6 @@
 
 namespace freshet {
 
-class JsonWriter : public rapidjson::Writer<rapidjson::StringBuffer> {
- public:
-  explicit JsonWriter(rapidjson::StringBuffer& buffer)
-      : rapidjson::Writer<rapidjson::StringBuffer>(buffer) {}
-
-  // Most text needs no escapes, and is copied whole in place of byte by byte.
-  void Text(std::string_view text) {
-    const auto needs_escape = [](unsigned char c) { return c < ' ' || c == '"' || c == '\\'; };
-    if (std::ranges::any_of(text, needs_escape)) {
-      String(text.data(), static_cast<rapidjson::SizeType>(text.size()));
-      return;
-    }
-    Prefix(rapidjson::kStringType);
-    char* quoted = os_->Push(text.size() + 2);
-    *quoted = '"';
-    *std::ranges::copy(text, quoted + 1).out = '"';
-  }
-};
-
 namespace {
 
 std::string DoubleText(double number) {
@@ -50,92 +31,120 @@ std::string DoubleText(double number) {
   return text;
 }
 
-template <bool kCanonical>
-void WriteNumber(const Value& number, JsonWriter& writer) {
+std::string NumberText(const Value& number, bool canonical) {
   std::string text = ScalarText(number);
-  if (!kCanonical && number.is_double() && text.find_first_of(".e") == text.npos) text += ".0";
-  if (kCanonical && !number.is_double() && text.find('.') != text.npos) {
+  if (!canonical && number.is_double() && text.find_first_of(".e") == text.npos) text += ".0";
+  if (canonical && !number.is_double() && text.find('.') != text.npos) {
     text.erase(text.find_last_not_of('0') + 1);
     if (text.ends_with('.')) text.pop_back();
   }
-  writer.RawValue(text.data(), text.size(), rapidjson::kNumberType);
-}
-
-template <bool kCanonical>
-void WriteValue(const Value& value, JsonWriter& writer) {
-  switch (value.type()) {
-    case Type::kNull:
-      writer.Null();
-      return;
-    case Type::kBool:
-      writer.Bool(value.as_bool());
-      return;
-    case Type::kInt:
-      writer.Int64(value.as_int());
-      return;
-    case Type::kDouble:
-    case Type::kDecimal:
-      return WriteNumber<kCanonical>(value, writer);
-    case Type::kText:
-      return writer.Text(value.as_text());
-    case Type::kList:
-      writer.StartArray();
-      for (const Value& item : value.items()) WriteValue<kCanonical>(item, writer);
-      writer.EndArray();
-      return;
-    case Type::kObject:
-      writer.StartObject();
-      for (size_t i = 0; i < value.items().size(); ++i) {
-        const size_t slot = kCanonical ? value.shape().slots_by_name()[i] : i;
-        writer.Text(value.shape().names()[slot].as_text());
-        WriteValue<kCanonical>(value[slot], writer);
-      }
-      writer.EndObject();
-      return;
-    default:
-      return writer.Text(ScalarText(value));
-  }
-}
-
-template <bool kCanonical>
-std::string WriteToString(const Value& value) {
-  rapidjson::StringBuffer buffer;
-  JsonWriter writer(buffer);
-  WriteValue<kCanonical>(value, writer);
-  return {buffer.GetString(), buffer.GetSize()};
+  return text;
 }
 
 }  // namespace
 
+// RapidJSON writes the scalars. Punctuation and text that needs no escapes are copied in whole.
 struct JsonBuffer::Impl {
+  void Raw(std::string_view text) { std::ranges::copy(text, buffer.Push(text.size())); }
+
+  void Text(std::string_view text) {
+    const auto needs_escape = [](unsigned char c) { return c < ' ' || c == '"' || c == '\\'; };
+    if (std::ranges::any_of(text, needs_escape)) {
+      writer.Reset(buffer);
+      writer.String(text.data(), static_cast<rapidjson::SizeType>(text.size()));
+      return;
+    }
+    char* quoted = buffer.Push(text.size() + 2);
+    *quoted = '"';
+    *std::ranges::copy(text, quoted + 1).out = '"';
+  }
+
+  void Name(const Value& name) {
+    Text(name.as_text());
+    buffer.Put(':');
+  }
+
+  void List(std::span<const Value> items) {
+    buffer.Put('[');
+    for (const Value& item : items) {
+      if (&item != items.data()) buffer.Put(',');
+      Write(item);
+    }
+    buffer.Put(']');
+  }
+
+  void Object(const Value& object) {
+    const Shape& shape = object.shape();
+    buffer.Put('{');
+    for (size_t i = 0; i < shape.size(); ++i) {
+      const size_t slot = canonical ? shape.slots_by_name()[i] : i;
+      if (i > 0) buffer.Put(',');
+      Name(shape.names()[slot]);
+      Write(object[slot]);
+    }
+    buffer.Put('}');
+  }
+
+  // A view's documents mostly have one shape, so its names are written once and then copied.
+  void Document(const Value& object) {
+    if (object.shape().id() != labelled_shape) {
+      labelled_shape = object.shape().id();
+      labels.clear();
+      return Object(object);
+    }
+    if (labels.empty()) {
+      for (const Value& name : object.shape().names())
+        labels.push_back((labels.empty() ? '{' : ',') + ToJson(name) + ':');
+    }
+    for (size_t i = 0; i < labels.size(); ++i) {
+      Raw(labels[i]);
+      Write(object[i]);
+    }
+    labels.empty() ? Raw("{}") : buffer.Put('}');
+  }
+
+  void Write(const Value& value) {
+    if (value.is_int()) {
+      writer.Reset(buffer);
+      writer.Int64(value.as_int());
+    } else {
+      value.is_text() ? Text(value.as_text()) : WriteOther(value);
+    }
+  }
+
+  void WriteOther(const Value& value) {
+    if (value.is_object()) return Object(value);
+    if (value.is_list()) return List(value.items());
+    if (value.is_number()) return Raw(NumberText(value, canonical));
+    if (value.is_bool()) return Raw(value.as_bool() ? "true" : "false");
+    value.is_null() ? Raw("null") : Text(ScalarText(value));
+  }
+
+  bool canonical = false;
   rapidjson::StringBuffer buffer;
-  JsonWriter writer{buffer};
+  rapidjson::Writer<rapidjson::StringBuffer> writer{buffer};
+  uint64_t labelled_shape = 0;
+  std::vector<std::string> labels;
 };
 
 JsonBuffer::JsonBuffer() : impl_(std::make_unique<Impl>()) {}
 JsonBuffer::~JsonBuffer() = default;
 
 void JsonBuffer::Write(const Value& value) {
-  impl_->writer.Reset(impl_->buffer);
-  WriteValue<false>(value, impl_->writer);
+  value.is_object() ? impl_->Document(value) : impl_->Write(value);
 }
-
-void JsonBuffer::WriteList(std::span<const Value> items) {
-  impl_->writer.Reset(impl_->buffer);
-  impl_->writer.StartArray();
-  for (const Value& item : items) WriteValue<false>(item, impl_->writer);
-  impl_->writer.EndArray();
-}
-
-void JsonBuffer::Raw(std::string_view text) {
-  std::ranges::copy(text, impl_->buffer.Push(text.size()));
-}
+void JsonBuffer::WriteList(std::span<const Value> items) { impl_->List(items); }
+void JsonBuffer::Raw(std::string_view text) { impl_->Raw(text); }
 std::string_view JsonBuffer::text() const {
   return {impl_->buffer.GetString(), impl_->buffer.GetSize()};
 }
 void JsonBuffer::Clear() { impl_->buffer.Clear(); }
 
-std::string ToJson(const Value& value) { return WriteToString<false>(value); }
+std::string ToJson(const Value& value) {
+  JsonBuffer json;
+  json.Write(value);
+  return std::string(json.text());
+}
 
 std::string ToCanonicalJson(const Value& value) {
   static const auto kGoEscapes = [] {
@@ -149,7 +158,10 @@ std::string ToCanonicalJson(const Value& value) {
     }
     return escapes;
   }();
-  return absl::StrReplaceAll(WriteToString<true>(value), kGoEscapes);
+  JsonBuffer json;
+  json.impl_->canonical = true;
+  json.impl_->Write(value);
+  return absl::StrReplaceAll({json.text().data(), json.text().size()}, kGoEscapes);
 }
 
 std::string ScalarText(const Value& value) {

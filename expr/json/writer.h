@@ -24,6 +24,8 @@ class JsonBuffer {
   void Clear();
 
  private:
+  friend std::string ToCanonicalJson(const Value& value);
+
   struct Impl;
   std::unique_ptr<Impl> impl_;
 };

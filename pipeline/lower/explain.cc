@@ -21,9 +21,9 @@ struct Described {
   dbsp::Footprint state;
 
   std::string Measures() const {
-    std::string text = absl::StrFormat("%d rows out, %.1f ms", rows_out, milliseconds);
+    std::string text = absl::StrFormat("rows out: %d, %.1f ms", rows_out, milliseconds);
     if (state.entries > 0) {
-      absl::StrAppendFormat(&text, ", holds %d entries in %.1f KiB", state.entries,
+      absl::StrAppendFormat(&text, ", entries: %d in %.1f KiB", state.entries,
                             static_cast<double>(state.bytes) / 1024);
     }
     return text;
@@ -38,7 +38,8 @@ std::vector<Described> Describe(const Blueprint& blueprint, bool analyze) {
     ids[&op] = described.id;
     for (const auto& input : op.inputs()) described.inputs.push_back(ids.at(input.get()));
     if (!analyze) return;
-    described.rows_out = op.figures().rows_out;
+    // A view writes rows only for other views, so what reaches it says more.
+    described.rows_out = (note.kind == "view" ? *op.inputs()[0] : op).figures().rows_out;
     described.milliseconds = std::chrono::duration<double, std::milli>(op.figures().time).count();
     described.state = op.footprint();
   });

@@ -204,15 +204,16 @@ class Runner {
     RETURN_IF_ERROR(sink_.Write(result));
     step_failed_ = false;
     monitor_.OnProgress(summary_);
-    for (Feed& feed : feeds_) {
-      if (const auto position = std::exchange(feed.settled, std::nullopt))
-        unconfirmed_.push_back({result.step, feed.source, *position});
-    }
     Acknowledge();
     return absl::OkStatus();
   }
 
+  // Between steps. What was read and led to no change is settled with the last step.
   void Acknowledge() {
+    for (Feed& feed : feeds_) {
+      if (const auto position = std::exchange(feed.settled, std::nullopt))
+        unconfirmed_.push_back({summary_.steps, feed.source, *position});
+    }
     for (; !unconfirmed_.empty() && unconfirmed_.front().step <= sink_.acknowledged_step();
          unconfirmed_.pop_front()) {
       unconfirmed_.front().source->Acknowledge(unconfirmed_.front().position);

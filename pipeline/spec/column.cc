@@ -3,8 +3,10 @@
 #include <absl/strings/ascii.h>
 #include <re2/re2.h>
 
+#include <algorithm>
 #include <map>
 
+#include "dbsp/value/compare.h"
 #include "expr/functions/coerce.h"
 #include "expr/json/writer.h"
 #include "expr/syntax.h"
@@ -46,6 +48,11 @@ absl::StatusOr<Column> Column::Parse(const Located& name, const Located& type) {
   known.reserve(kTypes.size());
   for (const auto& entry : kTypes) known.push_back(entry.first);
   return type.Refuse(UnknownName("type", type.text, known));
+}
+
+bool Column::IsAt(const expr::Path& other) const {
+  return other.IsPlain() &&
+         std::ranges::equal(path.LeadingNames(), other.LeadingNames(), IsIdentical());
 }
 
 absl::StatusOr<Value> Column::Convert(const Value& value) const {

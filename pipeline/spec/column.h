@@ -20,7 +20,10 @@ struct Column {
   // Null stays null.
   absl::StatusOr<Value> Convert(const Value& value) const;
   // Whether reading its number as a double could lose digits that it keeps.
-  bool NeedsDigits() const { return type == Type::kDecimal && precision > 14; }
+  bool NeedsDigits() const {
+    return type == Type::kInt || (type == Type::kDecimal && precision > 14);
+  }
+  bool IsAt(const expr::Path& other) const;
 };
 
 }  // namespace freshet

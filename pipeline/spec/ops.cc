@@ -43,6 +43,13 @@ struct OpLowering {
 
   absl::StatusOr<PlanPtr> Select(const Located& argument) const {
     ASSIGN_OR_RETURN(ExprPtr test, Expression(argument));
+    const bool can_be_bool = test->kind == expr::Expr::kCall || test->kind == expr::Expr::kPath;
+    if (!can_be_bool && !expr::GivesBool(*test)) {
+      scope.warnings.push_back(
+          Cat(argument.place.ToString(),
+              ": this test is never a boolean, so every document will fail; ",
+              "write one call such as {\"@gt\": [$.a, 1]}, and join several with @and"));
+    }
     return On(input, plan::Select{std::move(test)});
   }
 

@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
+#include <absl/strings/str_replace.h>
 #include <re2/re2.h>
 #include <yaml-cpp/yaml.h>
 
@@ -123,7 +124,7 @@ class YamlConverter {
   int nodes_ = 0;
 };
 
-// yaml-cpp's own words for the two commonest mistakes do not name them.
+// yaml-cpp's own words for the commonest mistakes do not name them.
 std::string HintFor(const std::string& text, const YAML::Mark& mark) {
   std::istringstream lines(text);
   std::string line;
@@ -131,6 +132,7 @@ std::string HintFor(const std::string& text, const YAML::Mark& mark) {
   static const RE2 kBareOperator(R"((^|[\s\[{,])@)");
   if (RE2::PartialMatch(line, kBareOperator)) return "; a name that starts with @ needs quotes";
   if (line.find('\t') != line.npos) return "; indent with spaces, not tabs";
+  if (line.find("\u00a0") != line.npos) return "; the line has a no-break space";
   static const RE2 kBareBrackets(R"([\[{,:]\s*\$[^\s,'"]*\[)");
   return RE2::PartialMatch(line, kBareBrackets)
              ? "; within [ ] or { }, a path with brackets needs quotes"
@@ -139,7 +141,8 @@ std::string HintFor(const std::string& text, const YAML::Mark& mark) {
 
 }  // namespace
 
-absl::StatusOr<Located> ParseYaml(const std::string& text, const std::string& file) {
+absl::StatusOr<Located> ParseYaml(const std::string& bytes, const std::string& file) {
+  const std::string text = absl::StrReplaceAll(bytes, {{"\r\n", "\n"}, {"\r", "\n"}});
   try {
     std::vector<YAML::Node> documents =
         YAML::LoadAll(file.ends_with(".json") ? JoinSurrogates(text) : text);

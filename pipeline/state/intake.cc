@@ -49,8 +49,7 @@ absl::Status Intake::ConvertKey(Value& key) const {
   std::vector<Value> parts(KeyParts(key).begin(), KeyParts(key).end());
   for (size_t i = 0; i < parts.size(); ++i) {
     for (const Column& column : spec_.columns) {
-      const std::optional<expr::Path> rest = plan::After(column.path, spec_.key[i]);
-      if (rest && rest->is_root()) RETURN_IF_ERROR(ConvertInPlace(column, parts[i]));
+      if (column.IsAt(spec_.key[i])) RETURN_IF_ERROR(ConvertInPlace(column, parts[i]));
     }
   }
   key = PackKey(parts);

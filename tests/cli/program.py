@@ -52,17 +52,27 @@ class ProgramTest(unittest.TestCase):
         return name
 
     def freshet(self, *arguments, stdin=""):
-        done = subprocess.run([PROGRAM, *arguments], input=stdin.encode(), cwd=self.folder,
-                              capture_output=True, timeout=PATIENCE, check=False)
+        done = subprocess.run(
+            [PROGRAM, *arguments],
+            input=stdin.encode(),
+            cwd=self.folder,
+            capture_output=True,
+            timeout=PATIENCE,
+            check=False,
+        )
         return Result(done)
 
     def run_on(self, content, *flags, spec=COPY):
-        return self.freshet("run", self.write("spec.yaml", spec), self.write("in.jsonl", content), *flags)
+        return self.freshet(
+            "run", self.write("spec.yaml", spec), self.write("in.jsonl", content), *flags
+        )
 
     def start(self, *arguments, **streams):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         command = [PROGRAM, "run", self.write("spec.yaml", COPY), *arguments]
-        process = self.enterContext(subprocess.Popen(command, cwd=self.folder, bufsize=0, **(pipes | streams)))
+        process = self.enterContext(
+            subprocess.Popen(command, cwd=self.folder, bufsize=0, **(pipes | streams))
+        )
         self.addCleanup(process.kill)
         return process
 

@@ -8,7 +8,10 @@ import sys
 from program import ROOT, ProgramTest
 
 SHOP = [ROOT / "examples/shop/shop.yaml", ROOT / "examples/shop/changes.jsonl"]
-KUBERNETES = [ROOT / "examples/kubernetes/endpoints.yaml", ROOT / "examples/kubernetes/changes.jsonl"]
+KUBERNETES = [
+    ROOT / "examples/kubernetes/endpoints.yaml",
+    ROOT / "examples/kubernetes/changes.jsonl",
+]
 
 
 class CommandsTest(ProgramTest):
@@ -16,17 +19,29 @@ class CommandsTest(ProgramTest):
         self.assertEqual(self.freshet("check", SHOP[0]).status, 0)
         wrong = self.freshet("check", self.write("s.yaml", "tables: {t: }\nview: {}"))
         self.assertEqual(wrong.status, 2)
-        self.assertIn('spec error: s.yaml:2: the spec has an unknown setting "view"; did you mean "views"?', wrong.err)
-        scan = self.freshet("check", self.write("s.yaml", 'tables: {a: , b: }\nviews: {v: {inputs: [a, b], ops: {"@join": true}}}'))
+        self.assertIn(
+            'spec error: s.yaml:2: the spec has an unknown setting "view"; did you mean "views"?',
+            wrong.err,
+        )
+        scan = self.freshet(
+            "check",
+            self.write(
+                "s.yaml", 'tables: {a: , b: }\nviews: {v: {inputs: [a, b], ops: {"@join": true}}}'
+            ),
+        )
         self.assertEqual(scan.status, 0)
         self.assertIn("with no key", scan.err)
 
     def test_explain(self):
         self.assertIn("selector join <- ", self.freshet("explain", KUBERNETES[0]).out)
         dot = self.freshet("explain", KUBERNETES[0], "--output", "dot").out
-        self.assertRegex(dot, r'^digraph plan \{\n.*\n(  n\d+ (\[label="([^"\\]|\\.)*"\]|-> n\d+);\n)+\}\n$')
+        self.assertRegex(
+            dot, r'^digraph plan \{\n.*\n(  n\d+ (\[label="([^"\\]|\\.)*"\]|-> n\d+);\n)+\}\n$'
+        )
         plan = json.loads(self.freshet("explain", *SHOP, "--analyze", "--output", "json").out)
-        tables = {op["stage"]: op["state_entries"] for op in plan["operators"] if op["kind"] == "table"}
+        tables = {
+            op["stage"]: op["state_entries"] for op in plan["operators"] if op["kind"] == "table"
+        }
         self.assertEqual(tables, {"customers": 3, "orders": 2})
 
     def test_verify(self):
@@ -37,17 +52,34 @@ class CommandsTest(ProgramTest):
 
     def test_the_shop_example(self):
         result = self.freshet("run", *SHOP, "--view", "revenue", "--output", "snapshot")
-        self.assertEqual(result.out.splitlines(), [
-            '{"region":"north","orders":1,"total":18.05,"largest":18.05}',
-            '{"region":"west","orders":1,"total":120.10,"largest":120.10}',
-        ])
+        self.assertEqual(
+            result.out.splitlines(),
+            [
+                '{"region":"north","orders":1,"total":18.05,"largest":18.05}',
+                '{"region":"west","orders":1,"total":120.10,"largest":120.10}',
+            ],
+        )
 
     def test_the_kubernetes_example(self):
         deltas = self.freshet("run", *KUBERNETES, "--batch", "1").lines
         self.assertEqual(
-            [(line["step"], line["op"], line["key"][1], [address[-2:] for address in line["doc"]["addresses"]]) for line in deltas],
-            [(3, "upsert", "web", ["11"]), (5, "upsert", "canary", ["13"]), (5, "upsert", "web", ["11", "13"]),
-             (7, "upsert", "web", ["11", "12", "13"]), (8, "delete", "canary", ["13"]), (9, "upsert", "web", ["12", "13"])],
+            [
+                (
+                    line["step"],
+                    line["op"],
+                    line["key"][1],
+                    [address[-2:] for address in line["doc"]["addresses"]],
+                )
+                for line in deltas
+            ],
+            [
+                (3, "upsert", "web", ["11"]),
+                (5, "upsert", "canary", ["13"]),
+                (5, "upsert", "web", ["11", "13"]),
+                (7, "upsert", "web", ["11", "12", "13"]),
+                (8, "delete", "canary", ["13"]),
+                (9, "upsert", "web", ["12", "13"]),
+            ],
         )
 
     def test_the_readme_shows_real_output(self):
@@ -57,9 +89,27 @@ class CommandsTest(ProgramTest):
 
     def test_the_shop_workload_equals_an_independent_answer(self):
         def script(name, *arguments):
-            return subprocess.check_output([sys.executable, ROOT / "bench" / name, *arguments], cwd=self.folder)
+            return subprocess.check_output(
+                [sys.executable, ROOT / "bench" / name, *arguments], cwd=self.folder
+            )
 
         stream = self.write("shop.jsonl", script("shop_stream.py", "--changes", "20000"))
         for view in ("paid_orders", "order_details", "region_revenue", "category_units"):
-            result = self.freshet("run", ROOT / "bench/shop.yaml", stream, "--view", view, "--batch", "3000", "--output", "snapshot")
-            self.assertEqual(result.lines, [json.loads(line) for line in script("shop_expected.py", view, stream).splitlines()])
+            result = self.freshet(
+                "run",
+                ROOT / "bench/shop.yaml",
+                stream,
+                "--view",
+                view,
+                "--batch",
+                "3000",
+                "--output",
+                "snapshot",
+            )
+            self.assertEqual(
+                result.lines,
+                [
+                    json.loads(line)
+                    for line in script("shop_expected.py", view, stream).splitlines()
+                ],
+            )

@@ -2,6 +2,7 @@
 
 import base64
 import json
+import resource
 
 from program import BEGIN, COMMIT, COPY, ProgramTest, change, upsert
 
@@ -20,20 +21,47 @@ class InputTest(ProgramTest):
     def test_plain_documents_as_lines_or_one_array(self):
         self.write("lines.jsonl", '{"id":1}\n{"id":2}\n')
         self.write("array.json", json.dumps([{"id": 2, "n": [1]}, {"id": 3}], indent=2))
-        result = self.freshet("run", self.write("spec.yaml", COPY), "t=lines.jsonl", "t=array.json", "t=-",
-                              "--output", "snapshot", stdin='{"id":4}')
+        result = self.freshet(
+            "run",
+            self.write("spec.yaml", COPY),
+            "t=lines.jsonl",
+            "t=array.json",
+            "t=-",
+            "--output",
+            "snapshot",
+            stdin='{"id":4}',
+        )
         self.assertEqual(result.lines, [{"id": 1}, {"id": 2, "n": [1]}, {"id": 3}, {"id": 4}])
 
     def test_all_of_a_tables_file_goes_to_it(self):
         self.write("in.jsonl", change("insert", "elsewhere", id=1))
-        result = self.freshet("run", self.write("spec.yaml", COPY), "t=in.jsonl", "--format", "changes")
+        result = self.freshet(
+            "run", self.write("spec.yaml", COPY), "t=in.jsonl", "--format", "changes"
+        )
         self.assertEqual(result.ids, [(1, 1)])
 
     def test_digits_stay_exact(self):
         spec = 'tables: {t: {key: id, columns: {x: "decimal(30,20)"}}}\nviews: {v: {inputs: t}}'
         doc = '{"id":123456789012345678901234567890,"x":1.23456789012345678901}'
-        result = self.run_on(f'{{"doc":{doc},"table":"t","op":"insert"}}', "--output", "snapshot", spec=spec)
+        result = self.run_on(
+            f'{{"doc":{doc},"table":"t","op":"insert"}}', "--output", "snapshot", spec=spec
+        )
         self.assertEqual(result.out, doc + "\n")
+
+    def test_digits_stay_exact_in_keys_and_integers(self):
+        columns = '{id: "decimal(30,2)", n: bigint}'
+        spec = COPY.replace("{key: id}", f"{{key: id, columns: {columns}}}")
+        docs = [f'{{"id":12345678901234567.8{i},"n":9007199254740993.0}}' for i in (8, 9)]
+        lines = [f'{{"op":"upsert","table":"t","key":[{doc[6:26]}],"doc":{doc}}}\n' for doc in docs]
+        result = self.run_on("".join(lines), "--output", "snapshot", spec=spec)
+        self.assertEqual(result.out.splitlines(), [doc.replace(".0}", "}") for doc in docs])
+
+    def test_more_files_than_can_be_open_at_once(self):
+        files = [self.write(f"{n}.jsonl", upsert(id=n)) for n in range(100)]
+        limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+        self.addCleanup(resource.setrlimit, resource.RLIMIT_NOFILE, limits)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (64, limits[1]))
+        self.assertEqual(len(self.freshet("run", self.write("spec.yaml", COPY), *files).lines), 100)
 
     def test_a_bad_line_costs_only_itself(self):
         start = b'{"op":"upsert","table":"t","doc":{"id":9,"n":1,'
@@ -82,19 +110,35 @@ class InputTest(ProgramTest):
     def test_a_failing_document_is_held_until_it_is_corrected(self):
         bad = upsert(id=1, n="many")
         self.assertEqual(self.run_on(bad, spec=HALVES).status, 3)
-        result = self.run_on(bad + upsert(id=1, n=4), "--batch", "1", "--view", "_errors", spec=HALVES)
+        result = self.run_on(
+            bad + upsert(id=1, n=4), "--batch", "1", "--view", "_errors", spec=HALVES
+        )
         held, resolved = result.lines
         self.assertEqual((result.status, held["op"], resolved["op"]), (0, "insert", "delete"))
-        self.assertEqual(held["doc"], {
-            "kind": "operator", "stage": "v", "operator": "@project", "key": [1],
-            "message": '@div: expected a number, got text "many"',
-            "file": "spec.yaml", "line": 3, "record": {"id": 1, "n": "many"},
-        })
+        self.assertEqual(
+            held["doc"],
+            {
+                "kind": "operator",
+                "stage": "v",
+                "operator": "@project",
+                "key": [1],
+                "message": '@div: expected a number, got text "many"',
+                "file": "spec.yaml",
+                "line": 3,
+                "record": {"id": 1, "n": "many"},
+            },
+        )
 
     def test_strict_stops_at_the_first_problem(self):
         for problem in ("bad\n", upsert(id=9, n="many"), change("upsert", "tt", id=1), BEGIN):
             with self.subTest(problem):
-                result = self.run_on(upsert(id=1, n=2) + problem + upsert(id=2, n=2), "--strict", "--batch", "1", spec=HALVES)
+                result = self.run_on(
+                    upsert(id=1, n=2) + problem + upsert(id=2, n=2),
+                    "--strict",
+                    "--batch",
+                    "1",
+                    spec=HALVES,
+                )
                 self.assertEqual((result.status, result.ids), (1, [(1, 1)]))
 
     def test_wrong_usage_reads_nothing(self):

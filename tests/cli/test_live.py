@@ -22,7 +22,9 @@ class LiveTest(ProgramTest):
     def test_follow_reads_each_file_as_it_grows_until_a_signal(self):
         for stop in (signal.SIGINT, signal.SIGTERM):
             half = upsert(id=3)[:20]
-            process = self.start(self.write("a", upsert(id=1) + half), self.write("b", upsert(id=2)), "--follow")
+            process = self.start(
+                self.write("a", upsert(id=1) + half), self.write("b", upsert(id=2)), "--follow"
+            )
             self.assertEqual([self.next_id(process), self.next_id(process)], [1, 2])
             with (self.folder / "a").open("a") as file:
                 file.write(upsert(id=3).removeprefix(half))

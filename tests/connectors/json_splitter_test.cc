@@ -7,7 +7,7 @@ namespace {
 
 // "line:text|" for each piece, or "line!|" for a refused one.
 std::string SplitInChunks(std::string_view bytes, size_t chunk) {
-  JsonSplitter splitter(20, true);
+  JsonSplitter splitter(20);
   std::string pieces;
   for (bool ended = false; !ended; bytes.remove_prefix(std::min(chunk, bytes.size()))) {
     const size_t count = bytes.copy(splitter.Room().data(), chunk);
@@ -37,9 +37,12 @@ TEST_CASE("splitter: lines come out the same however the chunks fall") {
 TEST_CASE("splitter: so do the items of an array, and a bad one costs only itself") {
   CheckSplit(" [\n {\"a\":\"]\\\"}\"},\n {\"b\":\n[1,{}]} ,7,\"s\"]\n",
              "2:{\"a\":\"]\\\"}\"}|3:{\"b\":\n[1,{}]}|4:7|4:\"s\"|");
-  CheckSplit("[{\"a\":1,\n{\"a\":2}]\n{\"a\":3}", "1:{\"a\":1,\n|2:{\"a\":2}|3:{\"a\":3}|");
+  CheckSplit("[{\"a\":1,\n {\"a\":2}]\n{\"a\":3}", "1:{\"a\":1,\n |2:{\"a\":2}|3:{\"a\":3}|");
   CheckSplit(Cat("[{\"a\":\"", std::string(30, 'x'), "\"},{}"), "1!|1:{}|1!|");
   CheckSplit("[]", "");
+  CheckSplit("[\n{\"a\":\"x},\n{\"a\":2}]", "2:{\"a\":\"x},\n|3:{\"a\":2}|");
+  CheckSplit("[\n{\"a\":{},{}]},\n{}]", "2:{\"a\":{},{}]|2:}|3:{}|");
+  CheckSplit("[INFO] ready\n{}", "1:[INFO] ready|2:{}|");
 }
 
 }  // namespace

@@ -20,6 +20,18 @@ TEST_CASE("JSON: what is written reads back as it was") {
            R"({"a":[1,-0],"b":"\u001f\\u001F\u003c"})");
 }
 
+TEST_CASE("JSON: a buffer writes a run of one shape as it writes each alone") {
+  JsonBuffer buffer;
+  std::string expected;
+  for (const char* text : {R"({"a\"":1,"b":{"c":[]}})", "{}", R"({"b":2})"}) {
+    for (int copy = 0; copy < 3; ++copy) {
+      buffer.Write(Json(text));
+      expected += text;
+    }
+  }
+  CHECK_EQ(std::string(buffer.text()), expected);
+}
+
 TEST_CASE("JSON: a refusal names its cause") {
   CHECK_HAS(Refusal(R"({"a":1 "b":2})"), "at byte 8: missing a comma");
   CHECK_HAS(Refusal(R"({"a":1)"), "ends too soon");

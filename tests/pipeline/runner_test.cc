@@ -74,6 +74,7 @@ TEST_CASE("runner: a step ends at the batch size or a pause, and never within a 
 TEST_CASE("runner: a source is acknowledged only as far as the sink has confirmed") {
   CHECK_EQ(Play("ccc", 1, 1),
            R"(needs ["id","n"]; step of 1; step of 1; ack 1; step of 1; ack 2;)");
+  CHECK_EQ(Play("c.().", 9, 0), R"(needs ["id","n"]; step of 1; ack 1; ack 4;)");
   CHECK_EQ(Play("c(c.c)", 9, 0), R"(needs ["id","n"]; step of 1; ack 1; step of 2; ack 6;)");
 }
 

@@ -46,6 +46,7 @@ TEST_CASE("spec: operators are checked when it loads") {
       {R"("@group": {by: {n: $.n}, compute: {n: {"@count": $}}})", "in both"},
       {R"({"@select": true, "@project": {}})", "one operator"},
       {R"("@join": [true, {soft: [order]}])", R"(did you mean "orders"?)"},
+      {R"("@project": {n: {"@count": $}})", "is an aggregate"},
       {"@select: true", "needs quotes"},
       {R"("@select": {"@eq": [$.a[0], 1]})", "a path with brackets needs quotes"},
       {R"("@select": {"@eq": [$.zip, 01234]})", "quote it"},
@@ -82,6 +83,7 @@ TEST_CASE("spec: YAML and JSON give the values that people expect") {
                 "99999999999999999999]\r\n",
                 "s.yaml"),
            R"({"on":[true,"no","1",1000,16,1000.0,0.5,null,"n",99999999999999999999]})");
+  CHECK_EQ(read("# note\ra: 1\rb: 2", "s.yaml"), R"({"a":1,"b":2})");
   CHECK_EQ(read("a: &base {x: 1, y: 2}\nb: {<<: *base, y: 3}", "s.yaml"),
            R"({"a":{"x":1,"y":2},"b":{"y":3,"x":1}})");
   CHECK_EQ(read("{\n\t\"a\":\"\\ud83d\\ude00 \\\\ud83d \\/ \\u00e9\\u00a0\\u0085\"}", "s.json"),
@@ -92,11 +94,12 @@ TEST_CASE("spec: views come after those that they read, and a stray alias gets a
   const Spec spec = Must(Spec::Parse(R"(
 tables: {pods: }
 views:
-  top: {inputs: bottom}
+  top: {inputs: bottom, ops: {"@select": "n > 1"}}
   bottom: {inputs: pods, ops: [{"@join": true}, {"@project": {n: $.pod.n}}]})"));
   CHECK_EQ(spec.ViewNames(), std::vector<std::string>{"bottom", "top"});
+  CHECK_HAS(spec.warnings.at(0), "spec:4: this test is never a boolean");
   CHECK_HAS(
-      spec.warnings.at(0),
+      spec.warnings.at(1),
       R"(spec:5: $.pod.n is always null after this @join: unknown input "pod"; did you mean "pods"?)");
 }
 
