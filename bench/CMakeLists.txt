@@ -8,7 +8,8 @@ target_link_libraries(freshet_bench PRIVATE freshet_allocator freshet_pipeline b
 add_test(NAME benchmarks
   COMMAND freshet_bench "--benchmark_filter=-/1000000?$" --benchmark_min_time=0)
 
-# The yardstick gets every advantage, portability included.
+# The yardstick need not be portable.
 add_executable(floor EXCLUDE_FROM_ALL floor.cc)
-set_target_properties(floor PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF COMPILE_OPTIONS -march=native)
+set_target_properties(floor PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF UNITY_BUILD OFF
+  COMPILE_OPTIONS -march=native)
 target_link_libraries(floor PRIVATE simdjson::simdjson absl::btree absl::flat_hash_map)

@@ -45,6 +45,8 @@ Value Located::ToValue() const {
   if (kind == kScalar) return scalar;
   std::vector<Value> names;
   std::vector<Value> values;
+  names.reserve(keys.size());
+  values.reserve(items.size());
   for (const Located& key : keys) names.push_back(Value::Text(key.text));
   for (const Located& item : items) values.push_back(item.ToValue());
   return kind == kList ? Value::List(values) : MakeObject(names, values);

@@ -11,6 +11,14 @@ constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 bool IsSpace(char c) { return c == ' ' || c == '\n' || c == '\r' || c == '\t'; }
 
+// An array of documents, and not a line such as `[INFO] ready`. nullopt if it is too soon to say.
+std::optional<bool> StartsArray(std::string_view text) {
+  if (!text.starts_with('[')) return false;
+  const size_t next = text.find_first_not_of(" \t\r\n", 1);
+  if (next == text.npos) return std::nullopt;
+  return text[next] == '{' || text[next] == ']';
+}
+
 }  // namespace
 
 std::span<char> JsonSplitter::Room() {
@@ -23,13 +31,15 @@ std::span<char> JsonSplitter::Room() {
   return {buffer_.data() + end_, kChunk};
 }
 
+bool JsonSplitter::SkipUsualGap() {
+  if (may_be_array_ || start_ + 1 >= end_ || buffer_[start_] != '\n' || buffer_[start_ + 1] != '{')
+    return false;
+  NewLine(start_);
+  scanned_ = ++start_;
+  return true;
+}
+
 bool JsonSplitter::SkipToRecord() {
-  if (!may_be_array_ && start_ + 1 < end_ && buffer_[start_] == '\n' &&
-      buffer_[start_ + 1] == '{') {  // As usual.
-    NewLine(start_);
-    scanned_ = ++start_;
-    return true;
-  }
   for (; start_ < end_; scanned_ = ++start_) {
     const std::string_view rest(buffer_.data() + start_, end_ - start_);
     const char c = rest.front();
@@ -39,11 +49,10 @@ bool JsonSplitter::SkipToRecord() {
     if (rest.starts_with(kByteOrderMark)) {  // Files that were joined have one at each start.
       start_ += kByteOrderMark.size() - 1;
     } else if (may_be_array_) {
-      // An array of documents, and not a line such as `[INFO] ready`.
-      const size_t next = c == '[' ? rest.find_first_not_of(" \t\r\n", 1) : 0;
-      if (next == rest.npos && !ended_) return false;
+      const std::optional<bool> array = StartsArray(rest);
+      if (!array && !ended_) return false;
       may_be_array_ = false;
-      in_array_ = c == '[' && next != rest.npos && (rest[next] == '{' || rest[next] == ']');
+      in_array_ = array.value_or(false);
       if (!in_array_) return true;
     } else if (in_array_ && c == ']') {
       in_array_ = false;
@@ -90,7 +99,7 @@ bool JsonSplitter::ScanItem() {
 
 std::optional<JsonSplitter::Piece> JsonSplitter::Next() {
   if (!in_record_) {
-    if (!SkipToRecord()) {
+    if (!SkipUsualGap() && !SkipToRecord()) {
       if (!ended_ || !std::exchange(in_array_, false)) return std::nullopt;
       return Piece{"", position(), "the input ends before its array is closed"};
     }

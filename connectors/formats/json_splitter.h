@@ -35,6 +35,7 @@ class JsonSplitter {
   Position position() const { return {line_, dropped_ + start_}; }
 
  private:
+  bool SkipUsualGap();  // One newline, before a `{`.
   bool SkipToRecord();
   // Each moves `scanned_` on, and says whether it has reached the record's end.
   bool ScanLine();

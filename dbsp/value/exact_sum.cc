@@ -70,9 +70,10 @@ void ExactSum::AddWide(const Value& number, int64_t times) {
   }
   const Decimal term = number.as_decimal();
   wide_->decimals += Big(term.units) * Big(PowerOfTen(Decimal::kMaxDigits - term.scale)) * times;
-  if (!number.is_int() && (wide_->decimal_terms[term.scale] += times) == 0) {
-    wide_->decimal_terms.erase(term.scale);
-  }
+  if (number.is_int()) return;
+  int64_t& terms = wide_->decimal_terms[term.scale];
+  terms += times;
+  if (terms == 0) wide_->decimal_terms.erase(term.scale);
 }
 
 std::optional<Value> ExactSum::Total() const {

@@ -34,7 +34,7 @@ Value CanonicalNumber(const Value& number) {
 
 uint64_t HashContents(const Value& boxed) {
   if (boxed.is_text()) return XXH3_64bits(boxed.as_text().data(), boxed.as_text().size());
-  uint64_t hash = static_cast<uint64_t>(boxed.type());
+  auto hash = static_cast<uint64_t>(boxed.type());
   if (boxed.is_list()) {
     for (const Value& item : boxed.items()) hash = Mix(hash, Hash(item));
   } else {

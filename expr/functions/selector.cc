@@ -129,6 +129,7 @@ Result SelectorDemands(const Value& selector) {
   for (const Requirement& requirement : requirements) {
     if (!requirement.wanted) continue;
     std::vector<Value> terms;
+    terms.reserve(requirement.values.size());
     for (const Value& value : requirement.values) terms.push_back(PairTerm(requirement.key, value));
     if (terms.empty()) terms.push_back(requirement.key);
     std::ranges::sort(terms, ValueLess());

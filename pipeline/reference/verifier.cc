@@ -11,8 +11,8 @@ namespace {
 template <class Less>
 absl::Status CompareBags(std::string_view what, Reference::Documents got,
                          Reference::Documents expected, Less less) {
-  std::ranges::sort(got, less);
-  std::ranges::sort(expected, less);
+  std::sort(got.begin(), got.end(), less);
+  std::sort(expected.begin(), expected.end(), less);
   Reference::Documents missing;
   Reference::Documents extra;
   std::ranges::set_difference(expected, got, std::back_inserter(missing), less);
@@ -20,6 +20,20 @@ absl::Status CompareBags(std::string_view what, Reference::Documents got,
   if (missing.empty() && extra.empty()) return absl::OkStatus();
   return Invalid(what, " lacks ", Excerpt(Value::List(missing)), " and has too many of ",
                  Excerpt(Value::List(extra)));
+}
+
+absl::Status FoldUpsert(const Delta& delta, bool keyed, Delta& held) {
+  if (keyed && Equal(held.doc, delta.doc))
+    return Invalid("the upsert of ", Excerpt(delta.doc), " changes nothing");
+  held = {delta.key, delta.doc, keyed ? 1 : held.copies + delta.copies};
+  return absl::OkStatus();
+}
+
+absl::Status FoldDelete(const Delta& delta, bool keyed, Delta& held) {
+  if (held.copies < delta.copies || (keyed && !Identical(held.doc, delta.doc)))
+    return Invalid("the delete of ", Excerpt(delta.doc), " does not carry what was emitted");
+  held.copies -= delta.copies;
+  return absl::OkStatus();
 }
 
 }  // namespace
@@ -35,15 +49,9 @@ absl::Status Verifier::Fold(const ViewChange& change, Replica& replica) {
       }
       last = &key;
       Delta& held = replica.try_emplace(key, Delta{.copies = 0}).first->second;
-      if (deltas == &change.deltas.upserts) {
-        if (change.keyed && Equal(held.doc, delta.doc))
-          return Invalid("the upsert of ", Excerpt(key), " changes nothing");
-        held = {delta.key, delta.doc, change.keyed ? 1 : held.copies + delta.copies};
-      } else if (held.copies < delta.copies || (change.keyed && !Identical(held.doc, delta.doc))) {
-        return Invalid("the delete of ", Excerpt(key), " does not carry what was emitted");
-      } else if ((held.copies -= delta.copies) == 0) {
-        replica.erase(key);
-      }
+      RETURN_IF_ERROR(deltas == &change.deltas.upserts ? FoldUpsert(delta, change.keyed, held)
+                                                       : FoldDelete(delta, change.keyed, held));
+      if (held.copies == 0) replica.erase(key);
     }
   }
   return absl::OkStatus();

@@ -95,6 +95,7 @@ struct OpLowering {
   // Volatile parts are drawn first, by a projection that keeps the whole document beside them.
   PlanPtr Grouped(plan::Group group) const {
     std::vector<ExprPtr*> parts;
+    parts.reserve(group.by.size() + group.aggregates.size());
     for (auto& [name, part] : group.by) parts.push_back(&part);
     for (plan::Group::Aggregate& aggregate : group.aggregates) parts.push_back(&aggregate.argument);
     if (std::ranges::none_of(parts, [](const ExprPtr* part) { return expr::IsVolatile(**part); })) {

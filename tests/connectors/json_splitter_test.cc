@@ -38,7 +38,7 @@ TEST_CASE("splitter: so do the items of an array, and a bad one costs only itsel
   CheckSplit(" [\n {\"a\":\"]\\\"}\"},\n {\"b\":\n[1,{}]} ,7,\"s\"]\n",
              "2:{\"a\":\"]\\\"}\"}|3:{\"b\":\n[1,{}]}|4:7|4:\"s\"|");
   CheckSplit("[{\"a\":1,\n {\"a\":2}]\n{\"a\":3}", "1:{\"a\":1,\n |2:{\"a\":2}|3:{\"a\":3}|");
-  CheckSplit(Cat("[{\"a\":\"", std::string(30, 'x'), "\"},{}"), "1!|1:{}|1!|");
+  CheckSplit(Cat(R"([{"a":")", std::string(30, 'x'), "\"},{}"), "1!|1:{}|1!|");
   CheckSplit("[]", "");
   CheckSplit("[\n{\"a\":\"x},\n{\"a\":2}]", "2:{\"a\":\"x},\n|3:{\"a\":2}|");
   CheckSplit("[\n{\"a\":{},{}]},\n{}]", "2:{\"a\":{},{}]|2:}|3:{}|");

@@ -32,7 +32,8 @@ void Churn(const auto& add, const auto& check) {
     const Value value = removes ? held->first : drawn;
     const int64_t weight = removes ? -held->second : 1 + random.Below(2);
     add(value, weight);
-    if ((model[value] += weight) == 0) model.erase(value);
+    model[value] += weight;
+    if (model[value] == 0) model.erase(value);
     if (random.OneIn(20) || model.size() < 3) check(model);
   }
 }

@@ -177,6 +177,7 @@ TEST_CASE("plans: the rows that one change causes do not grow with the tables") 
   listed: {inputs: [a, b], ops: [{"@join": {"@in": [$.a.id, $.b.list]}}]}
   most: {inputs: a, ops: [{"@group": {compute: {most: {"@max": $.id}}}}]})");
     std::vector<Change> load;
+    load.reserve(size_t{3} * size);
     for (int i = 0; i < 3 * size; ++i)
       load.push_back(Put(i % 3, Cat(R"({"id":)", i / 3, R"(,"list":[)", i / 3, "]}")));
     Must(engine->Apply(load));

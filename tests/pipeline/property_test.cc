@@ -55,10 +55,10 @@ Change ChangeOf(const Value& written) {
 class Trial {
  public:
   // If `late`, the views are attached halfway.
-  Trial(const Value& written, const EngineOptions& options, bool late)
+  Trial(const Value& written, EngineOptions options, bool late)
       : views_(Cat(R"("views":)", ToJson(*written.Find("views")))),
         steps_(*written.Find("steps")),
-        options_(options),
+        options_(std::move(options)),
         late_(late) {}
 
   absl::Status Run() {
