@@ -6,7 +6,7 @@ target_link_libraries(freshet_bench PRIVATE freshet_allocator freshet_pipeline b
 
 # Only that each benchmark still runs, at its smallest size.
 add_test(NAME benchmarks
-  COMMAND freshet_bench "--benchmark_filter=-/1000000?$" --benchmark_min_time=0)
+  COMMAND freshet_bench "--benchmark_filter=-/1000000?/" --benchmark_min_time=0)
 
 # The yardstick need not be portable.
 add_executable(floor EXCLUDE_FROM_ALL floor.cc)

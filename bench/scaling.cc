@@ -78,7 +78,8 @@ const Scenario kHotKey = {kEqualityJoin.view, [](int64_t id) {
                           }};
 
 void Sizes(benchmark::internal::Benchmark* benchmark) {
-  benchmark->RangeMultiplier(10)->Range(10'000, 1'000'000);
+  // A fixed count, or each search for a good one would load the tables again.
+  benchmark->RangeMultiplier(10)->Range(10'000, 1'000'000)->Iterations(50'000);
 }
 
 BENCHMARK_CAPTURE(Scaling, equality_join, kEqualityJoin)->Apply(Sizes);

@@ -54,7 +54,8 @@ class Engine::Impl : public Assembly {
     fed = 0;
     staged = false;
     for (const auto& [fault, copies] : faults) {
-      (copies > 0 ? result.errors : result.resolved).push_back(Error::FromFault(fault));
+      (copies > 0 ? result.errors : result.resolved)
+          .push_back(Error::FromFault(fault, std::abs(copies)));
       held_errors += copies;
     }
     return result;
@@ -195,7 +196,7 @@ std::vector<Error> Engine::HeldErrors() const {
   std::vector<Error> errors;
   impl_->blueprint.ForEach([&](const dbsp::Operator& op, const lower::Note& /*note*/) {
     for (const dbsp::Row& fault : op.held_faults().rows())
-      errors.push_back(Error::FromFault(fault.doc));
+      errors.push_back(Error::FromFault(fault.doc, fault.weight));
   });
   return errors;
 }

@@ -27,7 +27,7 @@ Value Error::AsLabel() const {
                       Value::Text(file), Value::Int(line)});
 }
 
-Error Error::FromFault(const Value& fault) {
+Error Error::FromFault(const Value& fault, int64_t copies) {
   const Value& label = fault[dbsp::kFaultLabel];
   return {.kind = static_cast<ErrorKind>(label[0].as_int()),
           .stage = std::string(label[1].as_text()),
@@ -36,7 +36,8 @@ Error Error::FromFault(const Value& fault) {
           .message = std::string(fault[dbsp::kFaultMessage].as_text()),
           .file = std::string(label[3].as_text()),
           .line = label[4].as_int(),
-          .record = fault[dbsp::kFaultRow]};
+          .record = fault[dbsp::kFaultRow],
+          .copies = copies};
 }
 
 Value Error::ToValue() const {

@@ -23,11 +23,12 @@ struct Error {
   std::string file;  // The input, or for an operator's failure the spec.
   int64_t line = 0;
   Value record;  // A rejected line's bytes as text, or the fields read of a document.
+  int64_t copies = 1;
 
   // An operator's fault is the circuit's form of an error. Its label carries all that is known
   // when the plan is built.
   Value AsLabel() const;
-  static Error FromFault(const Value& fault);
+  static Error FromFault(const Value& fault, int64_t copies);
 
   Value ToValue() const;
   std::string ToString() const;  // One line, without the record unless there is no key.

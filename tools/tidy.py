@@ -49,7 +49,9 @@ def write_units(build: Path) -> list[Unit]:
     for name, commands in groups.items():
         # Only under this name does the static analyser look into the included files.
         source = build / f"UnifiedSource-{name}.cc"
-        source.write_text("".join(f'#include "{ROOT / path}"  // NOLINT\n' for path in sorted(commands)))
+        source.write_text(
+            "".join(f'#include "{ROOT / path}"  // NOLINT\n' for path in sorted(commands))
+        )
         units.append(Unit(source, flags_of(commands[min(commands)])))
     return sorted(units, key=lambda unit: -unit.source.stat().st_size)
 

@@ -68,7 +68,7 @@ absl::Status LineSink::WriteErrors(int64_t step, std::string_view op,
                                    std::span<const Error> errors) {
   if (!options_.errors) return absl::OkStatus();
   std::vector<Delta> deltas;
-  for (const Error& error : errors) deltas.push_back({kNull, error.ToValue()});
+  for (const Error& error : errors) deltas.push_back({kNull, error.ToValue(), error.copies});
   return WriteDeltas(DeltaStart(step, "_errors", op, false), deltas, false);
 }
 

@@ -129,6 +129,13 @@ class InputTest(ProgramTest):
             },
         )
 
+    def test_each_failing_copy_in_a_bag_is_held(self):
+        changes = upsert(n="many") * 2 + change("delete", n="many") + upsert(id=1, n=2)
+        spec = HALVES.replace("{key: id, ", "{")
+        result = self.run_on(changes, "--batch", "2", "--view", "_errors", spec=spec)
+        self.assertEqual([line["op"] for line in result.lines], ["insert", "insert", "delete"])
+        self.assertEqual(result.status, 3)
+
     def test_strict_stops_at_the_first_problem(self):
         for problem in ("bad\n", upsert(id=9, n="many"), change("upsert", "tt", id=1), BEGIN):
             with self.subTest(problem):
