@@ -95,6 +95,9 @@ absl::StatusOr<Value> ReadCarefully(std::string_view text, size_t max_depth, siz
   }
   if (!result.IsError()) return builder.root();
   if (stop >= text.size()) return Invalid("not valid JSON: the text ends too soon");
+  if (result.Code() == rapidjson::kParseErrorDocumentRootNotSingular && text[stop - 1] == '\r') {
+    return Invalid("lines end in CR alone; save the input with LF or CRLF line ends");
+  }
   std::string cause = rapidjson::GetParseError_En(result.Code());
   cause.front() = absl::ascii_tolower(cause.front());
   cause.pop_back();  // The full stop.

@@ -132,7 +132,8 @@ std::string HintFor(const std::string& text, const YAML::Mark& mark) {
   static const RE2 kBareOperator(R"((^|[\s\[{,])@)");
   if (RE2::PartialMatch(line, kBareOperator)) return "; a name that starts with @ needs quotes";
   if (line.find('\t') != line.npos) return "; indent with spaces, not tabs";
-  if (line.find("\u00a0") != line.npos) return "; the line has a no-break space";
+  if (text.find(":\u00a0") != text.npos)
+    return "; a colon in the spec has a no-break space after it";
   static const RE2 kBareBrackets(R"([\[{,:]\s*\$[^\s,'"]*\[)");
   return RE2::PartialMatch(line, kBareBrackets)
              ? "; within [ ] or { }, a path with brackets needs quotes"

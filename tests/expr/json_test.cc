@@ -36,6 +36,7 @@ TEST_CASE("JSON: a refusal names its cause") {
   CHECK_HAS(Refusal(R"({"a":1 "b":2})"), "at byte 8: missing a comma");
   CHECK_HAS(Refusal(R"({"a":1)"), "ends too soon");
   CHECK_HAS(Refusal("\"\xE9\""), "not UTF-8");
+  CHECK_HAS(Refusal("{}\r{}"), "CR alone");
   CHECK_HAS(Refusal("[1e999]"), "too big");
   CHECK_HAS(Refusal("[1.8e308]"), "too large");
   CHECK_HAS(Refusal(Cat("[", std::string(39, '9'), "]")), "more than 38 digits");

@@ -60,6 +60,7 @@ TEST_CASE("spec: operators are checked when it loads") {
 TEST_CASE("spec: its shape is checked") {
   const std::vector<std::pair<std::string, std::string>> mistakes = {
       {"", "the spec is empty"},
+      {"tables:\n  t:\n    key:\u00a0id\n    columns: {}", "no-break space"},
       {"tables: {t: , t: }", "stands twice"},
       {"tables: {t: }\nviews: {t: {inputs: t}}", "is taken"},
       {"tables: {_errors: }", "reserved"},
