@@ -61,6 +61,8 @@ absl::StatusOr<Value> CallEager(const Expr& call, std::span<const Value> argumen
     if (const auto problem = function.CountProblem(arguments.size()))
       return Invalid(function.name, " ", *problem);
   }
+  if (function.Has(Function::kStrict) && std::ranges::any_of(arguments, &Value::is_null))
+    return Value();
   absl::StatusOr<Value> result = function.eager({arguments, evaluation});
   if (!result.ok()) return named(result.status());
   return result;

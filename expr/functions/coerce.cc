@@ -100,6 +100,13 @@ Result ToTime(Type type, const Value& value) {
   return ParseTime<Timestamp>(value, "a timestamp such as 2026-01-31T09:00:00Z");
 }
 
+absl::StatusOr<int> CompareTimes(const Value& a, const Value& b) {
+  const bool lengths = a.type() == Type::kInterval || b.type() == Type::kInterval;
+  ASSIGN_OR_RETURN(const Value first, ToTime(lengths ? Type::kInterval : Type::kTimestamp, a));
+  ASSIGN_OR_RETURN(const Value second, ToTime(first.type(), b));
+  return Compare(first, second);
+}
+
 std::vector<Function> CastFunctions() {
   using F = Function;
   return {

@@ -22,5 +22,7 @@ absl::StatusOr<Value> ToDouble(const Value& value);
 absl::StatusOr<Value> ToText(const Value& value);
 // A time of this type, or text that spells one. A date is also a timestamp.
 absl::StatusOr<Value> ToTime(Type type, const Value& value);
+// The order of a time and another, or text that spells one.
+absl::StatusOr<int> CompareTimes(const Value& a, const Value& b);
 
 }  // namespace freshet::expr

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "expr/functions/coerce.h"
+#include "expr/functions/sql/sql_function.h"
 
 namespace freshet::expr {
 namespace {
@@ -11,7 +12,7 @@ const std::map<std::string, Function, std::less<>>& BuiltInFunctions() {
   static const auto kFunctions = [] {
     std::map<std::string, Function, std::less<>> functions;
     for (const auto family : {CastFunctions, LogicFunctions, NumberFunctions, ListFunctions,
-                              TextFunctions, SelectorFunctions}) {
+                              TextFunctions, SelectorFunctions, SqlLogicFunctions}) {
       for (const Function& function : family()) functions.emplace(function.name, function);
     }
     return functions;
@@ -69,7 +70,8 @@ const Function* FunctionTable::Find(std::string_view name) const {
   for (const auto* functions : {&BuiltInFunctions(), &added_}) {
     if (const auto found = functions->find(name); found != functions->end()) return &found->second;
   }
-  return nullptr;
+  if (name.empty() || name.starts_with(kSqlPrefix)) return nullptr;
+  return Find(Cat(kSqlPrefix, name.substr(1)));
 }
 
 std::vector<std::string> FunctionTable::Names() const {

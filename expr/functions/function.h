@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "dbsp/function.h"
+#include "expr/sql_type.h"
 #include "expr/status.h"
 #include "expr/tree.h"
 
@@ -67,9 +68,10 @@ struct Function {
   enum Trait : uint8_t {
     kGivesBool = 1,
     kSafe = 2,         // It never fails.
-    kSafeOnBools = 4,  // It never fails if its operands give booleans.
+    kSafeOnBools = 4,  // It never fails if its operands give booleans, or in SQL nulls.
     kVolatile = 8,     // It reads the clock or draws a random number.
     kLoops = 16,       // Its first operand sees `$$`.
+    kStrict = 32,      // It is not called on a null argument, and gives null.
   };
   static constexpr size_t kAny = SIZE_MAX;
 
@@ -80,6 +82,8 @@ struct Function {
   int traits = 0;
   std::function<Result(const Arguments&)> eager;
   std::function<Result(Operands&)> lazy;
+  std::vector<SqlType> takes;
+  SqlType gives = SqlType::kAny;
 
   static Function Unary(std::string name, Form form, std::function<Result(const Arguments&)> body,
                         int traits = 0) {
@@ -92,6 +96,11 @@ struct Function {
   static Function Lazy(std::string name, size_t least, size_t most,
                        std::function<Result(Operands&)> body, int traits = 0) {
     return {std::move(name), kLazy, least, most, traits, nullptr, std::move(body)};
+  }
+
+  Function Giving(SqlType type) && {
+    gives = type;
+    return std::move(*this);
   }
 
   bool Has(Trait trait) const { return (traits & trait) != 0; }
@@ -108,6 +117,7 @@ class FunctionTable {
   // The table must outlive every expression that was parsed with it.
   absl::Status Add(Function function);
 
+  // SQL's `@sql.NAME` is also found as `@NAME`, unless another function has that name.
   const Function* Find(std::string_view name) const;
   // With the operators that are syntax and not functions, such as @literal.
   std::vector<std::string> Names() const;

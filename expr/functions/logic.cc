@@ -66,12 +66,7 @@ auto AreEqual(bool wanted) {
 }
 
 absl::StatusOr<int> Order(const Value& a, const Value& b) {
-  if (a.is_time() || b.is_time()) {
-    const bool lengths = a.type() == Type::kInterval || b.type() == Type::kInterval;
-    ASSIGN_OR_RETURN(const Value first, ToTime(lengths ? Type::kInterval : Type::kTimestamp, a));
-    ASSIGN_OR_RETURN(const Value second, ToTime(first.type(), b));
-    return Compare(first, second);
-  }
+  if (a.is_time() || b.is_time()) return CompareTimes(a, b);
   const Result first = ToNumber(a);
   const Result second = ToNumber(b);
   if (first.ok() && second.ok()) return Compare(*first, *second);

@@ -1,9 +1,12 @@
 // What each operator answers is in tests/cases. Here the evaluators are held against each other.
 
+#include <absl/strings/str_replace.h>
+
 #include <fstream>
 #include <iterator>
 
 #include "expr/compile.h"
+#include "expr/functions/sql/sql_function.h"
 #include "expr/interpret.h"
 #include "expr/syntax.h"
 #include "pipeline/engine.h"
@@ -55,10 +58,19 @@ TEST_CASE("expressions: the evaluators agree on every case") {
 }
 
 TEST_CASE("expressions: the docs list every function") {
-  std::ifstream file(FRESHET_SOURCE_DIR "/docs/expressions.md");
-  const std::string docs(std::istreambuf_iterator<char>(file), {});
-  for (const std::string& name : expr::FunctionTable::BuiltIn().Names())
-    CHECK_MESSAGE(Has(docs, Cat("`", name, "`")), name);
+  const auto read = [](const char* page) {
+    std::ifstream file(Cat(FRESHET_SOURCE_DIR "/docs/", page));
+    return absl::StrReplaceAll(std::string(std::istreambuf_iterator<char>(file), {}),
+                               {{"\\|", "|"}});
+  };
+  const std::string ops = read("expressions.md");
+  const std::string sql = read("sql-functions.md");
+  for (const std::string& name : expr::FunctionTable::BuiltIn().Names()) {
+    const bool of_sql = name.starts_with(expr::kSqlPrefix);
+    CHECK_MESSAGE(
+        Has(of_sql ? sql : ops, Cat("`", name.substr(of_sql ? expr::kSqlPrefix.size() : 0), "`")),
+        name);
+  }
 }
 
 TEST_CASE("expressions: a host adds its own function") {
