@@ -27,6 +27,8 @@ class ExactSum {
 
   // nullopt if the total does not fit its type.
   std::optional<Value> Total() const;
+  // The same, but an integer beyond 64 bits becomes a decimal.
+  std::optional<Value> WideTotal() const;
   // The double nearest to the total divided by `count`, which must be positive.
   double Mean(int64_t count) const;
 

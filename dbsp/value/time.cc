@@ -31,41 +31,72 @@ std::string FormatMicros(const char* format, int64_t micros) {
 }
 
 struct Unit {
-  std::string_view word;
-  std::string_view iso;  // Letters after the `T` are written with it.
+  std::string_view words;  // Each between spaces.
+  std::string_view iso;    // Letters after the `T` are written with it.
   Interval size;
 };
 constexpr std::array<Unit, 12> kUnits = {{
-    {"year", "y", {.months = 12}},
-    {"month", "m", {.months = 1}},
-    {"mon", "", {.months = 1}},
-    {"week", "w", {.days = 7}},
-    {"day", "d", {.days = 1}},
-    {"hour", "th", {.micros = kMicrosPerHour}},
-    {"minute", "tm", {.micros = kMicrosPerMinute}},
-    {"min", "", {.micros = kMicrosPerMinute}},
-    {"second", "ts", {.micros = kMicrosPerSecond}},
-    {"sec", "", {.micros = kMicrosPerSecond}},
-    {"millisecond", "", {.micros = 1000}},
-    {"microsecond", "", {.micros = 1}},
+    {" millennium millennia ", "", {.months = 12'000}},
+    {" century centuries ", "", {.months = 1200}},
+    {" decade decades ", "", {.months = 120}},
+    {" year years yr yrs y ", "y", {.months = 12}},
+    {" month months mon mons ", "m", {.months = 1}},
+    {" week weeks w ", "w", {.days = 7}},
+    {" day days d ", "d", {.days = 1}},
+    {" hour hours hr hrs h ", "th", {.micros = kMicrosPerHour}},
+    {" minute minutes min mins m ", "tm", {.micros = kMicrosPerMinute}},
+    {" second seconds sec secs s ", "ts", {.micros = kMicrosPerSecond}},
+    {" millisecond milliseconds msec msecs ms ", "", {.micros = 1000}},
+    {" microsecond microseconds usec usecs us ", "", {.micros = 1}},
 }};
 
-// Adds `amount` times `size` to `field`, unless that leaves a fraction or overflows.
+// Adds the whole part of `amount` times `size` to `field`, and leaves the fraction in `amount`.
 template <class Field>
-bool AddScaled(Field& field, const Decimal& amount, int64_t size) {
+bool AddScaled(Field& field, Decimal& amount, int64_t size) {
   const std::optional<Decimal> product = amount.Times({size, 0});
-  const std::optional<Int128> whole = product ? product->AsWhole() : std::nullopt;
-  return whole && !__builtin_add_overflow(field, *whole, &field);
+  if (!product) return false;
+  const Int128 one = PowerOfTen(product->scale);
+  amount.units = product->units % one;
+  return !__builtin_add_overflow(field, product->units / one, &field);
 }
 
-bool AddAmount(Interval& total, std::string_view amount, std::string_view Unit::*spelling,
-               std::string_view name) {
-  const std::optional<Decimal> number = Decimal::Parse(amount);
-  const auto* unit = std::ranges::find(kUnits, name, spelling);
-  return number && !name.empty() && unit != kUnits.end() &&
-         AddScaled(total.months, *number, unit->size.months) &&
-         AddScaled(total.days, *number, unit->size.days) &&
-         AddScaled(total.micros, *number, unit->size.micros);
+// The same, and then the fraction if it is over a half.
+template <class Field>
+bool AddRounded(Field& field, Decimal amount, int64_t size, bool half_too) {
+  if (!AddScaled(field, amount, size)) return false;
+  const int sign = amount.units < 0 ? -1 : 1;
+  const int to_half = Compare(Decimal{amount.units * sign, amount.scale}, Decimal{5, 1});
+  const bool up = to_half > 0 || (to_half == 0 && half_too);
+  return !up || !__builtin_add_overflow(field, sign, &field);
+}
+
+// As in PostgreSQL, a fraction of years rounds to months, and any other spills into smaller units.
+bool AddUnits(Interval& total, std::string_view text, const Unit* unit) {
+  std::optional<Decimal> amount = Decimal::Parse(text);
+  if (!amount || unit == kUnits.end()) return false;
+  Interval size = unit->size;
+  if (size.months > 1) {
+    Decimal rest = *amount;
+    int64_t months = 0;
+    return AddScaled(months, rest, size.months) &&
+           AddRounded(total.months, *amount, size.months, months % 2 != 0);
+  }
+  if (size.months != 0) {
+    if (!AddScaled(total.months, *amount, 1)) return false;
+    size.days = 30;
+  }
+  if (size.days != 0) {
+    if (!AddScaled(total.days, *amount, size.days)) return false;
+    size.micros = kMicrosPerDay;
+  }
+  return AddRounded(total.micros, *amount, size.micros, false);
+}
+
+bool AddAmount(Interval& total, std::string_view amount, std::string_view name) {
+  const std::string word = " " + std::string(name) + " ";
+  return AddUnits(total, amount, std::ranges::find_if(kUnits, [&](const Unit& unit) {
+                    return unit.words.find(word) != word.npos;
+                  }));
 }
 
 bool AddIso(Interval& total, std::string_view text) {
@@ -77,7 +108,8 @@ bool AddIso(Interval& total, std::string_view text) {
     }
     const size_t letter = text.find_first_not_of("+-.0123456789");
     if (letter == text.npos ||
-        !AddAmount(total, text.substr(0, letter), &Unit::iso, prefix + text[letter])) {
+        !AddUnits(total, text.substr(0, letter),
+                  std::ranges::find(kUnits, prefix + text[letter], &Unit::iso))) {
       return false;
     }
     text.remove_prefix(letter + 1);
@@ -91,25 +123,47 @@ bool AddClock(Interval& total, const std::string& text) {
   const std::vector<std::string> parts = absl::StrSplit(text, ':');
   for (size_t i = 0; i < parts.size(); ++i) {
     const std::string amount = absl::StrCat(i > 0 && text.starts_with('-') ? "-" : "", parts[i]);
-    if (i == kNames.size() || !AddAmount(total, amount, &Unit::word, kNames[i])) return false;
+    if (i == kNames.size() || !AddAmount(total, amount, kNames[i])) return false;
+    if (i < 2 && amount.find('.') != amount.npos) return false;
   }
   return true;
 }
 
-bool AddWords(Interval& total, const std::string& text) {
-  const std::vector<std::string> words = absl::StrSplit(text, ' ', absl::SkipEmpty());
-  for (size_t i = 0; i < words.size(); ++i) {
-    const std::string& amount = words[i];
+// Takes the first word or number, which need no space between them.
+std::string_view TakeIntervalToken(std::string_view& text) {
+  const auto skip_spaces = [&] {
+    text.remove_prefix(std::min(text.find_first_not_of(" ,"), text.size()));
+  };
+  skip_spaces();
+  const bool word = !text.empty() && absl::ascii_isalpha(text[0]);
+  const auto* end = std::ranges::find_if(
+      text, [&](char c) { return c == ' ' || c == ',' || absl::ascii_isalpha(c) != word; });
+  const std::string_view token(text.begin(), end);
+  text.remove_prefix(token.size());
+  skip_spaces();
+  return token;
+}
+
+// A number with no unit is days before a clock time, and seconds at the end.
+bool AddWords(Interval& total, std::string_view text) {
+  if (text.starts_with('@')) text.remove_prefix(1);
+  const bool ago = text.ends_with(" ago");
+  if (ago) text.remove_suffix(4);
+  do {
+    const std::string_view amount = TakeIntervalToken(text);
     if (amount.find(':') != amount.npos) {
-      if (!AddClock(total, amount)) return false;
+      if (!AddClock(total, std::string(amount))) return false;
       continue;
     }
-    if (++i == words.size()) return false;
-    std::string_view unit = words[i];
-    if (unit.ends_with('s')) unit.remove_suffix(1);
-    if (!AddAmount(total, amount, &Unit::word, unit)) return false;
-  }
-  return !words.empty();
+    std::string_view rest = text;
+    const std::string_view unit = text.empty() ? "second" : TakeIntervalToken(rest);
+    const bool before_clock = unit.find(':') != unit.npos;
+    if (!AddAmount(total, amount, before_clock ? "day" : unit)) return false;
+    if (!before_clock) text = rest;
+  } while (!text.empty());
+  return !ago || !(__builtin_sub_overflow(0, total.months, &total.months) ||
+                   __builtin_sub_overflow(0, total.days, &total.days) ||
+                   __builtin_sub_overflow(0, total.micros, &total.micros));
 }
 
 }  // namespace

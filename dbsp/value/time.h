@@ -34,7 +34,7 @@ struct Interval {
   int32_t days = 0;
   int64_t micros = 0;
 
-  // ISO 8601 (`P1DT2H`) or words (`1 day 2 hours`, `1 day 02:00:00`).
+  // ISO 8601 (`P1DT2H`) or words (`1 day 2 hours`, `1 day 02:00:00`, `1.5h ago`).
   static std::optional<Interval> Parse(std::string_view text);
   std::string ToString() const;  // ISO 8601.
   // What intervals compare by: microseconds, with a month as 30 days, as in PostgreSQL.

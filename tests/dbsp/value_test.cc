@@ -147,7 +147,7 @@ TEST_CASE("times: their spellings") {
   CHECK_EQ(ScalarText(Lasting("P1Y2M3DT4H5M6.5S")), "P1Y2M3DT4H5M6.5S");
   CHECK_EQ(ScalarText(Lasting("-01:30")), "PT-1H-30M");
   CHECK_EQ(ScalarText(Lasting("0 days")), "PT0S");
-  for (const char* bad : {"", "P", "5", "1.5 days", "1 fortnight", "9999999999 years"}) {
+  for (const char* bad : {"", "P", "days", "1 2", "1 fortnight", "9999999999 years"}) {
     CHECK_FALSE_MESSAGE(Interval::Parse(bad).has_value(), std::string(bad));
   }
 }
