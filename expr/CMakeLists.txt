@@ -7,4 +7,4 @@ freshet_library(expr)
 target_include_directories(freshet_expr SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIRS})
 target_link_libraries(freshet_expr
   PUBLIC freshet_dbsp absl::statusor absl::strings absl::str_format
-  PRIVATE absl::inlined_vector simdjson::simdjson PkgConfig::RE2 PkgConfig::TEXT)
+  PRIVATE absl::inlined_vector absl::time simdjson::simdjson PkgConfig::RE2 PkgConfig::TEXT)

@@ -11,8 +11,11 @@ namespace {
 const std::map<std::string, Function, std::less<>>& BuiltInFunctions() {
   static const auto kFunctions = [] {
     std::map<std::string, Function, std::less<>> functions;
-    for (const auto family : {CastFunctions, LogicFunctions, NumberFunctions, ListFunctions,
-                              TextFunctions, SelectorFunctions, SqlLogicFunctions}) {
+    for (const auto family :
+         {CastFunctions, LogicFunctions, NumberFunctions, ListFunctions, TextFunctions,
+          SelectorFunctions, SqlLogicFunctions, SqlArithmeticFunctions, SqlNumberFunctions,
+          SqlTextFunctions, SqlPatternFunctions, SqlTimeFunctions, SqlJsonFunctions,
+          SqlArrayFunctions, SqlCastFunctions}) {
       for (const Function& function : family()) functions.emplace(function.name, function);
     }
     return functions;

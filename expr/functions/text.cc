@@ -2,12 +2,12 @@
 
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
-#include <md5.h>
 #include <utf8proc.h>
 
 #include <algorithm>
 #include <array>
 
+#include "expr/functions/characters.h"
 #include "expr/functions/coerce.h"
 #include "expr/functions/function.h"
 #include "expr/json/writer.h"
@@ -15,29 +15,6 @@
 
 namespace freshet::expr {
 namespace {
-
-using Characters = std::vector<utf8proc_int32_t>;
-
-Characters Decode(std::string_view text) {
-  Characters characters;
-  while (!text.empty()) {
-    const utf8proc_ssize_t size =
-        utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text),
-                         &characters.emplace_back());
-    text.remove_prefix(std::max<utf8proc_ssize_t>(size, 1));
-  }
-  return characters;
-}
-
-Value Encode(std::span<const utf8proc_int32_t> characters) {
-  std::string text;
-  for (const utf8proc_int32_t character : characters) {
-    std::array<utf8proc_uint8_t, 4> bytes{};
-    const utf8proc_ssize_t size = utf8proc_encode_char(character, bytes.data());
-    text.append(bytes.begin(), bytes.begin() + size);
-  }
-  return Value::Text(text);
-}
 
 // Wraps a function of kCount strings.
 template <size_t kCount>
@@ -136,13 +113,8 @@ Result Regexp(const std::string& pattern, const std::string& text) {
 // The first 6 of the 25 base-36 digits of an MD5: the names that Δ-controller gives its objects.
 Result ShortHash(const Arguments& args) {
   const std::string json = ToCanonicalJson(args[0]);
-  std::array<uint8_t, MD5_DIGEST_LENGTH> digest{};
-  MD5_CTX md5;
-  MD5Init(&md5);
-  MD5Update(&md5, reinterpret_cast<const uint8_t*>(json.data()), json.size());
-  MD5Final(digest.data(), &md5);
   Uint128 number = 0;
-  for (const uint8_t byte : digest) number = number << 8 | byte;
+  for (const uint8_t byte : Md5(json)) number = number << 8 | byte;
   std::string digits(25, '0');
   for (size_t i = digits.size(); i-- > 0; number /= 36)
     digits[i] = "0123456789abcdefghijklmnopqrstuvwxyz"[number % 36];

@@ -27,5 +27,13 @@ inline Function StrictFunction(std::string_view name, const std::vector<SqlType>
 }
 
 std::vector<Function> SqlLogicFunctions();
+std::vector<Function> SqlArithmeticFunctions();
+std::vector<Function> SqlNumberFunctions();
+std::vector<Function> SqlTextFunctions();
+std::vector<Function> SqlPatternFunctions();
+std::vector<Function> SqlTimeFunctions();
+std::vector<Function> SqlJsonFunctions();
+std::vector<Function> SqlArrayFunctions();
+std::vector<Function> SqlCastFunctions();
 
 }  // namespace freshet::expr
