@@ -471,7 +471,7 @@ true::text
 ''::text::bool
 2::bool
 '2026-01-31T23:00:00-05:00'::date
-'2026-1-5'::date
+' 2026-01-05 '::date
 '2026-02-30'::date
 timestamp '1969-12-31 23:00'::date
 date '0001-01-01'::timestamp

@@ -27,6 +27,7 @@ std::optional<int64_t> ParseInstant(std::string_view text, Zone zone) {
   const std::string offset = AsciiLower(WithoutSpaces(text.substr(end)));
   if (offset.empty() || offset == "z" || offset == "utc" || offset == "gmt")
     return local->micros + micros;
+  if (offset[0] != '+' && offset[0] != '-') return std::nullopt;
   spelled += offset;
   if (offset.size() == 2) spelled.insert(spelled.size() - 1, "0");
   const std::optional<Timestamp> zoned = Timestamp::Parse(spelled);
