@@ -199,7 +199,7 @@ class Expressions(ABC):
     def window(self, terms: list[Term], total: bool, ordered: bool = True) -> str:
         """PARTITION BY and ORDER BY. Rows that tie in a total one agree in all the terms."""
         names = [term.sql for term in self.random.sample(terms, len(terms))]
-        cut = self.random.randint(0, min(2, len(names) - 1))
+        cut = min(self.random.choice([0, 0, 0, 1, 1, 1, 2]), len(names) - 1)
         parts = ["PARTITION BY " + ", ".join(names[:cut])] if cut else []
         if ordered:
             parts.append(self.ordering(names[cut:] if total else names[cut : cut + 1]))
@@ -220,7 +220,7 @@ class Expressions(ABC):
     def window_call(self, kind: str, terms: list[Term], total: str) -> str:
         """Calls that tell tied rows apart share the window `total`, so that they agree."""
         scope = Scope(terms, subqueries=False)
-        if kind == "int" and self.chance(0.35):
+        if kind == "int" and self.chance(0.5):
             return self.ranking(terms, total)
         if self.chance(0.55) and (call := self.reduction(kind, scope, distinct=False)):
             if self.chance(0.35):

@@ -166,12 +166,26 @@ class Queries(Sources):
         sql = f"SELECT {output} FROM (SELECT {inner} {select.clauses}) AS {alias} WHERE {test}"
         return Query(sql, columns)
 
+    def part_of(self, query: Query, outer: list[Term]) -> Query:
+        """Some of a query's rows. Unrelated queries seldom have any in common."""
+        alias = self.name("t")
+        terms = columns_of(alias, query.columns)
+        output, columns = self.output([t.sql for t in terms], [t.kind for t in terms])
+        sql = f"SELECT {self.choose('$(||DISTINCT )')}{output} FROM ({query.sql}) AS {alias}"
+        if self.chance(0.5):
+            return Query(sql + self.limit(self.all_columns(columns)), columns)
+        return Query(f"{sql} WHERE {self.condition(Scope(terms, outer))}", columns)
+
     def set_operation(self, outer: list[Term], kinds: list[str], correlated: bool) -> Query:
         parts = [self.query(outer, kinds, correlated) for _ in range(2 + self.chance(0.2))]
+        if all(kind in SORTABLE for kind in kinds) and self.chance(0.5):
+            parts[1] = self.part_of(parts[0], outer)
+            if self.chance(0.3):
+                parts.reverse()
         sql = ""
         for part in parts:
             if sql and all(kind in EQUATABLE for kind in kinds):
-                sql += self.choose(" $(UNION|UNION|INTERSECT|EXCEPT)$(| ALL) ")
+                sql += self.choose(" $(UNION|INTERSECT|EXCEPT)$(| ALL) ")
             elif sql:
                 sql += " UNION ALL "
             words = ("WITH", "ORDER BY", "UNION", "INTERSECT", "EXCEPT")
@@ -255,5 +269,7 @@ class Queries(Sources):
 
 def some_query(random: Random) -> Query:
     unsortable = [*ANY_TYPE, *["approx", "json", "ints", "texts"] * 3]
-    among = unsortable if random.random() < 0.35 else SORTABLE
-    return Queries(random).query([], random.choices(among, k=random.randint(1, 4)))
+    # Few columns of plain types give the most ties and duplicates.
+    among = random.choice([unsortable, SORTABLE, ["int", "int", "text"]])
+    width = random.choice([1, 2, 2, 3, 4])
+    return Queries(random).query([], random.choices(among, k=width))
