@@ -97,6 +97,7 @@ class Spellings {
     bag_.Add(spelling, weight);
   }
   Weight copies() const { return copies_; }
+  bool empty() const { return bag_.empty(); }
   const Value& Least() const;  // There must be one.
 
  private:

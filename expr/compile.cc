@@ -227,23 +227,73 @@ std::unique_ptr<const Node> MakeArithmetic(const ExprPtr& expr, auto operation) 
                     });
 }
 
-std::unique_ptr<const Node> CompileCall(const ExprPtr& expr) {
-  if (expr->Calls("@and")) return std::make_unique<Connective>(expr, false, false);
-  if (expr->Calls("@or")) return std::make_unique<Connective>(expr, true, true);
-  if (expr->Calls("@not")) return std::make_unique<Connective>(expr, true, false);
+// A call that gives a value of one type as it is, be it the operand's or that of `source` in it.
+class Passing final : public Node {
+ public:
+  Passing(const ExprPtr& expr, const ExprPtr& source, Type type)
+      : source_(CompileNode(source)), type_(type) {
+    for (ExprPtr call = expr; call != source; call = call->operands[0])
+      calls_.insert(calls_.begin(), call);
+  }
+  const Value* Evaluate(const Frame& frame, Value& scratch) const override {
+    const Value* value = source_->Evaluate(frame, scratch);
+    if (value == nullptr || value->type() == type_) return value;
+    for (size_t i = 0; i < calls_.size() && value != nullptr; ++i)
+      value = frame.Answer(Assemble(*calls_[i], {value, 1}, kNull, frame.evaluation), scratch);
+    return value;
+  }
+
+ private:
+  std::unique_ptr<const Node> source_;
+  std::vector<ExprPtr> calls_;  // Innermost first.
+  Type type_;
+};
+
+// Null if the call has no shortcut.
+std::unique_ptr<const Node> CompileUnary(const ExprPtr& expr) {
+  const ExprPtr& operand = expr->operands[0];
+  if (expr->Calls("@sqlbool")) return std::make_unique<Passing>(expr, operand, Type::kBool);
+  if (expr->Calls("@sql.json_text")) return std::make_unique<Passing>(expr, operand, Type::kText);
+  if (!expr->Calls("@sql.int8")) return nullptr;
+  // As in `(item->>'qty')::bigint`, where an integer would go through its text.
+  return std::make_unique<Passing>(
+      expr, operand->Calls("@sql.json_text") ? operand->operands[0] : operand, Type::kInt);
+}
+
+std::unique_ptr<const Node> CompileBinary(const ExprPtr& expr) {
+  const auto calls = [&](const char* of_ops, const char* of_sql) {
+    return expr->Calls(of_ops) || expr->Calls(of_sql);
+  };
   if (expr->Calls("@eq") || expr->Calls("@neq")) {
     return MakeBinary(
         expr, [wanted = expr->Calls("@eq")](const Value& a, const Value& b, Value& /*scratch*/) {
           return Truth((!a.is_null() && Equal(a, b)) == wanted);
         });
   }
-  if (expr->Calls("@lt")) return MakeOrdering(expr, std::less());
-  if (expr->Calls("@lte")) return MakeOrdering(expr, std::less_equal());
-  if (expr->Calls("@gt")) return MakeOrdering(expr, std::greater());
-  if (expr->Calls("@gte")) return MakeOrdering(expr, std::greater_equal());
-  if (expr->Calls("@add")) return MakeArithmetic(expr, std::plus());
-  if (expr->Calls("@sub")) return MakeArithmetic(expr, std::minus());
-  if (expr->Calls("@mul")) return MakeArithmetic(expr, std::multiplies());
+  if (calls("@sql.=", "@sql.<>")) {
+    return MakeBinary(
+        expr, [wanted = expr->Calls("@sql.=")](const Value& a, const Value& b, Value& /*scratch*/) {
+          return a.is_null() || b.is_null() ? &kNull : Truth(Equal(a, b) == wanted);
+        });
+  }
+  if (calls("@lt", "@sql.<")) return MakeOrdering(expr, std::less());
+  if (calls("@lte", "@sql.<=")) return MakeOrdering(expr, std::less_equal());
+  if (calls("@gt", "@sql.>")) return MakeOrdering(expr, std::greater());
+  if (calls("@gte", "@sql.>=")) return MakeOrdering(expr, std::greater_equal());
+  if (calls("@add", "@sql.+")) return MakeArithmetic(expr, std::plus());
+  if (calls("@sub", "@sql.-")) return MakeArithmetic(expr, std::minus());
+  if (calls("@mul", "@sql.*")) return MakeArithmetic(expr, std::multiplies());
+  return nullptr;
+}
+
+std::unique_ptr<const Node> CompileCall(const ExprPtr& expr) {
+  if (expr->Calls("@and")) return std::make_unique<Connective>(expr, false, false);
+  if (expr->Calls("@or")) return std::make_unique<Connective>(expr, true, true);
+  if (expr->Calls("@not")) return std::make_unique<Connective>(expr, true, false);
+  std::unique_ptr<const Node> quick;
+  if (expr->operands.size() == 1) quick = CompileUnary(expr);
+  if (expr->operands.size() == 2) quick = CompileBinary(expr);
+  if (quick != nullptr) return quick;
   if (expr->function->form == Function::kLazy) return std::make_unique<Lazy>(expr);
   return std::make_unique<Eager>(expr);
 }
@@ -260,10 +310,7 @@ std::unique_ptr<const Node> CompileNode(const ExprPtr& expr) {
   }
   if (expr->kind == Expr::kCall) return CompileCall(expr);
   if (expr->kind == Expr::kPath && expr->path.IsPlain()) return std::make_unique<PlainPath>(*expr);
-  if (expr->kind == Expr::kObject &&
-      std::ranges::none_of(expr->keys, [](const Key& key) { return key.setter.has_value(); })) {
-    return std::make_unique<Record>(expr);
-  }
+  if (expr->IsRecord()) return std::make_unique<Record>(expr);
   return std::make_unique<Eager>(expr);
 }
 

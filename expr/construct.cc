@@ -52,9 +52,7 @@ absl::StatusOr<Value> Construct(const std::vector<Key>& keys, std::span<const Va
 absl::StatusOr<Value> CallEager(const Expr& call, std::span<const Value> arguments,
                                 Evaluation& evaluation) {
   const Function& function = *call.function;
-  const auto named = [&](const absl::Status& status) {
-    return Invalid(function.name, ": ", MessageOf(status));
-  };
+  const auto named = [&](const absl::Status& status) { return function.Blame(status); };
   if (call.spread) {
     if (!arguments[0].is_list()) return named(Wanted("a list", arguments[0]));
     arguments = arguments[0].items();

@@ -69,6 +69,12 @@ absl::Status Located::ExpectSettings(std::string_view what,
   return absl::OkStatus();
 }
 
+bool LooksLikeTypo(std::string_view name, std::string_view other) {
+  const size_t distance = EditDistance(name, other);
+  return other.size() > 3 &&
+         (distance <= 1 || (distance == 2 && std::ranges::is_permutation(name, other)));
+}
+
 std::string UnknownName(std::string_view kind, std::string_view name,
                         const std::vector<std::string>& known) {
   std::string message = Cat("unknown ", kind, " ", Quote(name));

@@ -49,6 +49,8 @@ struct Located {
   absl::Status ExpectSettings(std::string_view what, const std::vector<std::string>& known) const;
 };
 
+// Whether one slip of the hand turns one into the other.
+bool LooksLikeTypo(std::string_view name, std::string_view other);
 // `unknown KIND "NAME"; did you mean "NEAREST"?`
 std::string UnknownName(std::string_view kind, std::string_view name,
                         const std::vector<std::string>& known);

@@ -1,5 +1,7 @@
 #include "expr/syntax.h"
 
+#include <cmath>
+
 #include "dbsp/value/shape.h"
 #include "expr/json/writer.h"
 #include "expr/regex.h"
@@ -208,6 +210,29 @@ Value Unparse(const Expr& expr) {
     default:
       return MakeObject({{expr.function->name, CallArgument(expr, std::move(operands))}});
   }
+}
+
+std::string SpellingOf(const Value& value) {
+  std::string spelling = Cat(static_cast<int>(value.type()), ":");
+  if (value.type() == Type::kDecimal) return Cat(spelling, value.as_decimal().scale, ",");
+  if (value.type() == Type::kInterval) return Cat(spelling, ScalarText(value), ",");
+  if (value.is_double() && std::signbit(value.as_double())) return spelling + "-";
+  if (!value.is_list() && !value.is_object()) return spelling;
+  for (size_t i = 0; i < value.items().size(); ++i)
+    spelling +=
+        Cat(value.is_object() ? ToJson(value.shape().names()[i]) : "", SpellingOf(value[i]));
+  return spelling;
+}
+
+std::string Signature(const Expr& expr) {
+  std::string signature = ToString(expr);
+  const auto add_unprinted = [&](const Expr& node) {
+    if (node.kind == Expr::kLiteral) signature += SpellingOf(node.literal);
+    for (const Value& name : node.path.LeadingNames()) signature += IsAnyCase(name) ? '~' : '=';
+    return nullptr;
+  };
+  Rewrite(std::make_shared<const Expr>(expr), add_unprinted);
+  return signature;
 }
 
 std::string ToString(const Expr& expr) {

@@ -21,5 +21,9 @@ absl::StatusOr<Path> ParseFieldOrPath(const Located& written, std::string_view u
 // What Parse() reads as the same tree.
 Value Unparse(const Expr& expr);
 std::string ToString(const Expr& expr);
+// Not for reading: the same only for trees that are the same, to the types of their constants.
+std::string Signature(const Expr& expr);
+// Among values that are equal, the same only for those that are identical.
+std::string SpellingOf(const Value& value);
 
 }  // namespace freshet::expr

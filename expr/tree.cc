@@ -7,7 +7,11 @@
 namespace freshet::expr {
 namespace {
 
-ExprPtr Share(Expr expr) { return std::make_shared<const Expr>(std::move(expr)); }
+ExprPtr Share(Expr expr) {
+  expr.nodes = 1;
+  for (const ExprPtr& operand : expr.operands) expr.nodes += operand->nodes;
+  return std::make_shared<const Expr>(std::move(expr));
+}
 
 bool AnyOperand(const Expr& expr, bool (*has)(const Expr&)) {
   return std::ranges::any_of(expr.operands, [&](const ExprPtr& operand) { return has(*operand); });
@@ -17,6 +21,11 @@ bool AnyOperand(const Expr& expr, bool (*has)(const Expr&)) {
 
 bool Expr::Calls(std::string_view name) const {
   return kind == kCall && !spread && function->name == name;
+}
+
+bool Expr::IsRecord() const {
+  return kind == kObject &&
+         std::ranges::none_of(keys, [](const Key& key) { return key.setter.has_value(); });
 }
 
 ExprPtr MakeLiteral(Value value) { return Share({.literal = std::move(value)}); }
@@ -47,8 +56,9 @@ ExprPtr MakeAnd(std::vector<ExprPtr> conjuncts) {
 
 bool CanFail(const Expr& expr) {
   if (AnyOperand(expr, CanFail)) return true;
-  if (expr.kind != Expr::kCall) {
-    return std::ranges::any_of(expr.keys, [](const Key& key) { return key.setter.has_value(); });
+  if (expr.kind != Expr::kCall) return expr.kind == Expr::kObject && !expr.IsRecord();
+  if (expr.function->Has(Function::kSafeOnTruths)) {
+    return AnyOperand(expr, [](const Expr& operand) { return !GivesBoolOrNull(operand); });
   }
   if (expr.function->Has(Function::kSafeOnBools)) {
     return AnyOperand(expr, [](const Expr& operand) { return !GivesBool(operand); });
@@ -59,6 +69,11 @@ bool CanFail(const Expr& expr) {
 bool GivesBool(const Expr& expr) {
   return expr.kind == Expr::kCall ? expr.function->Has(Function::kGivesBool)
                                   : expr.literal.is_bool();
+}
+
+bool GivesBoolOrNull(const Expr& expr) {
+  if (expr.kind == Expr::kLiteral && expr.literal.is_null()) return true;
+  return GivesBool(expr) || (expr.kind == Expr::kCall && expr.function->gives == SqlType::kBool);
 }
 
 bool IsVolatile(const Expr& expr) {

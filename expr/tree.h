@@ -38,10 +38,12 @@ struct Expr {
   std::vector<Key> keys;               // One for each operand of an object.
   const Function* function = nullptr;  // Outlives the tree.
   bool spread = false;                 // The one operand gives the list of arguments.
+  size_t nodes = 1;  // With a shared operand counted each time; set by the Make functions.
 
   // A call of this function, with its operands written in place.
   bool Calls(std::string_view name) const;
   bool ReadsDocument() const { return (kind == kPath || kind == kQuery) && !from_element; }
+  bool IsRecord() const;  // An object whose keys are all plain names.
   bool IsPlainPath() const { return kind == kPath && !from_element && path.IsPlain(); }
 };
 
@@ -56,6 +58,7 @@ ExprPtr MakeAnd(std::vector<ExprPtr> conjuncts);
 // Each errs on the safe side.
 bool CanFail(const Expr& expr);
 bool GivesBool(const Expr& expr);
+bool GivesBoolOrNull(const Expr& expr);
 bool IsVolatile(const Expr& expr);  // It can answer differently for the same document.
 
 // The operands of nested @and calls, in order, without those that are the constant true.

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "dbsp/value/exact_sum.h"
+#include "dbsp/value/moments.h"
 
 namespace freshet::dbsp {
 namespace {
@@ -31,7 +32,7 @@ class Summer final : public Accumulator {
     if (others_ == 0) {
       if (numbers_ == 0) return Value();
       if (fold_ == Fold::kMean) return Value::Double(sum_.Mean(numbers_));
-      if (std::optional<Value> total = sum_.Total()) return total;
+      if (auto total = fold_ == Fold::kWideSum ? sum_.WideTotal() : sum_.Total()) return total;
     }
     failure = others_ == 0 ? "the sum overflows" : "a value to be summed is not a number";
     if (fold_ == Fold::kSumOrReason) return Value::Text(failure);
@@ -42,6 +43,25 @@ class Summer final : public Accumulator {
   ExactSum sum_;
   Weight numbers_ = 0;
   Weight others_ = 0;
+  Fold fold_;
+};
+
+class Spreader final : public Accumulator {
+ public:
+  explicit Spreader(Fold fold) : fold_(fold) {}
+
+  void Add(const Value& value, Weight weight) override { moments_.Add(value, weight); }
+
+  std::optional<Value> Result(std::string& failure) override {
+    std::optional<Value> spread =
+        moments_.Spread(fold_ == Fold::kVariance || fold_ == Fold::kDeviation,
+                        fold_ == Fold::kDeviation || fold_ == Fold::kWholeDeviation);
+    if (!spread) failure = "the variance overflows";
+    return spread;
+  }
+
+ private:
+  Moments moments_;
   Fold fold_;
 };
 
@@ -107,8 +127,6 @@ class Extreme final : public Accumulator {
 
 class Sorter final : public Accumulator {
  public:
-  explicit Sorter(Fold fold) : fold_(fold) {}
-
   void Add(const Value& value, Weight weight) override {
     const auto entry = values_.try_emplace(value, 0).first;
     if (AddWeight(entry->second, weight) == 0) values_.erase(entry);
@@ -116,13 +134,7 @@ class Sorter final : public Accumulator {
 
   std::optional<Value> Result(std::string& /*failure*/) override {
     std::vector<Value> items;
-    for (const auto& [value, copies] : values_) {
-      if (fold_ == Fold::kList) {
-        items.insert(items.end(), copies, value);
-      } else if (items.empty() || !Equal(items.back(), value)) {
-        items.push_back(value);
-      }
-    }
+    for (const auto& [value, copies] : values_) items.insert(items.end(), copies, value);
     return Value::List(items);
   }
 
@@ -130,24 +142,52 @@ class Sorter final : public Accumulator {
 
  private:
   absl::btree_map<Value, Weight, SpelledLess> values_;
-  Fold fold_;
+};
+
+class OncePerValue final : public Accumulator {
+ public:
+  explicit OncePerValue(Fold fold) : inner_(For(fold)) {}
+
+  void Add(const Value& value, Weight weight) override {
+    const uint64_t hash = Hash(value);
+    Copies& copies = values_.FindOrAdd(value, hash);
+    if (!copies.spellings.empty()) inner_->Add(copies.spellings.Least(), -1);
+    copies.spellings.Add(value, weight);
+    copies.spellings.empty() ? values_.Erase(copies, hash)
+                             : inner_->Add(copies.spellings.Least(), +1);
+  }
+  std::optional<Value> Result(std::string& failure) override { return inner_->Result(failure); }
+  size_t size() const override { return values_.size() + inner_->size(); }
+
+ private:
+  struct Copies {
+    Value key;
+    Spellings spellings;
+  };
+
+  HashTable<Copies> values_;
+  std::unique_ptr<Accumulator> inner_;
 };
 
 }  // namespace
 
-std::unique_ptr<Accumulator> Accumulator::For(Fold fold) {
+std::unique_ptr<Accumulator> Accumulator::For(Fold fold, bool distinct) {
+  if (distinct) return std::make_unique<OncePerValue>(fold);
   switch (fold) {
     case Fold::kCount:
       return std::make_unique<Counter>();
     case Fold::kSum:
+    case Fold::kWideSum:
     case Fold::kMean:
     case Fold::kSumOrReason:
       return std::make_unique<Summer>(fold);
     case Fold::kLeast:
     case Fold::kGreatest:
       return std::make_unique<Extreme>(fold);
+    case Fold::kList:
+      return std::make_unique<Sorter>();
     default:
-      return std::make_unique<Sorter>(fold);
+      return std::make_unique<Spreader>(fold);
   }
 }
 

@@ -13,38 +13,44 @@ struct Passage {
   const Stage* over_allowance = nullptr;
 
   // `owned` holds `*row` if the row was made on the way.
-  void Run(std::span<const Stage> stages, const Value* row, Value& owned) {
+  void Run(std::span<const Stage> stages, const Value* row, Value& owned, Weight weight) {
     for (size_t i = 0; i < stages.size(); ++i) {
       const Stage& stage = stages[i];
       Value scratch;
       const Value* result = stage.function->Call(*row, scratch, context);
-      if (result == nullptr) return Fail(stage, *row);
-      if (stage.kind == Stage::kExpand) return Expand(stages.subspan(i), *row, result->items());
+      if (result == nullptr) return Fail(stage, *row, weight);
+      if (stage.kind == Stage::kExpand)
+        return Expand(stages.subspan(i), *row, result->items(), weight);
       if (stage.kind == Stage::kMap) {
         owned = Keep(result, scratch);
         row = &owned;
+      } else if (stage.kind == Stage::kRepeat) {
+        weight = MultiplyWeights(weight, result->as_int());
+        if (weight == 0) return;
       } else if (!result->as_bool()) {
         return;
       }
     }
-    if (out != nullptr) out->emplace_back(Keep(row, owned), input.weight);
+    if (out != nullptr) out->emplace_back(Keep(row, owned), weight);
   }
 
-  void Expand(std::span<const Stage> stages, const Value& row, std::span<const Value> items) {
+  void Expand(std::span<const Stage> stages, const Value& row, std::span<const Value> items,
+              Weight weight) {
     const Stage& stage = stages.front();
     allowance -= std::ssize(items);
     if (allowance < 0) over_allowance = &stage;
     Value copy = row;
     for (int64_t i = 0; i < std::ssize(items) && over_allowance == nullptr; ++i) {
       Value owned;
-      stage.placer->Place(row, items[i], i, copy, context) ? Run(stages.subspan(1), &copy, owned)
-                                                           : Fail(stage, row);
+      stage.placer->Place(row, items[i], i, copy, context)
+          ? Run(stages.subspan(1), &copy, owned, weight)
+          : Fail(stage, row, weight);
     }
   }
 
-  void Fail(const Stage& stage, const Value& row) {
+  void Fail(const Stage& stage, const Value& row, Weight weight) {
     if (faults != nullptr)
-      faults->push_back({MakeFault(stage.site, input.doc, row, context), input.weight});
+      faults->push_back({MakeFault(stage.site, input.doc, row, context), weight});
   }
 };
 
@@ -55,7 +61,7 @@ void RunStages(std::span<const Stage> stages, const Row& input, Context& context
   const auto pass = [&](ZSet* to, ZSet* faults_to, int64_t allowance) {
     Passage passage{input, context, to, faults_to, allowance};
     Value owned;
-    passage.Run(stages, &input.doc, owned);
+    passage.Run(stages, &input.doc, owned, input.weight);
     return passage.over_allowance;
   };
   constexpr int64_t kUncountedRows = 100'000;

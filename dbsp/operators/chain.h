@@ -29,6 +29,7 @@ struct Stage {
   enum Kind : uint8_t {
     kFilter,  // The function gives a boolean.
     kMap,     // It gives the new row.
+    kRepeat,  // It gives a whole number, not below zero, by which the weight is multiplied.
     kExpand,  // It gives a list, and the placer makes a row of each item.
   };
   Kind kind;

@@ -12,7 +12,7 @@ Group::Members& Group::Touch(State& state, const Value& key, uint64_t hash) cons
   if (group.accumulators.empty()) {
     group.accumulators.reserve(grouping_.aggregates.size());
     for (const Grouping::Aggregate& aggregate : grouping_.aggregates) {
-      group.accumulators.push_back(Accumulator::For(aggregate.fold));
+      group.accumulators.push_back(Accumulator::For(aggregate.fold, aggregate.distinct));
     }
   }
   return group;

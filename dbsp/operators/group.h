@@ -18,6 +18,7 @@ struct Grouping {
     Fold fold;
     FunctionPtr argument;  // A row on which one fails is left out of all.
     bool skips_null = true;
+    bool distinct = false;
   };
   std::vector<Aggregate> aggregates;
   // From a list of the key, in its least spelling, and the results, to the group's row.

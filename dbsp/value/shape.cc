@@ -1,6 +1,8 @@
 #include "dbsp/value/shape.h"
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 
 #include <algorithm>
 #include <mutex>
@@ -28,6 +30,14 @@ uint64_t HashNames(std::span<const Value> names) {
 }
 
 }  // namespace
+
+Value InAnyCase(std::string_view name) {
+  return Value::Text(kAnyCaseMark + absl::AsciiStrToLower({name.data(), name.size()}));
+}
+
+bool EqualInAnyCase(std::string_view a, std::string_view b) {
+  return a.size() == b.size() && absl::EqualsIgnoreCase({a.data(), a.size()}, {b.data(), b.size()});
+}
 
 Shape::Shape(std::span<const Value> names, bool permanent)
     : id_(NextId()),
@@ -67,6 +77,13 @@ bool Shape::HasNames(std::span<const Value> names) const {
 }
 
 size_t Shape::SlotOf(const Value& name) const {
+  if (IsAnyCase(name)) {
+    if (const size_t slot = SlotOf(Value::Text(Unmarked(name))); slot < size()) return slot;
+    const auto is_it = [&](const Value& own) {
+      return EqualInAnyCase(own.as_text(), Unmarked(name));
+    };
+    return std::ranges::find_if(names_, is_it) - names_.begin();
+  }
   if (size() <= kScannedNames) {
     const auto is_it = [&](const Value& own) { return Identical(own, name); };
     return std::ranges::find_if(names_, is_it) - names_.begin();

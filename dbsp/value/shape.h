@@ -13,6 +13,16 @@
 
 namespace freshet {
 
+// A name to look for that finds its field in any letter case: the field in lower case if there is
+// one, else the first. It is marked by a first byte that UTF-8 never has.
+inline constexpr char kAnyCaseMark = '\xFF';
+inline bool IsAnyCase(const Value& name) { return name.as_text().starts_with(kAnyCaseMark); }
+inline std::string_view Unmarked(const Value& name) {
+  return name.as_text().substr(IsAnyCase(name) ? 1 : 0);
+}
+Value InAnyCase(std::string_view name);
+bool EqualInAnyCase(std::string_view a, std::string_view b);  // Of ASCII letters, as in SQL.
+
 class Shape {
  public:
   struct Releaser {

@@ -32,7 +32,7 @@ absl::Status Evaluation::Expand(Int128 items) {
 }
 
 absl::Status Operands::Own(const absl::Status& failure) const {
-  return failure.ok() ? failure : Invalid(call_.function->name, ": ", MessageOf(failure));
+  return failure.ok() ? failure : call_.function->Blame(failure);
 }
 
 absl::StatusOr<bool> Operands::TestFor(size_t index, const Value* element) {
@@ -45,6 +45,11 @@ Result Operands::GetList(size_t index) {
   ASSIGN_OR_RETURN(Value value, Get(index));
   if (!value.is_list()) return Own(Wanted("a list", value));
   return value;
+}
+
+absl::Status Function::Blame(const absl::Status& failure) const {
+  return Invalid(name.substr(name.starts_with(kSqlPrefix) ? kSqlPrefix.size() : 0), ": ",
+                 MessageOf(failure));
 }
 
 std::optional<std::string> Function::CountProblem(size_t count) const {

@@ -67,11 +67,12 @@ struct Function {
   };
   enum Trait : uint8_t {
     kGivesBool = 1,
-    kSafe = 2,         // It never fails.
-    kSafeOnBools = 4,  // It never fails if its operands give booleans, or in SQL nulls.
-    kVolatile = 8,     // It reads the clock or draws a random number.
-    kLoops = 16,       // Its first operand sees `$$`.
-    kStrict = 32,      // It is not called on a null argument, and gives null.
+    kSafe = 2,           // It never fails.
+    kSafeOnBools = 4,    // It never fails if its operands give booleans.
+    kVolatile = 8,       // It reads the clock or draws a random number.
+    kLoops = 16,         // Its first operand sees `$$`.
+    kStrict = 32,        // It is not called on a null argument, and gives null.
+    kSafeOnTruths = 64,  // It never fails if its operands give booleans or nulls.
   };
   static constexpr size_t kAny = SIZE_MAX;
 
@@ -104,6 +105,7 @@ struct Function {
   }
 
   bool Has(Trait trait) const { return (traits & trait) != 0; }
+  absl::Status Blame(const absl::Status& failure) const;  // With its name before it.
   // "takes 2 operands, not 3", or nullopt if the count is right.
   std::optional<std::string> CountProblem(size_t count) const;
 };

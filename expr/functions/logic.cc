@@ -91,7 +91,7 @@ std::vector<Function> LogicFunctions() {
       F::Lazy("@and", 0, F::kAny, Until(false), kConnective),
       F::Lazy("@or", 0, F::kAny, Until(true), kConnective),
       F::Unary("@not", F::kScalar, Not, kConnective),
-      F::Unary("@sqlbool", F::kScalar, NullIsFalse, kConnective),
+      F::Unary("@sqlbool", F::kScalar, NullIsFalse, F::kGivesBool | F::kSafeOnTruths),
       F::Lazy("@cond", 2, 3, Choose),
       F::Lazy("@switch", 2, F::kAny, Choose),
       F::Lazy("@definedOr", 2, 2, DefinedOr, F::kSafe),

@@ -5,6 +5,13 @@
 #include "dbsp/value/compare.h"
 
 namespace freshet {
+namespace {
+
+bool DifferInCaseOnly(std::string_view a, std::string_view b) {
+  return EqualInAnyCase(a, b) && a != b;
+}
+
+}  // namespace
 
 Fields Fields::All() {
   Fields fields;
@@ -12,25 +19,37 @@ Fields Fields::All() {
   return fields;
 }
 
+Fields& Fields::Child(std::string_view name, bool any_case) {
+  const size_t slot = std::ranges::find(names_, name, &Value::as_text) - names_.begin();
+  if (slot == names_.size()) {
+    names_.push_back(Value::Text(name));
+    children_.emplace_back();
+  }
+  children_[slot].any_case_ |= any_case;
+  return children_[slot];
+}
+
 void Fields::Add(std::span<const Value> path, const Fields& below) {
   if (all_) return;
   if (!path.empty()) {
-    const auto is_it = [&](const Value& name) { return Identical(name, path.front()); };
-    const size_t slot = std::ranges::find_if(names_, is_it) - names_.begin();
-    if (slot == names_.size()) {
-      names_.push_back(path.front());
-      children_.emplace_back();
-    }
-    children_[slot].Add(path.subspan(1), below);
+    Child(Unmarked(path.front()), IsAnyCase(path.front())).Add(path.subspan(1), below);
   } else if (below.all_) {
-    *this = All();
+    all_ = true;
+    names_.clear();
+    children_.clear();
   } else {
-    for (size_t i = 0; i < below.names_.size(); ++i) Add({&below.names_[i], 1}, below.children_[i]);
+    for (size_t i = 0; i < below.names_.size(); ++i)
+      Child(below.names_[i].as_text(), below.children_[i].any_case_).Add({}, below.children_[i]);
   }
 }
 
 const Fields* Fields::Find(const Value& name) const {
+  static const Fields kWhole = All();
   if (all_) return this;
+  for (size_t i = 0; i < names_.size(); ++i) {
+    if (children_[i].any_case_ && DifferInCaseOnly(names_[i].as_text(), name.as_text()))
+      return &kWhole;
+  }
   const auto found =
       std::ranges::find_if(names_, [&](const Value& own) { return Identical(own, name); });
   return found == names_.end() ? nullptr : &children_[found - names_.begin()];
@@ -50,7 +69,35 @@ std::string Fields::ToString() const {
 Projection::Projection(const Fields& fields) {
   if (fields.all()) return;
   shape_ = Shape::Fixed(fields.names());
-  for (const Value& name : fields.names()) children_.emplace_back(*fields.Find(name));
+  for (const Fields& child : fields.children_) {
+    if (child.any_case_) any_case_slots_.push_back(children_.size());
+    children_.emplace_back(child);
+  }
+}
+
+bool Projection::IsOtherSpelling(std::string_view name) const {
+  return std::ranges::any_of(any_case_slots_, [&](size_t slot) {
+    return DifferInCaseOnly(shape_->names()[slot].as_text(), name);
+  });
+}
+
+const Projection* Projection::ForField(const Value& name) const {
+  static const Projection kWhole;
+  if (IsOtherSpelling(name.as_text())) return &kWhole;
+  const size_t slot = shape_->SlotOf(name);
+  return slot < children_.size() ? &children_[slot] : nullptr;
+}
+
+Value Projection::ApplyWithOwnNames(const Value& object) const {
+  std::vector<Value> names;
+  std::vector<Value> values;
+  for (size_t i = 0; i < object.items().size(); ++i) {
+    if (const Projection* kept = ForField(object.shape().names()[i])) {
+      names.push_back(object.shape().names()[i]);
+      values.push_back(kept->Apply(object[i]));
+    }
+  }
+  return MakeObject(names, values);
 }
 
 Value Projection::Apply(const Value& value) const {
@@ -65,7 +112,10 @@ Value Projection::Apply(const Value& value) const {
       items[i] = children_[i].Apply(*field);
     }
   }
-  return kept;
+  const auto is_other = [&](const Value& name) { return IsOtherSpelling(name.as_text()); };
+  const bool respelled = value.is_object() && MayLackASpelling(items) &&
+                         std::ranges::any_of(value.shape().names(), is_other);
+  return respelled ? ApplyWithOwnNames(value) : kept;
 }
 
 }  // namespace freshet

@@ -5,7 +5,7 @@ namespace freshet {
 Value Tape::BuildOther(size_t at, const Projection& projection) {
   switch (TypeAt(at)) {
     case '{':
-      return projection.all() ? WholeObject(at, projection) : PartOfObject(at, projection);
+      return projection.all() ? WithOwnNames(at, projection) : PartOfObject(at, projection);
     case '[':
       return List(at, projection);
     case 'd':
@@ -38,15 +38,27 @@ Value Tape::PartOfObject(size_t at, const Projection& projection) {
   ForEachNamed(at, projection.shape().names(), [&](size_t slot, size_t value) {
     slots[slot] = Build(value, projection.child(slot));
   });
+  if (projection.MayLackASpelling(slots) && HasOtherSpelling(at, projection))
+    return WithOwnNames(at, projection);
   return kept;
 }
 
-Value Tape::WholeObject(size_t at, const Projection& all) {
+bool Tape::HasOtherSpelling(size_t at, const Projection& projection) const {
+  for (size_t key = at + 1; key < After(at) - 1; key = After(key + 1)) {
+    if (projection.IsOtherSpelling(StringAt(key))) return true;
+  }
+  return false;
+}
+
+Value Tape::WithOwnNames(size_t at, const Projection& projection) {
   const size_t start = names_.size();
   const size_t end = After(at) - 1;
   for (size_t key = at + 1; key < end; key = After(key + 1)) {
-    Value value = Build(key + 1, all);
-    names_.push_back(Value::PaddedText(StringAt(key)));
+    Value name = Value::PaddedText(StringAt(key));
+    const Projection* kept = projection.all() ? &projection : projection.ForField(name);
+    if (kept == nullptr) continue;
+    Value value = Build(key + 1, *kept);
+    names_.push_back(std::move(name));
     values_.push_back(std::move(value));
   }
   Value built = MakeObject(std::span(names_).subspan(start), std::span(values_).subspan(start));

@@ -76,11 +76,12 @@ class Tape {
   Value BuildOther(size_t at, const Projection& projection);
   Value List(size_t at, const Projection& projection);
   Value PartOfObject(size_t at, const Projection& projection);
-  Value WholeObject(size_t at, const Projection& all);
+  bool HasOtherSpelling(size_t at, const Projection& projection) const;
+  Value WithOwnNames(size_t at, const Projection& projection);
 
   const uint64_t* words_ = nullptr;
   const char* strings_ = nullptr;
-  // The fields so far of all the whole objects that are open.
+  // The fields so far of all the open objects that keep their own names.
   std::vector<Value> names_;
   std::vector<Value> values_;
 };

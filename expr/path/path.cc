@@ -127,9 +127,10 @@ Path Path::Field(std::string_view name) {
     return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
   };
   const Value text = Value::Text(name);
+  name = Unmarked(text);
   const bool dotted = !name.empty() && std::ranges::all_of(name, is_simple);
   return Path({{.selectors = {{.name = text}},
-                .text = dotted ? Cat(".", name) : Cat("[", ToJson(text), "]")}});
+                .text = dotted ? Cat(".", name) : Cat("[", ToJson(Value::Text(name)), "]")}});
 }
 
 bool Path::IsPlain() const { return std::ranges::all_of(segments_, IsName); }

@@ -46,7 +46,7 @@ class Path {
   Path() = default;  // The root.
   explicit Path(std::vector<Segment> segments) : segments_(std::move(segments)) {}
   static absl::StatusOr<Path> Parse(std::string_view text, Dialect dialect = Dialect::kClassic);
-  static Path Field(std::string_view name);
+  static Path Field(std::string_view name);  // The name may be marked as in any case.
 
   std::span<const Segment> segments() const { return segments_; }
   bool is_root() const { return segments_.empty(); }

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "dbsp/operators/constant.h"
 #include "dbsp/operators/group.h"
 #include "dbsp/operators/remember.h"
 #include "dbsp/operators/union.h"
@@ -40,13 +41,14 @@ Identity IdentityAfter(const expr::Expr& projection, Identity identity) {
   return identity;
 }
 
+}  // namespace
+
 std::string_view FoldName(dbsp::Fold fold) {
-  constexpr std::array<std::string_view, 8> kNames = {"count", "sum", "avg",  "sum",
-                                                      "min",   "max", "list", "distinct list"};
+  constexpr std::array<std::string_view, 12> kNames = {
+      "count",   "sum",        "sum", "avg", "var_samp", "stddev_samp",
+      "var_pop", "stddev_pop", "sum", "min", "max",      "list"};
   return kNames[static_cast<size_t>(fold)];
 }
-
-}  // namespace
 
 std::string ListText(const std::vector<ExprPtr>& exprs) {
   std::string text;
@@ -109,6 +111,12 @@ Flow Builder::Lower(const plan::Scan& scan, const plan::Plan& /*plan*/) {
   return relations_.at(scan.name);
 }
 
+Flow Builder::Lower(const plan::Values& values, const plan::Plan& /*plan*/) {
+  return Flow::From(
+      Add<dbsp::Constant>("values", {Cat("rows: ", values.documents.size())}, values.documents),
+      {});
+}
+
 Flow Builder::Lower(const plan::Select& select, const plan::Plan& plan) {
   Flow flow = Build(*plan.inputs[0]);
   const std::string note =
@@ -122,7 +130,8 @@ Flow Builder::Lower(const plan::Select& select, const plan::Plan& plan) {
   const std::string signature = flow.signature;
   AddStage(flow, Stage::kFilter, std::move(test), note, plan.origin);
   if (!signature.empty() && (select.lenient || plan::IsSafeTest(*select.test)))
-    flow.signature = Cat(signature, "\n", note);
+    flow.signature =
+        Cat(signature, select.lenient ? "\nearly " : "\nselect ", expr::Signature(*select.test));
   return flow;
 }
 
@@ -148,6 +157,13 @@ Flow Builder::Lower(const plan::Unwind& unwind, const plan::Plan& plan) {
   return flow;
 }
 
+Flow Builder::Lower(const plan::Repeat& repeat, const plan::Plan& plan) {
+  Flow flow = Build(*plan.inputs[0]);
+  AddStage(flow, Stage::kRepeat, expr::Compile(repeat.copies),
+           Cat("repeat ", expr::ToString(*repeat.copies)), plan.origin);
+  return flow;
+}
+
 Flow Builder::Lower(const plan::Group& group, const plan::Plan& plan) {
   const Flow input = Build(*plan.inputs[0]);
   std::vector<ExprPtr> parts;
@@ -160,9 +176,11 @@ Flow Builder::Lower(const plan::Group& group, const plan::Plan& plan) {
   std::vector<std::string> details;
   for (const plan::Group::Aggregate& aggregate : group.aggregates) {
     grouping.aggregates.push_back(
-        {aggregate.fold, AggregateArgument(aggregate), aggregate.skips_null});
+        {aggregate.fold, AggregateArgument(aggregate.name, aggregate.fold, aggregate.argument),
+         aggregate.skips_null, aggregate.distinct});
     const bool of_rows = aggregate.argument->literal.is_bool();
-    details.push_back(Cat(aggregate.name, " = ", FoldName(aggregate.fold), " of ",
+    details.push_back(Cat(aggregate.name, " = ", FoldName(aggregate.fold),
+                          aggregate.distinct ? " of distinct " : " of ",
                           of_rows ? "rows" : expr::ToString(*aggregate.argument)));
   }
   const dbsp::KeyByPtr keyed =

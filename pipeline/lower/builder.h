@@ -63,12 +63,22 @@ class Builder {
   void AddRemembered(Flow& flow, dbsp::Stage::Kind kind, dbsp::FunctionPtr function,
                      const std::string& note, const plan::Origin& origin);
 
+  // `arguments` describe a row, after its sort keys.
+  Flow AddPartitioned(std::string kind, std::vector<std::string> details, const plan::Plan& plan,
+                      const plan::Arrangement& rows,
+                      const std::vector<dbsp::FunctionPtr>& arguments,
+                      std::function<std::unique_ptr<dbsp::Partition>()> make);
+
   Flow Lower(const plan::Scan& scan, const plan::Plan& plan);
+  Flow Lower(const plan::Values& values, const plan::Plan& plan);
   Flow Lower(const plan::Select& select, const plan::Plan& plan);
   Flow Lower(const plan::Project& project, const plan::Plan& plan);
   Flow Lower(const plan::Unwind& unwind, const plan::Plan& plan);
+  Flow Lower(const plan::Repeat& repeat, const plan::Plan& plan);
   Flow Lower(const plan::Group& group, const plan::Plan& plan);
   Flow Lower(const plan::Gather& gather, const plan::Plan& plan);
+  Flow Lower(const plan::Top& top, const plan::Plan& plan);
+  Flow Lower(const plan::Window& window, const plan::Plan& plan);
   Flow Lower(const plan::Distinct& distinct, const plan::Plan& plan);
   Flow Lower(const plan::Union& all, const plan::Plan& plan);
   Flow Lower(const plan::Join& join, const plan::Plan& plan);
@@ -84,6 +94,7 @@ class Builder {
 
 // "$.a, $.b"
 std::string ListText(const std::vector<expr::ExprPtr>& exprs);
+std::string_view FoldName(dbsp::Fold fold);
 Identity IdentityOf(const std::vector<expr::Path>& key);
 
 }  // namespace freshet::lower

@@ -24,6 +24,7 @@ class JoinBuilder {
     const std::vector<plan::JoinStep> steps = plan::OrderJoin(join_, builder_.find_keys_);
     left_ = builder_.Build(*plan_.inputs[steps[0].side]);
     Enter(steps[0].side, left_);
+    left_is_single_ = IsSingle(steps[0].side);
     if (steps.size() == 1 || !steps[0].tests.empty()) Wrap(steps[0]);
     for (const plan::JoinStep& step : std::span(steps).subspan(1)) JoinNext(step);
     return std::move(left_);
@@ -37,6 +38,8 @@ class JoinBuilder {
     ExprPtr linked;  // Its operand of the @in or the @selector.
     bool is_first = false;
   };
+
+  bool IsSingle(size_t side) const { return plan::HasOneRowAtMost(*plan_.inputs[side]); }
 
   void Enter(size_t side, const Flow& flow) {
     joined_ |= plan::Sides{1} << side;
@@ -112,10 +115,11 @@ class JoinBuilder {
                             return expr::CanFail(*read);
                           });
     std::weak_ptr<dbsp::Index> unshared;
-    std::weak_ptr<dbsp::Index>& slot =
-        can_fail || operand.flow.signature.empty()
-            ? unshared
-            : builder_.blueprint_.SharedIndex(Cat(operand.flow.signature, "\nby ", note));
+    std::weak_ptr<dbsp::Index>& slot = can_fail || operand.flow.signature.empty()
+                                           ? unshared
+                                           : builder_.blueprint_.SharedIndex(Cat(
+                                                 operand.flow.signature, "\nby ", note,
+                                                 expr::Signature(*expr::MakeCall("@list", reads))));
     dbsp::IndexPtr index = slot.lock();
     if (index == nullptr) {
       const dbsp::StreamPtr& input = builder_.Seal(operand.flow);
@@ -158,13 +162,17 @@ class JoinBuilder {
   dbsp::StreamPtr Pair(const plan::JoinStep& step, Flow& right_flow) {
     const std::string& alias = join_.sides[step.side].alias;
     std::vector<std::string> details = {Cat("adds ", alias)};
-    if (!step.has_key()) {
+    const bool scans = !step.has_key() && !left_is_single_ && !IsSingle(step.side);
+    if (scans) {
       details.emplace_back("no key: each change scans the other side");
-      builder_.warnings_.push_back(Cat(plan_.origin.place.ToString(), ": view ",
-                                       Quote(builder_.view_), " joins ", Quote(alias),
-                                       " with no key, so each change scans the other side; an @eq, "
-                                       "@in or @selector between two inputs, ",
-                                       "alone or under @and, is a key"));
+      const bool in_ops = plan_.origin.op.starts_with('@');
+      builder_.warnings_.push_back(
+          Cat(plan_.origin.place.ToString(), ": view ", Quote(builder_.view_), " joins ",
+              Quote(alias), " with no key, so each change scans the other side; ",
+              in_ops ? "an @eq, @in or @selector between two inputs, alone or under @and, is a key"
+                     : "an = between two tables, alone or under AND, is a key"));
+    } else if (!step.has_key()) {
+      details.emplace_back("no key: one side has one row at most");
     }
     dbsp::Pairing pairing = PairingOf(step, details);
     const Operand left = OperandOf(step, true, left_);
@@ -177,33 +185,45 @@ class JoinBuilder {
     }
     const dbsp::IndexPtr left_index = IndexOf(left);
     const dbsp::IndexPtr right_index = IndexOf(right);
-    return builder_.Add<dbsp::Join>(step.has_key() ? "join" : "scan join", std::move(details),
-                                    left_index, right_index, std::move(pairing));
+    return builder_.Add<dbsp::Join>(scans ? "scan join" : "join", std::move(details), left_index,
+                                    right_index, std::move(pairing));
   }
 
-  // A left join is the inner join plus the left rows that it did not use, padded with null.
-  dbsp::StreamPtr WithUnmatched(const dbsp::StreamPtr& pairs, const ExprPtr& left_of_pair,
-                                size_t soft_side) {
+  // The left rows that are in none of the pairs, or if `inverted` in some.
+  Flow LeftRowsWithout(const dbsp::StreamPtr& pairs, const ExprPtr& left_of_pair, bool inverted) {
     Flow used = Flow::From(pairs, {});
     AddMap(used, left_of_pair);
     const dbsp::KeyByPtr rows = builder_.KeyBy(left_, nullptr, "$", plan_.origin);
     const dbsp::KeyByPtr matches = builder_.KeyBy(used, nullptr, "$", plan_.origin);
-    Flow padded = Flow::From(builder_.Add<dbsp::Unmatched>("unmatched", {}, rows, matches), {});
-    AddMap(padded, RowFromLeft(soft_side, left_is_bare_));
-    return builder_.Add<dbsp::Union>("union", {}, std::vector{pairs, builder_.Seal(padded)});
+    return Flow::From(builder_.Add<dbsp::Unmatched>(inverted ? "matched" : "unmatched", {}, rows,
+                                                    matches, inverted),
+                      left_.identity);
   }
 
   void JoinNext(const plan::JoinStep& step) {
+    const plan::Join::Side& side = join_.sides[step.side];
     const ExprPtr left_of_pair = left_is_bare_
                                      ? expr::MakeField(join_.sides[std::countr_zero(joined_)].alias)
                                      : RowFromLeft(std::nullopt, false);
+    const std::pair before(joined_, identity_);
     Flow right = builder_.Build(*plan_.inputs[step.side]);
     Enter(step.side, right);
     dbsp::StreamPtr result = Pair(step, right);
-    if (join_.sides[step.side].soft_test != nullptr)
-      result = WithUnmatched(result, left_of_pair, step.side);
+    if (side.keeps != plan::Join::kAll) {
+      left_ = LeftRowsWithout(result, left_of_pair, side.keeps == plan::Join::kMatched);
+      std::tie(joined_, identity_) = before;
+      if (left_is_bare_) Wrap({});
+      return;
+    }
+    if (side.soft_test != nullptr) {
+      // A left join is the inner join plus the left rows that it did not use, padded with null.
+      Flow padded = LeftRowsWithout(result, left_of_pair, false);
+      AddMap(padded, RowFromLeft(step.side, left_is_bare_));
+      result = builder_.Add<dbsp::Union>("union", {}, std::vector{result, builder_.Seal(padded)});
+    }
     left_ = Flow::From(std::move(result), identity_);
     left_is_bare_ = false;
+    left_is_single_ = left_is_single_ && IsSingle(step.side);
   }
 
   Builder& builder_;
@@ -211,6 +231,7 @@ class JoinBuilder {
   const plan::Plan& plan_;
   Flow left_;                 // The sides joined so far.
   bool left_is_bare_ = true;  // Its rows are one input's own documents, under no alias.
+  bool left_is_single_ = false;
   plan::Sides joined_ = 0;
   Identity identity_;  // Of a joined row.
 };

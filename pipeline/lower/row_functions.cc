@@ -8,7 +8,6 @@
 #include "expr/construct.h"
 #include "expr/functions/coerce.h"
 #include "expr/functions/selector.h"
-#include "pipeline/plan/rewrite.h"
 
 namespace freshet::lower {
 namespace {
@@ -133,13 +132,25 @@ FunctionPtr SelectorTerms(const ExprPtr& operand, bool is_selector) {
               });
 }
 
-FunctionPtr AggregateArgument(const plan::Group::Aggregate& aggregate) {
-  FunctionPtr argument = expr::Compile(aggregate.argument);
-  const bool never_fails = aggregate.fold == dbsp::Fold::kSumOrReason;
-  if (aggregate.fold != dbsp::Fold::kSum && aggregate.fold != dbsp::Fold::kMean && !never_fails)
-    return argument;
-  return Then(argument, [never_fails, name = aggregate.name](const Value& value, Value& scratch,
-                                                             Context& context) {
+FunctionPtr ListOfResults(std::vector<FunctionPtr> items) {
+  return MakeFunction([items = std::move(items)](const Value& row, Value& scratch,
+                                                 Context& context) -> const Value* {
+    scratch = Value::BlankList(items.size());
+    const std::span<Value> results = scratch.Edit();
+    for (size_t i = 0; i < items.size(); ++i) {
+      const Value* result = items[i]->Call(row, results[i], context);
+      if (result == nullptr) return nullptr;
+      if (result != &results[i]) results[i] = *result;
+    }
+    return &scratch;
+  });
+}
+
+FunctionPtr AggregateArgument(const std::string& name, dbsp::Fold fold, const ExprPtr& value) {
+  FunctionPtr argument = expr::Compile(value);
+  const bool never_fails = fold == dbsp::Fold::kSumOrReason;
+  if (!dbsp::NeedsNumbers(fold) && !never_fails) return argument;
+  return Then(argument, [never_fails, name](const Value& value, Value& scratch, Context& context) {
     if (value.is_number() || value.is_null()) return &value;
     absl::StatusOr<Value> number = expr::ToNumber(value);
     if (number.ok()) return Answer(std::move(number), scratch, context);

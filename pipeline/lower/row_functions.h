@@ -26,7 +26,8 @@ FunctionPtr JoinKey(const std::vector<ExprPtr>& parts);
 FunctionPtr MembershipKeys(const std::vector<ExprPtr>& parts, const ExprPtr& member, bool each);
 FunctionPtr SelectorTerms(const ExprPtr& operand, bool is_selector);
 
-FunctionPtr AggregateArgument(const plan::Group::Aggregate& aggregate);
+FunctionPtr AggregateArgument(const std::string& name, dbsp::Fold fold, const ExprPtr& value);
+FunctionPtr ListOfResults(std::vector<FunctionPtr> items);
 // Each makes a group's row from its key and its aggregates' results.
 FunctionPtr GroupRow(const plan::Group& group);
 FunctionPtr GatherRow(const plan::Gather& gather);  // From the least member and the list.

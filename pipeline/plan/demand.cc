@@ -1,7 +1,5 @@
 #include "pipeline/plan/demand.h"
 
-#include <algorithm>
-
 namespace freshet::plan {
 namespace {
 
@@ -18,10 +16,9 @@ void AddReads(const expr::Expr& expr, Fields& fields) {
 
 // A field that is merely copied is read only as far as the copy is.
 void AddReadsFor(const expr::Expr& expr, const Fields* needed, Fields& fields) {
-  const auto has_setter = [](const expr::Key& key) { return key.setter.has_value(); };
   if (expr.IsPlainPath()) {
     if (needed != nullptr) AddPath(expr.path, *needed, fields);
-  } else if (expr.kind == expr::Expr::kObject && std::ranges::none_of(expr.keys, has_setter)) {
+  } else if (expr.IsRecord()) {
     for (size_t i = 0; i < expr.keys.size(); ++i) {
       AddReadsFor(*expr.operands[i], needed == nullptr ? nullptr : needed->Find(expr.keys[i].name),
                   fields);
@@ -36,7 +33,9 @@ struct InputReads {
   Fields& fields;
 
   void operator()(const Scan& /*scan*/) const {}
+  void operator()(const Values& /*values*/) const {}
   void operator()(const Union& /*all*/) const {}
+  void operator()(const Repeat& repeat) const { AddReads(*repeat.copies, fields); }
   void operator()(const Select& select) const { AddReads(*select.test, fields); }
   void operator()(const Project& project) const {
     const Fields needed = std::exchange(fields, {});
@@ -61,7 +60,9 @@ struct InputReads {
     for (const Group::Aggregate& aggregate : group.aggregates)
       AddReads(*aggregate.argument, fields);
   }
-  // These two compare whole documents.
+  // These compare whole documents.
+  void operator()(const Top& /*top*/) const { fields = Fields::All(); }
+  void operator()(const Window& /*window*/) const { fields = Fields::All(); }
   void operator()(const Gather& /*gather*/) const { fields = Fields::All(); }
   void operator()(const Distinct& /*distinct*/) const { fields = Fields::All(); }
 };

@@ -15,15 +15,18 @@ std::vector<Gather::KeyField> Gather::KeyFields() const {
     }
   };
   add(*key, Path());
-  const bool is_record =
-      key->kind == expr::Expr::kObject &&
-      std::ranges::none_of(key->keys, [](const expr::Key& k) { return k.setter.has_value(); });
   const bool is_tuple = key->kind == expr::Expr::kList && key->operands.size() > 1;
   for (size_t i = 0; i < key->operands.size(); ++i) {
-    if (is_record) add(*key->operands[i], Path::Field(key->keys[i].name.as_text()));
+    if (key->IsRecord()) add(*key->operands[i], Path::Field(key->keys[i].name.as_text()));
     if (is_tuple) add(*key->operands[i], *Path::Parse(Cat("$[", i, "]")));
   }
   return fields;
+}
+
+void Top::Limit(int64_t offset, int64_t limit, bool with_ties) {
+  skip = offset;
+  last = limit > INT64_MAX - offset ? INT64_MAX : offset + limit;
+  numbering = with_ties && limit > 0 ? dbsp::Numbering::kRank : dbsp::Numbering::kRowNumber;
 }
 
 bool Plan::IsVolatile() const {
@@ -38,6 +41,21 @@ std::vector<std::string> NamesScanned(const Plan& plan) {
   for (const PlanPtr& input : plan.inputs)
     std::ranges::copy(NamesScanned(*input), std::back_inserter(names));
   return names;
+}
+
+bool HasOneRowAtMost(const Plan& plan) {
+  if (const auto* values = plan.As<Values>()) return values->documents.size() <= 1;
+  if (const auto* group = plan.As<Group>()) {
+    return std::ranges::all_of(
+        group->by, [](const auto& part) { return part.second->kind == expr::Expr::kLiteral; });
+  }
+  if (const auto* top = plan.As<Top>(); top != nullptr && top->last - top->skip <= 1)
+    return top->rows.partition.empty() && top->numbering == dbsp::Numbering::kRowNumber;
+  const bool adds_none =
+      plan.As<Select>() != nullptr || plan.As<Project>() != nullptr || plan.As<Join>() != nullptr;
+  return adds_none && std::ranges::all_of(plan.inputs, [](const PlanPtr& input) {
+           return HasOneRowAtMost(*input);
+         });
 }
 
 std::optional<Path> After(const Path& prefix, const Path& path) {

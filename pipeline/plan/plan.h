@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "dbsp/operators/accumulator.h"
+#include "dbsp/operators/window.h"
 #include "expr/located.h"
 #include "expr/tree.h"
 #include "pipeline/error.h"
@@ -21,6 +21,10 @@ using expr::Path;
 // A table, or what a view shows.
 struct Scan {
   std::string name;
+};
+
+struct Values {
+  std::vector<Value> documents;
 };
 
 struct Select {
@@ -43,9 +47,12 @@ struct Unwind {
 // Objects with one field for each input, in the inputs' order. The hard inputs are joined on
 // `test`. Then each soft input is joined on its own test, with null where nothing passes.
 struct Join {
+  // Of the documents joined so far. A soft input that keeps only some adds no field to them.
+  enum Keeps : uint8_t { kAll, kMatched, kUnmatched };
   struct Side {
     std::string alias;
     ExprPtr soft_test;  // Null for a hard input.
+    Keeps keeps = kAll;
   };
   std::vector<Side> sides;
   ExprPtr test;
@@ -60,6 +67,7 @@ struct Group {
     dbsp::Fold fold;
     ExprPtr argument;
     bool skips_null = true;
+    bool distinct = false;
   };
   std::vector<std::pair<std::string, ExprPtr>> by;
   std::vector<Aggregate> aggregates;
@@ -79,6 +87,39 @@ struct Gather {
   std::vector<KeyField> KeyFields() const;
 };
 
+// Documents in partitions, each sorted by its keys and then by whole documents.
+struct Arrangement {
+  std::vector<ExprPtr> partition;
+  std::vector<ExprPtr> keys;
+  dbsp::Ordering ordering;
+};
+
+// In each partition, the documents after the first `skip` whose number is at most `last`.
+struct Top {
+  Arrangement rows;
+  dbsp::Numbering numbering = dbsp::Numbering::kRowNumber;
+  int64_t skip = 0;
+  int64_t last = 0;
+
+  void Limit(int64_t offset, int64_t limit, bool with_ties);
+};
+
+// For each document, an object with the document under kRow, and then the columns.
+struct Window {
+  static constexpr std::string_view kRow = "row";
+  struct Column {
+    std::string name;
+    dbsp::WindowFunction function;
+    ExprPtr argument;
+  };
+  Arrangement rows;
+  std::vector<Column> columns;
+};
+
+struct Repeat {
+  ExprPtr copies;  // Never fails, and gives a whole number that is not below zero.
+};
+
 struct Distinct {};  // The least spelling of each document, once.
 struct Union {};
 
@@ -95,23 +136,26 @@ using PlanPtr = std::shared_ptr<const Plan>;
 
 // Only Select and Project hold volatile expressions.
 struct Plan {
-  std::variant<Scan, Select, Project, Unwind, Join, Group, Gather, Distinct, Union> node;
+  using Node = std::variant<Scan, Values, Select, Project, Unwind, Repeat, Join, Group, Gather, Top,
+                            Window, Distinct, Union>;
+
+  Node node;
   std::vector<PlanPtr> inputs;
   Origin origin;
 
-  template <class Node>
-  const Node* As() const {
-    return std::get_if<Node>(&node);
+  template <class Kind>
+  const Kind* As() const {
+    return std::get_if<Kind>(&node);
   }
   bool IsVolatile() const;
 };
 
-template <class Node>
-PlanPtr Make(Node node, std::vector<PlanPtr> inputs, Origin origin) {
+inline PlanPtr Make(Plan::Node node, std::vector<PlanPtr> inputs, Origin origin) {
   return std::make_shared<const Plan>(Plan{std::move(node), std::move(inputs), std::move(origin)});
 }
 
 std::vector<std::string> NamesScanned(const Plan& plan);
+bool HasOneRowAtMost(const Plan& plan);  // False if in doubt.
 
 // If `path` starts with all of the plain `prefix`, the rest of it.
 std::optional<Path> After(const Path& prefix, const Path& path);

@@ -13,7 +13,8 @@ PlanPtr ApplyRule(PlanPtr (*rule)(const Plan&), const Plan& plan) {
 }  // namespace
 
 PlanPtr Rewrite(PlanPtr plan) {
-  for (const auto rule : {SelectIntoJoin, FilterBelowJoin, GatherToAggregate})
+  for (const auto rule : {SelectIntoJoin, FilterBelowJoin, DistinctBeforeSemiJoin, RankFilterToTop,
+                          GatherToAggregate})
     plan = ApplyRule(rule, *plan);
   return plan;
 }

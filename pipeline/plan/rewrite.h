@@ -11,6 +11,8 @@ PlanPtr Rewrite(PlanPtr plan);
 // Each gives what to put in place of this node, or null to leave it.
 PlanPtr SelectIntoJoin(const Plan& plan);
 PlanPtr FilterBelowJoin(const Plan& plan);
+PlanPtr DistinctBeforeSemiJoin(const Plan& plan);
+PlanPtr RankFilterToTop(const Plan& plan);
 PlanPtr GatherToAggregate(const Plan& plan);
 
 // The first node from here down that is not a Select which rules may look through.

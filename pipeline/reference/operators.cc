@@ -5,10 +5,12 @@
 
 #include "dbsp/value/compare.h"
 #include "dbsp/value/exact_sum.h"
+#include "dbsp/value/moments.h"
 #include "dbsp/value/shape.h"
 #include "expr/construct.h"
 #include "expr/functions/coerce.h"
 #include "expr/interpret.h"
+#include "pipeline/reference/ordered.h"
 
 namespace freshet::reference {
 namespace {
@@ -55,27 +57,49 @@ Documents Unwound(const plan::Unwind& unwind, const Value& doc) {
   return copies;
 }
 
+Documents Repeated(const plan::Repeat& repeat, const Documents& input, Context& context) {
+  Documents out;
+  for (const Value& doc : input)
+    out.insert(out.end(), expr::Interpret(*repeat.copies, doc, context)->as_int(), doc);
+  return out;
+}
+
+using Tuple = std::map<size_t, Value>;  // By side.
+
+Value JoinedDocument(const plan::Join& join, const Tuple& tuple) {
+  Documents names;
+  Documents values;
+  for (const auto& [side, doc] : tuple) {
+    names.push_back(Value::Text(join.sides[side].alias));
+    values.push_back(doc);
+  }
+  return MakeObject(names, values);
+}
+
+// What a tuple becomes beside a soft input, from the matches that it has there.
+std::vector<Tuple> Softened(plan::Join::Keeps keeps, size_t side, Tuple tuple,
+                            std::vector<Tuple> matches) {
+  if (keeps != plan::Join::kAll)
+    return matches.empty() == (keeps == plan::Join::kUnmatched) ? std::vector{tuple}
+                                                                : std::vector<Tuple>();
+  tuple[side] = kNull;
+  if (matches.empty()) matches.push_back(tuple);
+  return matches;
+}
+
 Documents Joined(const plan::Join& join, const std::vector<Documents>& inputs, Context& context) {
-  using Tuple = std::map<size_t, Value>;  // By side.
-  const auto document = [&](const Tuple& tuple) {
-    Documents names;
-    Documents values;
-    for (const auto& [side, doc] : tuple) {
-      names.push_back(Value::Text(join.sides[side].alias));
-      values.push_back(doc);
-    }
-    return MakeObject(names, values);
-  };
   std::vector<Tuple> tuples = {{}};
-  const auto extend = [&](size_t side, const expr::ExprPtr& test, bool pad) {
-    for (Tuple& tuple : std::exchange(tuples, {})) {
-      const size_t before = tuples.size();
+  const auto extend = [&](size_t side, const expr::ExprPtr& test, bool soft) {
+    for (const Tuple& tuple : std::exchange(tuples, {})) {
+      std::vector<Tuple> matches;
       for (const Value& doc : inputs[side]) {
-        tuple[side] = doc;
-        if (test == nullptr || Passes(*test, document(tuple), context)) tuples.push_back(tuple);
+        Tuple longer = tuple;
+        longer[side] = doc;
+        if (test == nullptr || Passes(*test, JoinedDocument(join, longer), context))
+          matches.push_back(longer);
       }
-      tuple[side] = kNull;
-      if (pad && tuples.size() == before) tuples.push_back(tuple);
+      if (soft) matches = Softened(join.sides[side].keeps, side, tuple, matches);
+      tuples.insert(tuples.end(), matches.begin(), matches.end());
     }
   };
   auto hard_left = std::ranges::count(join.sides, nullptr, &plan::Join::Side::soft_test);
@@ -87,20 +111,9 @@ Documents Joined(const plan::Join& join, const std::vector<Documents>& inputs, C
     if (join.sides[side].soft_test != nullptr) extend(side, join.sides[side].soft_test, true);
   }
   Documents out;
-  std::ranges::transform(tuples, std::back_inserter(out), document);
+  out.reserve(tuples.size());
+  for (const Tuple& tuple : tuples) out.push_back(JoinedDocument(join, tuple));
   return out;
-}
-
-std::optional<Value> Folded(Fold fold, const Documents& values) {
-  if (fold == Fold::kCount) return Value::Int(std::ssize(values));
-  if (fold == Fold::kList) return Value::List(Sorted(values));
-  if (fold == Fold::kDistinctList) return Value::List(SortedOnce(values));
-  if (values.empty()) return kNull;
-  if (fold == Fold::kLeast) return Sorted(values).front();
-  if (fold == Fold::kGreatest) return Sorted(values).back();
-  ExactSum sum;
-  for (const Value& value : values) sum.Add(value, 1);
-  return fold == Fold::kMean ? Value::Double(sum.Mean(std::ssize(values))) : sum.Total();
 }
 
 struct Members {
@@ -117,10 +130,8 @@ absl::StatusOr<std::pair<Value, Value>> MemberOf(const plan::Group& group, const
     ASSIGN_OR_RETURN(key.emplace_back(), expr::Interpret(*part, doc, context));
   }
   for (const plan::Group::Aggregate& aggregate : group.aggregates) {
-    ASSIGN_OR_RETURN(Value argument, expr::Interpret(*aggregate.argument, doc, context));
-    const bool numeric =
-        (aggregate.fold == Fold::kSum || aggregate.fold == Fold::kMean) && !argument.is_null();
-    ASSIGN_OR_RETURN(arguments.emplace_back(), numeric ? expr::ToNumber(argument) : argument);
+    ASSIGN_OR_RETURN(const Value argument, expr::Interpret(*aggregate.argument, doc, context));
+    ASSIGN_OR_RETURN(arguments.emplace_back(), AsArgumentOf(aggregate.fold, argument));
   }
   return std::pair(Value::List(key), Value::List(arguments));
 }
@@ -135,6 +146,7 @@ std::optional<Value> GroupDocument(const plan::Group& group, const Members& memb
       if (!arguments[i].is_null() || !group.aggregates[i].skips_null)
         values.push_back(arguments[i]);
     }
+    if (group.aggregates[i].distinct) values = SortedOnce(values);
     const std::optional<Value> result = Folded(group.aggregates[i].fold, values);
     if (!result) return std::nullopt;
     out.Set(Value::Text(group.aggregates[i].name), *result);
@@ -182,6 +194,27 @@ Documents Gathered(const plan::Gather& gather, const Documents& input, Context& 
 
 }  // namespace
 
+absl::StatusOr<Value> AsArgumentOf(Fold fold, const Value& value) {
+  return dbsp::NeedsNumbers(fold) && !value.is_null() ? expr::ToNumber(value) : value;
+}
+
+std::optional<Value> Folded(Fold fold, const Documents& values) {
+  if (fold == Fold::kCount) return Value::Int(std::ssize(values));
+  if (fold == Fold::kList) return Value::List(Sorted(values));
+  if (values.empty()) return kNull;
+  if (fold == Fold::kLeast) return Sorted(values).front();
+  if (fold == Fold::kGreatest) return Sorted(values).back();
+  ExactSum sum;
+  for (const Value& value : values) sum.Add(value, 1);
+  if (fold == Fold::kSum) return sum.Total();
+  if (fold == Fold::kWideSum) return sum.WideTotal();
+  if (fold == Fold::kMean) return Value::Double(sum.Mean(std::ssize(values)));
+  Moments moments;
+  for (const Value& value : values) moments.Add(value, 1);
+  return moments.Spread(fold == Fold::kVariance || fold == Fold::kDeviation,
+                        fold == Fold::kDeviation || fold == Fold::kWholeDeviation);
+}
+
 Value ReadPath(const expr::Path& path, const Value& doc) {
   const Value* first = path.First(doc);
   return first == nullptr ? kNull : *first;
@@ -201,6 +234,10 @@ Documents Combine(const plan::Plan& plan, const std::vector<Documents>& inputs, 
   if (const auto* join = plan.As<plan::Join>()) return Joined(*join, inputs, context);
   if (const auto* group = plan.As<plan::Group>()) return Grouped(*group, inputs[0], context);
   if (const auto* gather = plan.As<plan::Gather>()) return Gathered(*gather, inputs[0], context);
+  if (const auto* top = plan.As<plan::Top>()) return TopOf(*top, inputs[0], context);
+  if (const auto* window = plan.As<plan::Window>()) return Windowed(*window, inputs[0], context);
+  if (const auto* repeat = plan.As<plan::Repeat>()) return Repeated(*repeat, inputs[0], context);
+  if (const auto* values = plan.As<plan::Values>()) return values->documents;
   if (plan.As<plan::Distinct>() != nullptr) return SortedOnce(inputs[0]);
   Documents all;
   for (const Documents& input : inputs) all.insert(all.end(), input.begin(), input.end());

@@ -12,10 +12,13 @@ using Documents = std::vector<Value>;
 
 // Select, Project and Unwind, on one document.
 Documents Transform(const plan::Plan& plan, const Value& doc, dbsp::Context& context);
-// Join, Group, Gather, Distinct and Union, on their whole inputs.
+// Every other node but Scan, on its whole inputs.
 Documents Combine(const plan::Plan& plan, const std::vector<Documents>& inputs,
                   dbsp::Context& context);
 
+// For a fold of numbers, text that spells one is read.
+absl::StatusOr<Value> AsArgumentOf(dbsp::Fold fold, const Value& value);
+std::optional<Value> Folded(dbsp::Fold fold, const Documents& values);
 Value ReadPath(const expr::Path& path, const Value& doc);
 
 }  // namespace freshet::reference

@@ -118,7 +118,7 @@ Reference::Documents Reference::Show(const ViewSpec& view, const Documents& docu
   for (const Value& doc : documents) {
     Documents parts;
     for (const expr::Path& path : view.key) parts.push_back(reference::ReadPath(path, doc));
-    if (std::ranges::all_of(parts, &Value::is_null)) continue;
+    if (!view.null_is_a_key && std::ranges::all_of(parts, &Value::is_null)) continue;
     Value& winner = winners[Value::List(parts)];
     if (winner.is_null() || beats(doc, winner)) winner = doc;
   }

@@ -15,6 +15,19 @@ namespace {
 using expr::ExprPtr;
 using plan::PlanPtr;
 
+bool IsOperand(const Located& argument) {
+  return !argument.items.empty() || !(argument.scalar.is_null() || argument.text == "true");
+}
+
+absl::StatusOr<PlanPtr> LowerUnion(const Located& argument, std::span<const OpsInput> inputs,
+                                   const plan::Origin& origin, const OpsScope& /*scope*/) {
+  if (IsOperand(argument))
+    return argument.Refuse("@union takes no operand; it adds up the view's inputs");
+  std::vector<PlanPtr> scans;
+  for (const OpsInput& input : inputs) scans.push_back(plan::Make(plan::Scan{input.name}, {}, {}));
+  return plan::Make(plan::Union{}, std::move(scans), origin);
+}
+
 // Lowers one operator on top of `input`.
 struct OpLowering {
   PlanPtr input;
@@ -164,12 +177,12 @@ struct OpLowering {
     if (operands.size() < 2 || operands.size() > 3 || operands[0].is_null()) {
       return argument.Refuse("@groupBy takes [key, value] or [key, value, {distinct: true}]");
     }
-    dbsp::Fold fold = dbsp::Fold::kList;
+    bool once = false;
     if (operands.size() == 3) {
       RETURN_IF_ERROR(operands[2].ExpectSettings("@groupBy", {"distinct"}));
       if (const Located* distinct = operands[2].Find("distinct")) {
         if (!distinct->scalar.is_bool()) return distinct->Refuse("distinct is true or false");
-        if (distinct->scalar.as_bool()) fold = dbsp::Fold::kDistinctList;
+        once = distinct->scalar.as_bool();
       }
     }
     const ExprPtr document = expr::MakePath({});
@@ -177,11 +190,17 @@ struct OpLowering {
     ASSIGN_OR_RETURN(const ExprPtr value,
                      operands[1].is_null() ? document : Expression(operands[1]));
     return Grouped({{{"key", key}},
-                    {{"values", fold, value, false}, {"documents", dbsp::Fold::kList, document}}});
+                    {{"values", dbsp::Fold::kList, value, false, once},
+                     {"documents", dbsp::Fold::kList, document}}});
+  }
+
+  absl::StatusOr<PlanPtr> Top(const Located& argument) const {
+    ASSIGN_OR_RETURN(plan::Top top, ParseTop(argument, scope));
+    return On(input, std::move(top));
   }
 
   absl::StatusOr<PlanPtr> Distinct(const Located& argument) const {
-    if (!argument.items.empty() || !(argument.scalar.is_null() || argument.text == "true")) {
+    if (IsOperand(argument)) {
       return argument.Refuse(
           "@distinct takes no operand; @project first to compare only some fields");
     }
@@ -193,9 +212,12 @@ struct OpKind {
   std::string_view name;
   ErrorKind errors;
   absl::StatusOr<PlanPtr> (OpLowering::*lower)(const Located&) const;
+  decltype(LowerJoin)* combine =
+      nullptr;  // In place of `lower`, for one that takes all the inputs.
 };
-constexpr std::array<OpKind, 10> kOpKinds = {{
-    {"@join", ErrorKind::kJoin, nullptr},
+constexpr std::array<OpKind, 12> kOpKinds = {{
+    {"@join", ErrorKind::kJoin, nullptr, LowerJoin},
+    {"@union", ErrorKind::kOperator, nullptr, LowerUnion},
     {"@select", ErrorKind::kOperator, &OpLowering::Select},
     {"@project", ErrorKind::kOperator, &OpLowering::Project},
     {"@unwind", ErrorKind::kOperator, &OpLowering::Unwind},
@@ -204,6 +226,7 @@ constexpr std::array<OpKind, 10> kOpKinds = {{
     {"@mux", ErrorKind::kAggregation, &OpLowering::Gather},
     {"@group", ErrorKind::kAggregation, &OpLowering::Group},
     {"@groupBy", ErrorKind::kAggregation, &OpLowering::GroupBy},
+    {"@top", ErrorKind::kAggregation, &OpLowering::Top},
     {"@distinct", ErrorKind::kAggregation, &OpLowering::Distinct},
 }};
 
@@ -231,14 +254,16 @@ absl::StatusOr<PlanPtr> LowerOps(std::span<const Op> ops, std::span<const OpsInp
                               Mix(Mix(Hash(Value::Text(scope.view)), branch), i)};
     if (kind.lower == nullptr && i > 0) {
       return name->Refuse(
-          "@join can only be the first operator; make what comes before it a view of its own");
+          name->text,
+          " can only be the first operator; make what comes before it a view of its own");
     }
     const OpLowering lowering{plan, origin, scope};
-    ASSIGN_OR_RETURN(plan, kind.lower == nullptr ? LowerJoin(*argument, inputs, origin, scope)
+    ASSIGN_OR_RETURN(plan, kind.lower == nullptr ? kind.combine(*argument, inputs, origin, scope)
                                                  : (lowering.*kind.lower)(*argument));
   }
-  if (inputs.size() > 1 && (ops.empty() || ops[0].name->text != "@join")) {
-    return listed.Refuse("with ", inputs.size(), " inputs, the first operator must be @join");
+  if (inputs.size() > 1 && (ops.empty() || KindOf(*ops[0].name)->combine == nullptr)) {
+    return listed.Refuse("with ", inputs.size(),
+                         " inputs, the first operator must be @join or @union");
   }
   return plan;
 }

@@ -34,6 +34,8 @@ absl::StatusOr<plan::PlanPtr> LowerOps(std::span<const Op> ops, std::span<const 
 absl::StatusOr<plan::PlanPtr> LowerJoin(const Located& argument, std::span<const OpsInput> inputs,
                                         const plan::Origin& origin, const OpsScope& scope);
 
+absl::StatusOr<plan::Top> ParseTop(const Located& argument, const OpsScope& scope);
+
 // Warns of a path that starts with a name which a joined document does not have.
 void WarnOfUnknownAliases(const expr::Expr& expr, const plan::Join& join, const Place& place,
                           const OpsScope& scope);

@@ -1,4 +1,4 @@
-// `@join: test`, and `@join: [test, {soft: [...], index: {...}}]`.
+// `@join: test`, and `@join: [test, {left: [...], semi: [...], anti: [...], index: {...}}]`.
 
 #include <algorithm>
 
@@ -44,20 +44,33 @@ absl::StatusOr<ExprPtr> IndexTest(const Located& index, const plan::Join& join,
   return expr::MakeCall("@eq", std::move(keys));
 }
 
-absl::StatusOr<std::vector<size_t>> SoftSides(const Located* soft, const plan::Join& join) {
+// Also notes what each of them keeps.
+absl::StatusOr<std::vector<size_t>> SoftSides(const Located& options, plan::Join& join) {
   std::vector<size_t> sides;
-  for (const Located& alias : soft == nullptr ? std::span<const Located>() : soft->AsItems()) {
-    ASSIGN_OR_RETURN(const size_t side, SideNamed(alias, join));
-    if (std::ranges::count(sides, side) == 0) sides.push_back(side);
-    if (sides.size() == join.sides.size())
-      return alias.Refuse("at least one input must not be soft");
+  for (const auto& [option, keeps] : {std::pair("left", plan::Join::kAll),
+                                      {"soft", plan::Join::kAll},
+                                      {"semi", plan::Join::kMatched},
+                                      {"anti", plan::Join::kUnmatched}}) {
+    const Located* aliases = options.Find(option);
+    for (const Located& alias :
+         aliases == nullptr ? std::span<const Located>() : aliases->AsItems()) {
+      ASSIGN_OR_RETURN(const size_t side, SideNamed(alias, join));
+      if (std::ranges::count(sides, side) == 0) {
+        sides.push_back(side);
+        join.sides[side].keeps = keeps;
+      }
+      if (join.sides[side].keeps != keeps)
+        return alias.Refuse("an input is only one of left, semi and anti");
+      if (sides.size() == join.sides.size())
+        return alias.Refuse("at least one input must not be soft: left, semi or anti");
+    }
   }
   std::ranges::sort(sides);
   return sides;
 }
 
 // A test belongs to the last soft input that it reads. One that reads none joins the hard inputs,
-// or, if there is only one of those, also belongs to a soft input: the hard one's rows all stay.
+// or, if there is only one of those, also belongs to a soft input: a left join keeps all its rows.
 std::optional<size_t> OwnerOf(const expr::Expr& test, const std::vector<size_t>& soft,
                               const plan::Join& join) {
   const plan::Sides read = plan::SidesRead(test, join).value_or(~plan::Sides{0});
@@ -99,8 +112,9 @@ absl::StatusOr<plan::PlanPtr> LowerJoin(const Located& argument, std::span<const
   }
   const Located no_options{.kind = Located::kMap};
   const Located& options = argument.AsItems().size() == 2 ? argument.items[1] : no_options;
-  RETURN_IF_ERROR(options.ExpectSettings("the second operand of @join", {"soft", "index"}));
-  ASSIGN_OR_RETURN(const std::vector<size_t> soft, SoftSides(options.Find("soft"), join));
+  RETURN_IF_ERROR(options.ExpectSettings("the second operand of @join",
+                                         {"left", "semi", "anti", "soft", "index"}));
+  ASSIGN_OR_RETURN(const std::vector<size_t> soft, SoftSides(options, join));
   ASSIGN_OR_RETURN(ExprPtr whole, expr::Parse(argument.AsItems()[0], scope.functions));
   WarnOfUnknownAliases(*whole, join, argument.place, scope);
   if (const Located* index = options.Find("index")) {

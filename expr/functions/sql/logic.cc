@@ -84,9 +84,9 @@ std::vector<Function> SqlLogicFunctions() {
   using F = Function;
   using enum SqlType;
   return {
-      F::Lazy("@sql.and", 1, F::kAny, UntilDecided(false), F::kSafeOnBools).Giving(kBool),
-      F::Lazy("@sql.or", 1, F::kAny, UntilDecided(true), F::kSafeOnBools).Giving(kBool),
-      SqlFunction("not", 1, 1, {kBool}, kBool, Negation, F::kStrict | F::kSafeOnBools),
+      F::Lazy("@sql.and", 1, F::kAny, UntilDecided(false), F::kSafeOnTruths).Giving(kBool),
+      F::Lazy("@sql.or", 1, F::kAny, UntilDecided(true), F::kSafeOnTruths).Giving(kBool),
+      SqlFunction("not", 1, 1, {kBool}, kBool, Negation, F::kStrict | F::kSafeOnTruths),
       SqlEquality("=", true),
       SqlEquality("<>", false),
       SqlOrdering("<", std::less()),

@@ -44,7 +44,8 @@ PlanPtr SelectIntoJoin(const Plan& plan) {
   }
   join.test = expr::MakeAnd(moved);
   PlanPtr input = WithJoin(*plan.inputs[0], std::move(join));
-  return kept.empty() ? input : Make(Select{expr::MakeAnd(kept)}, {input}, plan.origin);
+  return kept.empty() ? input
+                      : Make(Select{expr::MakeAnd(kept), select->lenient}, {input}, plan.origin);
 }
 
 }  // namespace freshet::plan

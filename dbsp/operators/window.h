@@ -1,0 +1,44 @@
+// Gives each row of a partition its number, or a value drawn from the rows around it.
+//
+// A change is worked outward from its place, only as far as a frame can reach it or the numbers
+// keep shifting. Frames slide, so an aggregate takes each row in once and out once.
+//
+// State: every copy of every row, with what was emitted for it.
+// Cost:  O(log n + rows reached) a change. Under a running total, all rows after it are reached.
+#pragma once
+
+#include <optional>
+#include <variant>
+
+#include "dbsp/operators/accumulator.h"
+#include "dbsp/operators/partitioned.h"
+#include "dbsp/value/shape.h"
+
+namespace freshet::dbsp {
+
+// Rows by their distance from the current one; unbounded where there is no number.
+struct Frame {
+  std::optional<int32_t> from;
+  std::optional<int32_t> to;  // At least `from`.
+  bool with_peers = false;    // Only for the frame from the start to the current row.
+};
+
+// The argument of a frame's first or last row; null if it is empty.
+enum class Pick : uint8_t { kFirst, kLast };
+
+struct WindowFunction {
+  std::variant<Numbering, Pick, Fold> kind;  // A fold skips nulls.
+  Frame frame;
+};
+
+// A row is described by its sort keys, then one argument for each function.
+struct WindowSettings {
+  Ordering ordering;
+  std::vector<WindowFunction> functions;
+  Shape::Ref shape;  // Of the output: the row, then each function's result.
+};
+
+// The settings must outlive it.
+std::unique_ptr<Partition> MakeWindow(const WindowSettings& settings);
+
+}  // namespace freshet::dbsp
