@@ -1,4 +1,8 @@
 find_package(yaml-cpp REQUIRED)
+find_library(PG_QUERY pg_query REQUIRED)
+pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
 
 freshet_library(pipeline)
-target_link_libraries(freshet_pipeline PUBLIC freshet_expr PRIVATE yaml-cpp PkgConfig::RE2)
+target_link_libraries(freshet_pipeline
+  PUBLIC freshet_expr
+  PRIVATE absl::cleanup yaml-cpp PkgConfig::RE2 ${PG_QUERY} PkgConfig::PROTOBUF_C)

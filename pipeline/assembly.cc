@@ -10,9 +10,7 @@
 namespace freshet {
 namespace {
 
-plan::PlanPtr PlanOf(const ViewSpec& view, const EngineOptions& options) {
-  return options.rewrites ? plan::Rewrite(view.plan) : view.plan;
-}
+using Plans = std::map<std::string, plan::PlanPtr>;  // By view.
 
 bool IsReported(const ViewSpec& view, const EngineOptions& options) {
   return options.views.empty() ? view.part_of.empty()
@@ -20,14 +18,14 @@ bool IsReported(const ViewSpec& view, const EngineOptions& options) {
 }
 
 // What is read of each table and view. One that is missing is not needed at all.
-plan::Demands DemandsOf(const Spec& spec, const EngineOptions& options) {
+plan::Demands DemandsOf(const Spec& spec, const Plans& plans, const EngineOptions& options) {
   plan::Demands demands;
   for (size_t i = spec.views.size(); i-- > 0;) {
     const ViewSpec& view = spec.views[i];
     if (IsReported(view, options) || options.attachable) demands[view.name] = Fields::All();
     if (!demands.contains(view.name)) continue;
     // Which document a shared key shows depends on all of its fields.
-    plan::AddDemands(*PlanOf(view, options), view.key.empty() ? demands[view.name] : Fields::All(),
+    plan::AddDemands(*plans.at(view.name), view.key.empty() ? demands[view.name] : Fields::All(),
                      demands);
   }
   for (const TableSpec& table : spec.tables) {
@@ -38,12 +36,12 @@ plan::Demands DemandsOf(const Spec& spec, const EngineOptions& options) {
 }
 
 // For each table that needs only some of its documents, the test that tells which.
-std::map<std::string, expr::ExprPtr> WantedOf(const Spec& spec, const plan::Demands& demands,
+std::map<std::string, expr::ExprPtr> WantedOf(const Plans& plans, const plan::Demands& demands,
                                               const EngineOptions& options) {
   if (!options.rewrites || !options.complete_changes || options.attachable) return {};
   plan::FirstTests first_tests;
-  for (const ViewSpec& view : spec.views) {
-    if (demands.contains(view.name)) plan::AddFirstTests(*PlanOf(view, options), first_tests);
+  for (const auto& [view, plan] : plans) {
+    if (demands.contains(view)) plan::AddFirstTests(*plan, first_tests);
   }
   std::map<std::string, expr::ExprPtr> wanted;
   for (const auto& [name, tests] : first_tests) {
@@ -64,29 +62,38 @@ Assembly::Assembly(Spec whole, EngineOptions settings)
       options(std::move(settings)),
       warnings(spec.warnings),
       blueprint(options.shards, options.timed) {
-  const plan::Demands demands = DemandsOf(spec, options);
-  std::map<std::string, expr::ExprPtr> wanted = WantedOf(spec, demands, options);
+  Plans plans;
+  for (const ViewSpec& view : spec.views) plans[view.name] = PlanOf(view);
+  const plan::Demands demands = DemandsOf(spec, plans, options);
+  std::map<std::string, expr::ExprPtr> wanted = WantedOf(plans, demands, options);
   for (const TableSpec& table : spec.tables) {
     const auto read = demands.find(table.name);
-    const Intake& intake = intakes.emplace_back(
-        table, read == demands.end() ? Fields() : read->second, wanted[table.name]);
-    std::shared_ptr<TableInput>& input = tables.emplace_back();
-    if (read == demands.end()) continue;
-    const lower::Identity key = lower::IdentityOf(table.key);
-    std::string keeps = Cat("keeps ", intake.kept().ToString());
-    if (wanted[table.name] != nullptr && !key.empty())
-      keeps += Cat(" where ", expr::ToString(*wanted[table.name]));
-    input = blueprint.Add<TableInput>({table.name, "table", {KeyNote(key), keeps}});
-    relations[table.name] = lower::Flow::From(input, key, table.name);
+    AddTable(table, read == demands.end() ? nullptr : &read->second, wanted[table.name]);
   }
   for (const ViewSpec& view : spec.views) {
-    if (demands.contains(view.name)) AddView(view, IsReported(view, options));
+    if (demands.contains(view.name)) AddView(view, *plans[view.name], IsReported(view, options));
   }
 }
 
-void Assembly::AddView(const ViewSpec& view, bool reported) {
-  lower::Builder builder(blueprint, relations, view.name, options.rewrites);
-  lower::Flow flow = builder.Build(*PlanOf(view, options));
+plan::PlanPtr Assembly::PlanOf(const ViewSpec& view) const {
+  return options.rewrites ? plan::Rewrite(view.plan) : view.plan;
+}
+
+void Assembly::AddTable(const TableSpec& table, const Fields* read, const expr::ExprPtr& wanted) {
+  const Intake& intake = intakes.emplace_back(table, read == nullptr ? Fields() : *read, wanted);
+  std::shared_ptr<TableInput>& input = tables.emplace_back();
+  if (read == nullptr) return;
+  const lower::Identity key = lower::IdentityOf(table.key);
+  std::string keeps = Cat("keeps ", intake.kept().ToString());
+  if (wanted != nullptr && !key.empty()) keeps += Cat(" where ", expr::ToString(*wanted));
+  input = blueprint.Add<TableInput>({table.name, "table", {KeyNote(key), keeps}});
+  relations[table.name] = lower::Flow::From(input, key, table.name);
+}
+
+void Assembly::AddView(const ViewSpec& view, const plan::Plan& plan, bool reported) {
+  lower::Builder builder(blueprint, relations, view.part_of.empty() ? view.name : view.part_of,
+                         options.rewrites);
+  lower::Flow flow = builder.Build(plan);
   std::ranges::copy(builder.warnings(), std::back_inserter(warnings));
 
   const lower::Identity key = lower::IdentityOf(view.key);
@@ -95,17 +102,24 @@ void Assembly::AddView(const ViewSpec& view, bool reported) {
                                       options.with_zsets && reported, &changed};
   dbsp::StreamPtr shown = builder.Seal(flow);
   if (!key.empty()) {
-    const dbsp::KeyByPtr keyed =
-        builder.KeyBy(flow, lower::DeclaredKey(view.key), lower::ListText(key),
-                      {"key", ErrorKind::kInvalidDocument, view.place});
+    const dbsp::KeyByPtr keyed = builder.KeyBy(
+        flow, view.null_is_a_key ? lower::GroupKey(key) : lower::DeclaredKey(view.key),
+        lower::ListText(key), {"key", ErrorKind::kInvalidDocument, view.place});
     shown = outputs[view.name] = blueprint.Add<KeyedOutput>(note, keyed, settings);
-  } else if (reported || options.attachable) {
+  } else if (reported || (options.attachable && view.part_of.empty())) {
     shown = outputs[view.name] = blueprint.Add<BagOutput>(note, shown, settings);
   }
   relations[view.name] = lower::Flow::From(shown, key.empty() ? flow.identity : key, view.name);
 }
 
-void Assembly::RemoveView(const std::string& name) {
+void Assembly::Remove(const std::string& name) {
+  if (const auto table = std::ranges::find(spec.tables, name, &TableSpec::name);
+      table != spec.tables.end()) {
+    intakes.erase(intakes.begin() + (table - spec.tables.begin()));
+    tables.erase(tables.begin() + (table - spec.tables.begin()));
+    spec.tables.erase(table);
+    relations.erase(name);
+  }
   std::erase_if(spec.views, [&](const ViewSpec& view) {
     if (view.name != name && view.part_of != name) return false;
     relations.erase(view.name);

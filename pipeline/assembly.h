@@ -18,9 +18,12 @@ struct Assembly {
   Assembly(const Assembly&) = delete;
   Assembly& operator=(const Assembly&) = delete;
 
+  // `read` is null for a table that no view needs. `wanted` is as for an Intake.
+  void AddTable(const TableSpec& table, const Fields* read, const expr::ExprPtr& wanted);
   // Builds a view of `spec`, after those that it reads.
-  void AddView(const ViewSpec& view, bool reported);
-  void RemoveView(const std::string& name);
+  void AddView(const ViewSpec& view, const plan::Plan& plan, bool reported);
+  void Remove(const std::string& name);  // A table, or a view with its parts.
+  plan::PlanPtr PlanOf(const ViewSpec& view) const;
 
   Spec spec;
   EngineOptions options;

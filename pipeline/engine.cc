@@ -96,6 +96,15 @@ const std::vector<std::string>& Engine::warnings() const { return impl_->warning
 std::span<const Intake> Engine::tables() const { return impl_->intakes; }
 int64_t Engine::held_error_count() const { return impl_->held_errors; }
 
+std::vector<ColumnUse> Engine::ColumnUses() const {
+  std::vector<ColumnUse> uses;
+  for (const ViewSpec& view : spec().views) {
+    if (impl_->relations.contains(view.name))
+      uses.insert(uses.end(), view.column_uses.begin(), view.column_uses.end());
+  }
+  return uses;
+}
+
 std::optional<uint32_t> Engine::FindTable(std::string_view name) const {
   const auto table = std::ranges::find(spec().tables, name, &TableSpec::name);
   if (table == spec().tables.end()) return std::nullopt;
@@ -151,31 +160,38 @@ absl::StatusOr<StepResult> Engine::Step(std::optional<Timestamp> clock) {
 }
 
 absl::StatusOr<StepResult> Engine::Attach(const std::string& text, std::optional<Timestamp> clock) {
+  ASSIGN_OR_RETURN(Spec wider, spec().With(text, "attached"));
+  return Attach(std::move(wider), clock);
+}
+
+absl::StatusOr<StepResult> Engine::Attach(Spec wider, std::optional<Timestamp> clock) {
   if (!options().attachable)
     return absl::FailedPreconditionError("the engine was not created as attachable");
   RETURN_IF_ERROR(impl_->CheckBetweenSteps());
-  ASSIGN_OR_RETURN(Spec wider, spec().With(text, "attached"));
-  if (wider.tables.size() != spec().tables.size())
-    return SpecError(Invalid("only views can be attached"));
   const Spec before = std::exchange(impl_->spec, std::move(wider));
   std::ranges::copy(std::span(spec().warnings).subspan(before.warnings.size()),
                     std::back_inserter(impl_->warnings));
-  for (const ViewSpec& view : std::span(spec().views).subspan(before.views.size())) {
-    impl_->AddView(view, view.part_of.empty());
-  }
+  const Fields all = Fields::All();
+  for (const TableSpec& table : std::span(spec().tables).subspan(before.tables.size()))
+    impl_->AddTable(table, &all, nullptr);
+  for (const ViewSpec& view : std::span(spec().views).subspan(before.views.size()))
+    impl_->AddView(view, *impl_->PlanOf(view), view.part_of.empty());
   return impl_->Run(&dbsp::Circuit::Fill, clock);
 }
 
-absl::Status Engine::Detach(const std::string& view) {
+absl::Status Engine::Detach(const std::string& name) {
   RETURN_IF_ERROR(impl_->CheckBetweenSteps());
   const std::vector<std::string> views = spec().ViewNames();
-  if (std::ranges::count(views, view) == 0) return Invalid(UnknownName("view", view, views));
+  if (std::ranges::count(views, name) == 0 && !FindTable(name))
+    return Invalid(UnknownName("view", name, views));
   for (const ViewSpec& other : spec().views) {
-    if (std::ranges::count(plan::NamesScanned(*other.plan), view) != 0) {
-      return absl::FailedPreconditionError(Cat("view ", Quote(other.name), " reads ", Quote(view)));
+    if (std::ranges::count(plan::NamesScanned(*other.plan), name) != 0) {
+      return absl::FailedPreconditionError(
+          Cat("view ", Quote(other.part_of.empty() ? other.name : other.part_of), " reads ",
+              Quote(name)));
     }
   }
-  impl_->RemoveView(view);
+  impl_->Remove(name);
   impl_->held_errors = 0;
   impl_->blueprint.ForEach([&](const dbsp::Operator& op, const lower::Note& /*note*/) {
     for (const dbsp::Row& fault : op.held_faults().rows()) impl_->held_errors += fault.weight;
@@ -183,7 +199,13 @@ absl::Status Engine::Detach(const std::string& view) {
   return absl::OkStatus();
 }
 
+bool Engine::Holds(uint32_t table, const Value& key) const {
+  return impl_->tables[table]->Holds(key);
+}
+
 absl::StatusOr<dbsp::ZSet> Engine::Read(const std::string& view) const {
+  if (const std::optional<uint32_t> table = FindTable(view); table && options().attachable)
+    return impl_->tables[*table]->Content();
   const auto output = impl_->outputs.find(view);
   if (output == impl_->outputs.end() || !(options().readable || options().attachable)) {
     return absl::NotFoundError(

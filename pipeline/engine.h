@@ -41,7 +41,8 @@ class Engine {
   const EngineOptions& options() const;
   // What is allowed but likely a mistake, such as a join with no key.
   const std::vector<std::string>& warnings() const;
-  std::span<const Intake> tables() const;  // In the spec's order.
+  std::vector<ColumnUse> ColumnUses() const;  // Of the views that it maintains.
+  std::span<const Intake> tables() const;     // In the spec's order.
   std::optional<uint32_t> FindTable(std::string_view name) const;
 
   // One step. A change that is not valid is left out, and is among the result's errors. The clock
@@ -55,13 +56,19 @@ class Engine {
   void Stage(std::span<Change> changes);
   absl::StatusOr<StepResult> Step(std::optional<Timestamp> clock = {});
 
-  // Between steps, on an attachable engine: adds the `views` of a spec's text, in a step that
-  // fills them from the current tables and views.
+  // Between steps, on an attachable engine: adds the tables and views of a spec's text, in a step
+  // that fills the views from what there is.
   absl::StatusOr<StepResult> Attach(const std::string& text, std::optional<Timestamp> clock = {});
-  // Between steps: drops a view that no other reads, and frees what it alone needed.
-  absl::Status Detach(const std::string& view);
+  // The same, for the engine's own spec with more after it.
+  absl::StatusOr<StepResult> Attach(Spec wider, std::optional<Timestamp> clock = {});
+  // Between steps: drops a view or table that no view reads, and frees what it alone needed. The
+  // tables after a dropped one move up.
+  absl::Status Detach(const std::string& name);
 
-  // What a view shows, in key order; each weight is a number of copies.
+  // On an attachable engine: whether a table has a document with this packed key.
+  bool Holds(uint32_t table, const Value& key) const;
+  // What a view shows, in key order; each weight is a number of copies. On an attachable engine,
+  // also what a table holds, in no order.
   absl::StatusOr<dbsp::ZSet> Read(const std::string& view) const;
   // The documents that are in error now, in no order, and how many there are with their copies.
   std::vector<Error> HeldErrors() const;

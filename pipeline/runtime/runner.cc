@@ -6,6 +6,7 @@
 #include <set>
 
 #include "expr/json/writer.h"
+#include "pipeline/runtime/column_watch.h"
 
 namespace freshet {
 namespace {
@@ -33,9 +34,13 @@ class Runner {
 
   absl::StatusOr<RunSummary> Run(std::span<const std::unique_ptr<Source>> sources) {
     std::vector<TableRequest> requests;
+    // An attachable engine may hold documents that this run does not see.
+    const std::vector<ColumnUse> uses =
+        engine_.options().attachable ? std::vector<ColumnUse>() : engine_.ColumnUses();
+    watches_.reserve(engine_.tables().size());
     for (const Intake& table : engine_.tables()) {
-      requests.push_back(
-          {&table.spec(), options_.whole_documents ? &everything_ : &table.needed()});
+      const Projection& needed = watches_.emplace_back(table, uses).needed();
+      requests.push_back({&table.spec(), options_.whole_documents ? &everything_ : &needed});
     }
     for (const std::unique_ptr<Source>& source : sources) {
       RETURN_IF_ERROR(source->Open(requests));
@@ -46,12 +51,19 @@ class Runner {
     if (!step_failed_ && (pending_ > 0 || (summary_.steps == 0 && outcome.ok())))
       RETURN_IF_ERROR(EndStep());
     RETURN_IF_ERROR(outcome);
+    WarnOfUnseenColumns();
     Acknowledge();
     return summary_;
   }
 
  private:
   bool Stopping() const { return options_.stop != nullptr && options_.stop->load(); }
+
+  void WarnOfUnseenColumns() {
+    for (ColumnWatch& watch : watches_) {
+      for (const std::string& warning : watch.TakeWarnings()) monitor_.OnWarning(warning);
+    }
+  }
 
   absl::Status ReadAll() {
     while (!Stopping()) {
@@ -63,6 +75,8 @@ class Runner {
       }
       if (idle == nullptr) break;
       if (pending_ > 0) RETURN_IF_ERROR(EndStep());
+      RETURN_IF_ERROR(sink_.Flush());
+      WarnOfUnseenColumns();
       Acknowledge();
       if (!Stopping()) idle->source->Wait();
     }
@@ -128,6 +142,7 @@ class Runner {
 
   void Accept(Change&& change) {
     if (options_.whole_documents) monitor_.OnChange(change);
+    watches_[change.table].Note(change);
     accepted_.push_back(std::move(change));
     ++pending_;
   }
@@ -148,8 +163,8 @@ class Runner {
     if (!first) return absl::OkStatus();
     const std::string unknown = UnknownName("table", record.problem, engine_.spec().TableNames());
     if (options_.strict) return Reject(record, "", unknown, feed);
-    monitor_.OnWarning(Cat(feed.source->name(), ":", record.position.line,
-                           ": skipping all changes for the ", unknown));
+    monitor_.OnUnknownTable(record.problem, Cat(feed.source->name(), ":", record.position.line,
+                                                ": skipping all changes for the ", unknown));
     return absl::OkStatus();
   }
 
@@ -231,6 +246,7 @@ class Runner {
   Monitor& monitor_;
   const RunOptions& options_;
   const Projection everything_;
+  std::vector<ColumnWatch> watches_;  // By table.
   std::vector<Feed> feeds_;
   std::vector<Record> batch_;
   std::vector<Change> accepted_;  // Not yet staged.

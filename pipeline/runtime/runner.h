@@ -32,6 +32,9 @@ class Monitor {
   virtual void OnChange(const Change& /*change*/) {}  // Only with whole_documents.
   virtual void OnRejected(const Error& /*error*/) {}
   virtual void OnWarning(const std::string& /*warning*/) {}
+  virtual void OnUnknownTable(const std::string& /*name*/, const std::string& warning) {
+    OnWarning(warning);
+  }
   virtual void OnSnapshotEnd(const Source& /*source*/) {}
   // Before the sink gets the step, and after.
   virtual void OnStep(const StepResult& /*result*/) {}

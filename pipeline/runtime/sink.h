@@ -15,6 +15,8 @@ class Sink {
   virtual absl::Status WriteRejected(int64_t /*step*/, const Error& /*error*/) {
     return absl::OkStatus();
   }
+  // The input has paused, so what is held back should go out.
+  virtual absl::Status Flush() { return absl::OkStatus(); }
   // The last step that is safely delivered. It may lag behind Write().
   virtual int64_t acknowledged_step() const = 0;
 };

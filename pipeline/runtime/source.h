@@ -36,7 +36,7 @@ struct Record {
 // What a source is told about a table.
 struct TableRequest {
   const TableSpec* spec;
-  const Projection* needed;  // It may leave out all other fields.
+  const Projection* needed;  // It may leave out all other fields. Between reads, this may narrow.
 };
 
 class Source {

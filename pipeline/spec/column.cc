@@ -14,13 +14,18 @@
 namespace freshet {
 
 absl::StatusOr<Column> Column::Parse(const Located& name, const Located& type) {
-  static const std::map<std::string, Type> kTypes = {
-      {"boolean", Type::kBool}, {"bool", Type::kBool},         {"integer", Type::kInt},
-      {"int", Type::kInt},      {"bigint", Type::kInt},        {"double", Type::kDouble},
-      {"float", Type::kDouble}, {"decimal", Type::kDecimal},   {"numeric", Type::kDecimal},
-      {"text", Type::kText},    {"string", Type::kText},       {"timestamp", Type::kTimestamp},
-      {"date", Type::kDate},    {"interval", Type::kInterval}, {"list", Type::kList},
-      {"object", Type::kObject}};
+  using enum expr::SqlType;
+  // A list may be an array or JSON.
+  static const std::map<std::string, std::pair<Type, expr::SqlType>> kTypes = {
+      {"boolean", {Type::kBool, kBool}},       {"bool", {Type::kBool, kBool}},
+      {"integer", {Type::kInt, kInt}},         {"int", {Type::kInt, kInt}},
+      {"bigint", {Type::kInt, kBigInt}},       {"double", {Type::kDouble, kDouble}},
+      {"float", {Type::kDouble, kDouble}},     {"decimal", {Type::kDecimal, kDecimal}},
+      {"numeric", {Type::kDecimal, kDecimal}}, {"text", {Type::kText, kText}},
+      {"string", {Type::kText, kText}},        {"timestamp", {Type::kTimestamp, kTimestamp}},
+      {"date", {Type::kDate, kDate}},          {"interval", {Type::kInterval, kInterval}},
+      {"list", {Type::kList, kAny}},           {"object", {Type::kObject, kJson}},
+      {"json", {Type::kNull, kJson}},          {"jsonb", {Type::kNull, kJson}}};
   static const RE2 kSized(R"((?:decimal|numeric) *\( *(\d{1,4}) *(?:, *(\d{1,4}) *)?\))");
 
   Column column;
@@ -29,7 +34,7 @@ absl::StatusOr<Column> Column::Parse(const Located& name, const Located& type) {
     return name.Refuse("a column's path holds field names only");
   const std::string word = absl::AsciiStrToLower(type.text);
   if (std::string scale; RE2::FullMatch(word, kSized, &column.precision, &scale)) {
-    column.type = Type::kDecimal;
+    std::tie(column.type, column.in_sql) = kTypes.at("decimal");
     column.scale = scale.empty() ? 0 : std::stoi(scale);
     if (column.precision < 1 || column.precision > Decimal::kMaxDigits ||
         column.scale > column.precision) {
@@ -38,7 +43,7 @@ absl::StatusOr<Column> Column::Parse(const Located& name, const Located& type) {
     return column;
   }
   if (const auto found = kTypes.find(word); found != kTypes.end()) {
-    column.type = found->second;
+    std::tie(column.type, column.in_sql) = found->second;
     return column;
   }
   if (word.find('(') != word.npos && !word.ends_with(')')) {
@@ -56,7 +61,8 @@ bool Column::IsAt(const expr::Path& other) const {
 }
 
 absl::StatusOr<Value> Column::Convert(const Value& value) const {
-  if (value.is_null() || (value.type() == type && type != Type::kDecimal)) return value;
+  if (value.is_null() || type == Type::kNull || (value.type() == type && type != Type::kDecimal))
+    return value;
   switch (type) {
     case Type::kInt: {
       ASSIGN_OR_RETURN(const int64_t number, expr::ToInt(value));

@@ -6,14 +6,18 @@
 
 #include "expr/located.h"
 #include "expr/path/path.h"
+#include "expr/sql_type.h"
 
 namespace freshet {
 
 struct Column {
   expr::Path path;
-  Type type = Type::kText;
+  Type type = Type::kText;              // kNull for any.
   int precision = Decimal::kMaxDigits;  // Of a decimal.
   std::optional<int> scale;
+  expr::SqlType in_sql = expr::SqlType::kAny;
+  expr::SqlType element = expr::SqlType::kAny;  // Of an array.
+  bool required = false;                        // Null and missing values do not fit.
 
   static absl::StatusOr<Column> Parse(const Located& name, const Located& type);
 

@@ -1,16 +1,21 @@
 #include "pipeline/spec/spec.h"
 
+#include <absl/strings/match.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <iterator>
+#include <map>
 
 #include "expr/json/writer.h"
 #include "expr/syntax.h"
 #include "pipeline/spec/branches.h"
 #include "pipeline/spec/yaml.h"
+#include "pipeline/sql/definitions.h"
+#include "pipeline/sql/statements.h"
 
 namespace freshet {
 namespace {
@@ -43,6 +48,18 @@ absl::StatusOr<TableSpec> ParseTable(const std::string& name, const Located& wri
   return table;
 }
 
+absl::Status CheckKeyOf(const Heading& heading, const std::vector<expr::Path>& key,
+                        const Located& written) {
+  std::vector<std::string> columns;
+  std::ranges::transform(heading.fields, std::back_inserter(columns), &Heading::Field::name);
+  for (const expr::Path& part : key) {
+    const std::vector<Value> names = part.LeadingNames();
+    if (!heading.open && !names.empty() && std::ranges::count(columns, names[0].as_text()) == 0)
+      return written.Refuse("the key has an ", UnknownName("column", names[0].as_text(), columns));
+  }
+  return absl::OkStatus();
+}
+
 class SpecReader {
  public:
   SpecReader(Spec base, const expr::FunctionTable& functions)
@@ -61,6 +78,27 @@ class SpecReader {
     }
     for (size_t i = 0; i < views.keys.size(); ++i)
       RETURN_IF_ERROR(ReadView(views.keys[i], views.items[i]));
+    return Finish();
+  }
+
+  absl::Status ReadView(const Located& name, const Located& written) {
+    RETURN_IF_ERROR(
+        written.ExpectSettings(Cat("view ", Quote(name.text)), {"inputs", "key", "ops", "sql"}));
+    if (const Located* sql = written.Find("sql")) {
+      if (written.Find("ops") != nullptr) return sql->Refuse("a view has sql or ops, not both");
+      if (!sql->scalar.is_text()) return sql->Refuse("sql is the text of one SELECT");
+      unread_sql_.emplace(name.text, &written);
+      unplaced_.push_back({.name = name.text, .place = name.place});
+      return absl::OkStatus();
+    }
+    const OpsScope scope{name.text, functions_, spec_.warnings};
+    ASSIGN_OR_RETURN(std::vector<ViewSpec> views, LowerView(name, written, names_, scope));
+    ASSIGN_OR_RETURN(views.back().key, ParseKey(written));
+    std::ranges::move(views, std::back_inserter(unplaced_));
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Spec> Finish() {
     while (!unplaced_.empty()) RETURN_IF_ERROR(PlaceView(unplaced_.front().name, {}));
     return std::move(spec_);
   }
@@ -73,27 +111,41 @@ class SpecReader {
     if (section->kind != Located::kMap)
       return section->Refuse(name, " must be a map from names to settings");
     for (const Located& key : section->keys) {
-      if (key.text.empty() || key.text.starts_with('_') || key.text.find("::") != key.text.npos) {
-        return key.Refuse("the name ", Quote(key.text),
-                          " is empty, starts with `_` or holds `::`; those are reserved");
-      }
-      if (std::ranges::count(names_, key.text) != 0) {
-        return key.Refuse("the name ", Quote(key.text),
-                          " is taken; tables and views share one set of names");
-      }
+      if (const absl::Status verdict = CheckNewName(key.text, names_); !verdict.ok())
+        return key.Refuse(MessageOf(verdict));
       names_.push_back(key.text);
     }
     return *section;
   }
 
-  absl::Status ReadView(const Located& name, const Located& written) {
-    RETURN_IF_ERROR(
-        written.ExpectSettings(Cat("view ", Quote(name.text)), {"inputs", "key", "ops"}));
-    const OpsScope scope{name.text, functions_, spec_.warnings};
-    ASSIGN_OR_RETURN(std::vector<ViewSpec> views, LowerView(name, written, names_, scope));
-    ASSIGN_OR_RETURN(views.back().key, ParseKey(written));
-    std::ranges::move(views, std::back_inserter(unplaced_));
-    return absl::OkStatus();
+  // A query needs the columns of the views that it reads, so it places each as it meets it.
+  absl::StatusOr<sql::Lowered> ReadSql(const std::string& name, const Located& written,
+                                       const std::vector<std::string>& readers) {
+    const Located& text = *written.Find("sql");
+    // A block of several lines starts under its `|`.
+    const bool is_block =
+        text.text.find('\n') != text.text.npos && !text.place.file.ends_with(".json");
+    ASSIGN_OR_RETURN(
+        const sql::Syntax select,
+        sql::ParseQuery(text.text, {text.place.file, text.place.line + (is_block ? 1 : 0)},
+                        is_block));
+    const Located* inputs = written.Find("inputs");
+    sql::Catalog catalog{.names = names_, .functions = &functions_};
+    catalog.describe = [&](const std::string& input) -> absl::StatusOr<Heading> {
+      if (inputs != nullptr && std::ranges::count(inputs->AsItems(), input, &Located::text) == 0)
+        return inputs->Refuse("the query also reads ", Quote(input),
+                              "; a SQL view needs no inputs");
+      RETURN_IF_ERROR(PlaceView(input, readers));
+      return spec_.HeadingOf(input);
+    };
+    ASSIGN_OR_RETURN(sql::Lowered lowered, sql::LowerView(name, select, catalog));
+    if (const Located* key = written.Find("key")) {
+      ViewSpec& view = lowered.views.back();
+      ASSIGN_OR_RETURN(view.key, ParseKey(written));
+      view.null_is_a_key = false;
+      RETURN_IF_ERROR(CheckKeyOf(*view.heading, view.key, *key));
+    }
+    return lowered;
   }
 
   // Moves a view to the spec after those that it reads. `readers` are waiting for it.
@@ -109,6 +161,13 @@ class SpecReader {
       return Invalid(view.place.ToString(), ": the views form a cycle: ", cycle, name);
     }
     readers.push_back(name);
+    if (view.plan == nullptr) {
+      ASSIGN_OR_RETURN(const sql::Lowered lowered,
+                       ReadSql(view.name, *unread_sql_.at(view.name), readers));
+      unplaced_.erase(find(view.name));
+      lowered.AddTo(spec_);
+      return absl::OkStatus();
+    }
     for (const std::string& input : plan::NamesScanned(*view.plan))
       RETURN_IF_ERROR(PlaceView(input, readers));
     unplaced_.erase(find(view.name));
@@ -119,17 +178,31 @@ class SpecReader {
   Spec spec_;
   const expr::FunctionTable& functions_;
   std::vector<std::string> names_;
-  std::vector<ViewSpec> unplaced_;
+  std::vector<ViewSpec> unplaced_;  // One in SQL has no plan yet.
+  std::map<std::string, const Located*> unread_sql_;
 };
 
 }  // namespace
 
-absl::StatusOr<Spec> Spec::Load(const std::string& path) {
+absl::Status CheckNewName(const std::string& name, const std::vector<std::string>& taken) {
+  if (name.empty() || name.starts_with('_') || name.find("::") != name.npos)
+    return Invalid("the name ", Quote(name),
+                   " is empty, starts with `_` or holds `::`; those are reserved");
+  if (std::ranges::count(taken, name) != 0)
+    return Invalid("the name ", Quote(name), " is taken; tables and views share one set of names");
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::string> ReadWholeFile(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
-  if (!file) return SpecError(Invalid(path, ": ", std::strerror(errno)));
-  if (std::filesystem::is_directory(path))
-    return SpecError(Invalid(path, ": this is a folder, not a file"));
-  return Parse({std::istreambuf_iterator<char>(file), {}}, path);
+  if (!file) return Invalid(path, ": ", std::strerror(errno));
+  if (std::filesystem::is_directory(path)) return Invalid(path, ": this is a folder, not a file");
+  return std::string(std::istreambuf_iterator<char>(file), {});
+}
+
+absl::StatusOr<Spec> Spec::Load(const std::string& path) {
+  const absl::StatusOr<std::string> text = ReadWholeFile(path);
+  return text.ok() ? Parse(*text, path) : SpecError(text.status());
 }
 
 absl::StatusOr<Spec> Spec::Parse(const std::string& text, const std::string& file,
@@ -139,8 +212,22 @@ absl::StatusOr<Spec> Spec::Parse(const std::string& text, const std::string& fil
 
 absl::StatusOr<Spec> Spec::With(const std::string& text, const std::string& file,
                                 const expr::FunctionTable& functions) const {
+  if (absl::EndsWithIgnoreCase(file, ".sql")) {
+    Spec wider = *this;
+    if (const absl::Status status = sql::DefineAll(text, file, functions, wider); !status.ok())
+      return SpecError(status);
+    return wider;
+  }
   const absl::StatusOr<Located> root = ParseYaml(text, file);
   absl::StatusOr<Spec> spec = root.ok() ? SpecReader(*this, functions).Read(*root) : root.status();
+  if (!spec.ok()) return SpecError(spec.status());
+  return spec;
+}
+
+absl::StatusOr<Spec> Spec::WithView(const std::string& name, const Located& view) const {
+  SpecReader reader(*this, expr::FunctionTable::BuiltIn());
+  const absl::Status read = reader.ReadView(Located::From(Value::Text(name), view.place), view);
+  absl::StatusOr<Spec> spec = read.ok() ? reader.Finish() : read;
   if (!spec.ok()) return SpecError(spec.status());
   return spec;
 }

@@ -19,17 +19,18 @@ absl::Status ConvertInPlace(const Column& column, Value& value) {
 
 }  // namespace
 
-Intake::Intake(TableSpec spec, Fields read, const expr::ExprPtr& wanted) : spec_(std::move(spec)) {
+Intake::Intake(TableSpec spec, const Fields& read, const expr::ExprPtr& wanted)
+    : spec_(std::move(spec)) {
   if (wanted != nullptr) wanted_ = lower::TestFunction({wanted}, expr::MakeAnd({}));
   for (const expr::Path& part : spec_.key) plan::AddPath(part, Fields::All(), kept_fields_);
   kept_fields_.Add({}, read);
   kept_ = Projection(kept_fields_);
-  if (spec_.key.empty()) return;  // A bag's fingerprints need whole documents.
+  needed_ = spec_.key.empty() ? Fields::All() : kept_fields_;  // Fingerprints need all.
+  if (spec_.key.empty()) return;
 
   key_ = lower::DeclaredKey(spec_.key);
-  read = kept_fields_;
-  for (const Column& column : spec_.columns) plan::AddPath(column.path, Fields::All(), read);
-  needed_ = Projection(read);
+
+  for (const Column& column : spec_.columns) plan::AddPath(column.path, Fields::All(), needed_);
 }
 
 absl::Status Intake::ConvertColumns(Value& doc, bool key_only) const {
@@ -38,7 +39,10 @@ absl::Status Intake::ConvertColumns(Value& doc, bool key_only) const {
       return plan::After(column.path, part) || plan::After(part, column.path);
     };
     if (key_only && std::ranges::none_of(spec_.key, overlaps)) continue;
-    if (Value* value = column.path.Edit(doc)) RETURN_IF_ERROR(ConvertInPlace(column, *value));
+    Value* value = column.path.Edit(doc);
+    if (column.required && (value == nullptr || value->is_null()))
+      return Invalid("column ", column.path.ToString(), " is NOT NULL, and has no value");
+    if (value != nullptr) RETURN_IF_ERROR(ConvertInPlace(column, *value));
   }
   return absl::OkStatus();
 }

@@ -14,12 +14,12 @@ class Intake {
  public:
   // `read` is what the views read of this table's documents.
   // Unless `wanted` is null, a keyed document for which it is false need not be kept.
-  Intake(TableSpec spec, Fields read, const expr::ExprPtr& wanted = nullptr);
+  Intake(TableSpec spec, const Fields& read, const expr::ExprPtr& wanted = nullptr);
 
   const TableSpec& spec() const { return spec_; }
   const Fields& kept() const { return kept_fields_; }
   // What a source has to build of each document. It may build more.
-  const Projection& needed() const { return needed_; }
+  const Fields& needed() const { return needed_; }
 
   absl::Status Admit(Change& change) const;
   // Cuts an admitted document down to what is kept. An upsert that is not wanted becomes a delete.
@@ -32,7 +32,7 @@ class Intake {
   TableSpec spec_;
   Fields kept_fields_;
   Projection kept_;
-  Projection needed_;
+  Fields needed_;
   dbsp::FunctionPtr key_;  // Null for a bag.
   dbsp::FunctionPtr wanted_;
 };

@@ -21,6 +21,7 @@ class Table {
   // one delta is netted here, so that it costs the joins downstream one update and not many.
   void Apply(std::span<Change* const> changes, dbsp::ZSet& delta);
 
+  bool Holds(const Value& key) const { return keyed_.Find(key, Hash(key)) != nullptr; }
   void AppendContent(dbsp::ZSet& rows) const;
   dbsp::Footprint footprint() const;
 

@@ -31,6 +31,15 @@ class TableInput final : public dbsp::Stream {
     queued_shards_.clear();
   }
 
+  bool Holds(const Value& key) const {
+    return tables_[dbsp::ShardOf(Hash(key), shards())].Holds(key);
+  }
+  dbsp::ZSet Content() const {
+    dbsp::ZSet rows;
+    for (const Table& table : tables_) table.AppendContent(rows);
+    return rows;
+  }
+
   dbsp::Footprint footprint() const override {
     dbsp::Footprint total;
     for (const Table& table : tables_) total += table.footprint();

@@ -1,0 +1,159 @@
+// Calls of functions, and which kind each is.
+
+#include <absl/strings/ascii.h>
+
+#include <algorithm>
+
+#include "expr/functions/sql/sql_function.h"
+#include "pipeline/sql/bind/binder.h"
+
+namespace freshet::sql {
+namespace {
+
+// SQL's own, then a host's; and one of `ops` by its whole name, in quotes.
+const expr::Function* FunctionNamed(const std::string& name, const expr::FunctionTable& table) {
+  if (const expr::Function* own = table.Find(Cat(expr::kSqlPrefix, name))) return own;
+  if (name.starts_with('@')) return table.Find(name);
+  return expr::FunctionTable::BuiltIn().Find(Cat("@", name)) == nullptr ? table.Find(Cat("@", name))
+                                                                        : nullptr;
+}
+
+absl::StatusOr<Typed> CallByName(const std::string& name, std::vector<Typed> arguments,
+                                 const expr::FunctionTable& table) {
+  const expr::Function* function = FunctionNamed(name, table);
+  if (function == nullptr || function->Has(expr::Function::kVolatile) ||
+      function->Has(expr::Function::kLoops) || name == "@setField" || name == "@switch") {
+    std::vector<std::string> known;
+    for (const std::string& each : table.Names()) {
+      if (each.starts_with(expr::kSqlPrefix) &&
+          LooksLikeTypo(name, each.substr(expr::kSqlPrefix.size())))
+        known.push_back(each.substr(expr::kSqlPrefix.size()));
+    }
+    return Invalid("the function ", name, " is not supported",
+                   known.empty() ? "" : Cat("; did you mean ", known[0], "?"));
+  }
+  if (const auto problem = function->CountProblem(arguments.size()))
+    return Invalid(name, " ", *problem);
+  return CallFunction(*function, std::move(arguments));
+}
+
+}  // namespace
+
+// json is kept as jsonb, so each of its functions is the jsonb one.
+std::string FunctionNameOf(const Syntax& call) {
+  const std::string name = call.Names("funcname").back();
+  if (name == "to_json" || name == "row_to_json") return "to_jsonb";
+  return name.starts_with("json_") && name != "json_text" ? Cat("jsonb", name.substr(4)) : name;
+}
+
+absl::StatusOr<dbsp::Direction> DirectionOf(const Syntax& sort_by) {
+  RETURN_IF_ERROR(sort_by.RefuseAnyOf({{"use_op", "ORDER BY with USING"}}));
+  const bool descending = sort_by.Choice("sortby_dir") == "SORTBY_DESC";
+  const std::string_view nulls = sort_by.Choice("sortby_nulls");
+  return dbsp::Direction{
+      descending, nulls == "SORTBY_NULLS_DEFAULT" ? descending : nulls == "SORTBY_NULLS_FIRST"};
+}
+
+absl::StatusOr<std::vector<SortKey>> Binder::BindSortKeys(const std::vector<Syntax>& keys,
+                                                          const Clause& clause) {
+  std::vector<SortKey> bound;
+  for (const Syntax& key : keys) {
+    ASSIGN_OR_RETURN(const Typed value, Bind(key["node"], clause));
+    ASSIGN_OR_RETURN(const dbsp::Direction direction, DirectionOf(key));
+    bound.push_back({value.value, direction});
+  }
+  return bound;
+}
+
+// A table's name stands for its row only where a row is what the function is for: anywhere else,
+// it could as well be a column that the next document brings.
+absl::StatusOr<std::vector<Typed>> Binder::BindArguments(const Syntax& call, const Clause& clause) {
+  const std::vector<Syntax> arguments = call.List("args");
+  const std::string function = FunctionNameOf(call);
+  if ((function == "to_jsonb" || function == "jsonb_agg") && arguments.size() == 1 &&
+      arguments[0].Is("ColumnRef") && arguments[0].List("fields").size() == 1) {
+    const Name name = Name::At(arguments[0], arguments[0].Names("fields")[0]);
+    const Range* range = clause.scope.FindRange(name);
+    if (range != nullptr && !Resolver::IsKnown(name, clause.scope))
+      return std::vector{Typed{range->whole, SqlType::kJson}};
+  }
+  return BindAll(arguments, clause);
+}
+
+absl::StatusOr<std::optional<Typed>> Binder::BindList(const Syntax& call, const Clause& clause) {
+  static const std::map<std::string, SqlType> kItemTypes = {
+      {"unnest", SqlType::kAny},
+      {"jsonb_array_elements", SqlType::kJson},
+      {"jsonb_array_elements_text", SqlType::kText},
+      {"jsonb_object_keys", SqlType::kText},
+      {"jsonb_each", SqlType::kJson},
+      {"jsonb_each_text", SqlType::kJson},
+      {"generate_series", SqlType::kAny}};
+  const std::string name = FunctionNameOf(call);
+  if (!kItemTypes.contains(name)) return std::nullopt;
+  ASSIGN_OR_RETURN(std::vector<Typed> arguments, BindAll(call.List("args"), clause));
+  SqlType item = kItemTypes.at(name);
+  if (name == "unnest" || name == "jsonb_array_elements") {
+    if (arguments.size() != 1)
+      return call.Unsupported(name, " of ", arguments.size(), " arguments");
+    ASSIGN_OR_RETURN(
+        const Typed list,
+        call.Blame(ReadAs(arguments[0], name == "unnest" ? SqlType::kArray : SqlType::kJson)));
+    return Typed{list.value, SqlType::kArray, name == "unnest" ? list.element : item};
+  }
+  if (name == "generate_series" && arguments.size() > 1) {
+    ASSIGN_OR_RETURN(const Typed bound, call.Blame(Unify(std::span(arguments).first(2))));
+    item = bound.type == SqlType::kDate ? SqlType::kTimestamp : bound.type;
+    if (item == SqlType::kText) item = SqlType::kAny;
+  }
+  ASSIGN_OR_RETURN(const Typed list,
+                   call.Blame(CallByName(name, std::move(arguments), *catalog_.functions)));
+  return Typed{list.value, SqlType::kArray, item};
+}
+
+absl::StatusOr<Typed> Binder::BindNow(const Syntax& node, const std::string& name) const {
+  if (!catalog_.now) return node.Unsupported(name, " in a view that is kept up to date");
+  const Typed now = Typed::Of(Value::Of(*catalog_.now), SqlType::kTimestamp);
+  return name == "current_date" ? Typed{Folded(SqlCall("date", {now.value})), SqlType::kDate} : now;
+}
+
+absl::StatusOr<Typed> Binder::BindKeyword(const Syntax& node, const Clause& /*clause*/) {
+  const std::string name =
+      absl::AsciiStrToLower(std::string(node.Choice("op").substr(std::size("SVFOP"))));
+  if (name == "current_date" || name.ends_with("timestamp")) return BindNow(node, name);
+  return node.Refuse(name, " is not supported; for a column of that name, write \"", name,
+                     "\" in quotes");
+}
+
+absl::StatusOr<Typed> Binder::BindCall(const Syntax& node, const Clause& clause) {
+  const std::string name = FunctionNameOf(node);
+  const std::vector<std::string> written = node.Names("funcname");
+  if (written.size() > 1 && written[0] != "pg_catalog")
+    return node.Unsupported("a function in a schema");
+  RETURN_IF_ERROR(
+      node.RefuseAnyOf({{"agg_within_group", "WITHIN GROUP"}, {"func_variadic", "VARIADIC"}}));
+  if (node.Has("over")) return BindWindowCall(node, clause);
+  if (IsAggregate(name)) return BindAggregate(node, clause);
+  if (IsWindowFunction(name)) return node.Refuse(name, " needs an OVER clause");
+  if (name == "now" && !node.Has("args")) return BindNow(node, "now()");
+
+  const Clause inner{clause.scope, clause.name, clause.attachments, clause.aggregation,
+                     clause.windows};
+  ASSIGN_OR_RETURN(const std::optional<Typed> list, BindList(node, inner));
+  if (list) {
+    if (clause.unnest == nullptr || clause.unnest->has_value() || name.starts_with("jsonb_each"))
+      return node.Refuse(name, " gives rows, which is not supported here; move it to FROM");
+    const Relation::Unnest& unnest = clause.unnest->emplace(
+        Relation::Unnest{list->value, NewSymbol(name), NewSymbol("position")});
+    return Typed{expr::MakePath(unnest.item), list->element};
+  }
+  ASSIGN_OR_RETURN(std::vector<Typed> arguments, BindArguments(node, clause));
+  ASSIGN_OR_RETURN(Typed result,
+                   node.Blame(CallByName(name, std::move(arguments), *catalog_.functions)));
+  if (node.Has("agg_star") || node.Has("agg_distinct") || node.Has("agg_order") ||
+      node.Has("agg_filter"))
+    return node.Refuse(name, " is not an aggregate");
+  return result;
+}
+
+}  // namespace freshet::sql

@@ -1,0 +1,145 @@
+// VALUES, UNION, INTERSECT, EXCEPT and DISTINCT.
+
+#include <algorithm>
+
+#include "pipeline/sql/bind/binder.h"
+#include "pipeline/sql/helpers.h"
+
+namespace freshet::sql {
+namespace {
+
+// What two rows are compared by.
+Typed Comparable(const Item& column) {
+  return column.open == nullptr
+             ? column.value
+             : column.value.At(CallHelper("without_nulls", {column.value.value}));
+}
+
+// Each row's values become these symbols.
+RelationPtr RowsAs(const std::vector<Path>& symbols, std::span<const Typed> values,
+                   const RelationPtr& input, const plan::Origin& origin) {
+  Relation::Project project{.narrows = true};
+  for (size_t i = 0; i < symbols.size(); ++i)
+    project.definitions.push_back({symbols[i], values[i].value});
+  return MakeRelation(std::move(project), {input}, origin);
+}
+
+// How often a row is in the result, from how often it is on each side.
+ExprPtr CopiesIn(std::string_view operation, bool all, const ExprPtr& left, const ExprPtr& right) {
+  const ExprPtr zero = expr::MakeLiteral(Value::Int(0));
+  const ExprPtr one = expr::MakeLiteral(Value::Int(1));
+  if (operation == "INTERSECT")
+    return SqlCall("least", all ? std::vector{left, right} : std::vector{left, right, one});
+  return SqlCall("greatest",
+                 {SqlCall("-", {all ? left : SqlCall("least", {left, one}), right}), zero});
+}
+
+}  // namespace
+
+Query Binder::Distinct(const Query& query, const plan::Origin& origin) {
+  Relation::Group group;
+  for (const Item& column : query.columns)
+    group.by.push_back({column.value.value->path, Comparable(column).value});
+  return {MakeRelation(std::move(group), {query.relation}, origin), query.columns, query.order,
+          query.key};
+}
+
+absl::StatusOr<Query> Binder::BindValues(const Syntax& select, const Scope& scope) {
+  const plan::Origin origin = OriginOf("VALUES", ErrorKind::kOperator, select);
+  std::vector<std::vector<Typed>> columns;
+  std::vector<Attachments> subqueries;
+  for (const Syntax& row : select.List("values_lists")) {
+    ASSIGN_OR_RETURN(std::vector<Typed> values,
+                     BindRow(row, {scope, "VALUES", &subqueries.emplace_back()}));
+    values.push_back(Typed::Of(Value::Int(std::ssize(subqueries)), SqlType::kInt));
+    if (columns.empty()) columns.resize(values.size());
+    if (values.size() != columns.size())
+      return row.Refuse("the rows of VALUES must all be as long");
+    for (size_t i = 0; i < values.size(); ++i) columns[i].push_back(values[i]);
+  }
+  Query query;
+  Relation::Values constants;
+  for (std::vector<Typed>& column : columns) {
+    const auto has_no_type = [](const Typed& value) {
+      return value.quoted || (value.is_constant() && value.constant().is_null());
+    };
+    const bool quoted = std::ranges::all_of(column, has_no_type);
+    ASSIGN_OR_RETURN(const Typed common, select.Blame(Unify(column)));
+    const std::string name = Cat("column", query.columns.size() + 1);
+    constants.symbols.push_back(NewSymbol(name));
+    query.columns.push_back(
+        {name, {expr::MakePath(constants.symbols.back()), common.type, common.element, quoted}});
+  }
+  query.order = {{query.columns.back().value.value}};
+  query.columns.pop_back();
+
+  std::vector<RelationPtr> parts;
+  for (size_t i = 0; i < subqueries.size(); ++i) {
+    std::vector<Typed> row;
+    std::ranges::transform(columns, std::back_inserter(row),
+                           [&](const std::vector<Typed>& column) { return column[i]; });
+    if (std::ranges::all_of(row, &Typed::is_constant)) {
+      std::ranges::transform(row, std::back_inserter(constants.rows.emplace_back()),
+                             &Typed::constant);
+    } else {
+      parts.push_back(RowsAs(constants.symbols, row, Attached(OneRow(), subqueries[i]), origin));
+    }
+  }
+  query.relation = MakeRelation(constants, {}, origin);
+  if (parts.empty()) return query;
+  std::vector<Typed> copies;
+  for (const Path& symbol : constants.symbols) copies.push_back({expr::MakePath(symbol)});
+  parts.push_back(RowsAs(constants.symbols, copies, query.relation, origin));
+  query.relation = MakeRelation(Relation::Union{}, std::move(parts), origin);
+  return query;
+}
+
+absl::StatusOr<Query> Binder::BindSetOperation(const Syntax& select, const Scope& scope) {
+  const std::string operation(select.Choice("op").substr(std::size("SETOP")));
+  const Syntax where = select["rarg"];
+  const plan::Origin origin = OriginOf(operation, ErrorKind::kAggregation, where);
+  ASSIGN_OR_RETURN(const Query left, BindQuery(select["larg"], &scope));
+  ASSIGN_OR_RETURN(const Query right, BindQuery(select["rarg"], &scope));
+  const auto is_open = [](const Item& column) { return column.open != nullptr; };
+  if (!std::ranges::equal(left.columns, right.columns, {}, is_open, is_open))
+    return where.Refuse(
+        "each side of ", operation,
+        " must have as many columns, and a * of unknown columns only where the other has one");
+
+  Query query{.columns = left.columns};
+  std::vector<Path> symbols;
+  std::array<std::vector<Typed>, 2> rows;
+  for (size_t i = 0; i < query.columns.size(); ++i) {
+    std::array both = {left.columns[i].value, right.columns[i].value};
+    ASSIGN_OR_RETURN(const Typed common, where.Blame(Unify(both)));
+    Item& column = query.columns[i];
+    column.value = common.At(expr::MakePath(symbols.emplace_back(NewSymbol(column.name))));
+    // What one table declares need not hold for the other.
+    if (is_open(column) && column.open->relation != right.columns[i].open->relation)
+      column.open = std::make_shared<const Item::Open>();
+    for (const size_t side : {0, 1}) rows[side].push_back(both[side]);
+  }
+  // Two more columns say which side a row is from.
+  const bool counts = operation != "UNION";
+  for (size_t side = 0; counts && side < 2; ++side) {
+    symbols.push_back(NewSymbol(side == 0 ? "left" : "right"));
+    rows[side].push_back(Typed::Of(Value::Bool(true)));
+    rows[1 - side].push_back(Typed::Of(kNull));
+  }
+  query.relation = MakeRelation(Relation::Union{},
+                                {RowsAs(symbols, rows[0], left.relation, origin),
+                                 RowsAs(symbols, rows[1], right.relation, origin)},
+                                origin);
+  if (!counts) return select.Has("all") ? query : Distinct(query, origin);
+
+  Relation::Group group = *Distinct(query, origin).relation->As<Relation::Group>();
+  const AddFold add = FoldsInto(group, "copies", false);
+  const ExprPtr on_left = add(dbsp::Fold::kCount, expr::MakePath(symbols[symbols.size() - 2]));
+  const ExprPtr on_right = add(dbsp::Fold::kCount, expr::MakePath(symbols.back()));
+  query.relation =
+      MakeRelation(plan::Repeat{CopiesIn(operation, select.Has("all"), on_left, on_right)},
+                   {MakeRelation(std::move(group), {query.relation}, origin)}, origin);
+  return query;
+}
+
+}  // namespace freshet::sql

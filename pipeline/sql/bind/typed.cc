@@ -1,0 +1,238 @@
+#include "pipeline/sql/bind/typed.h"
+
+#include <algorithm>
+#include <array>
+
+#include "expr/functions/coerce.h"
+#include "expr/functions/sql/sql_function.h"
+#include "expr/interpret.h"
+#include "pipeline/sql/helpers.h"
+
+namespace freshet::sql {
+namespace {
+
+using enum SqlType;
+
+// The cast that reads text as this type; empty where it stays text.
+std::string_view ReaderOf(SqlType type) {
+  constexpr std::array<std::string_view, 13> kCasts = {
+      "",     "bool",        "int8",     "int8",  "numeric", "float8", "",
+      "date", "timestamptz", "interval", "jsonb", "array",   ""};
+  return kCasts[static_cast<size_t>(type)];
+}
+
+bool IsContainer(SqlType type) { return type == kJson || type == kArray; }
+
+absl::StatusOr<Typed> ReadAsArray(const Typed& literal, SqlType element) {
+  ASSIGN_OR_RETURN(ExprPtr list, FoldedOrFailure(SqlCall("array", {literal.value})));
+  const auto spells_a_number = [](const Value& item) {
+    return item.is_text() && expr::ToDecimal(item).ok();
+  };
+  if (element == kAny && list->literal.is_list() &&
+      std::ranges::any_of(list->literal.items(), spells_a_number))
+    return Invalid("this array may hold numbers or text; write ARRAY[...] or cast it");
+  if (!ReaderOf(element).empty()) {
+    ASSIGN_OR_RETURN(
+        list, FoldedOrFailure(ForEachItem(list, SqlCall(ReaderOf(element), {CurrentItem()}))));
+  }
+  return Typed{list, kArray, element};
+}
+
+absl::StatusOr<SqlType> CommonType(SqlType a, SqlType b) {
+  if (a == b || b == kAny) return a;
+  if (a == kAny) return b;
+  if (IsNumeric(a) && IsNumeric(b)) return std::max(a, b);
+  if (std::minmax(a, b) == std::minmax(kDate, kTimestamp)) return kTimestamp;
+  return Invalid("the types ", NameOf(a), " and ", NameOf(b),
+                 " cannot be matched; cast one of them");
+}
+
+ExprPtr Widened(const Typed& value, SqlType type) {
+  if (value.type == type) return value.value;
+  if (type == kDecimal) return Folded(CallHelper("at_least_decimal", {value.value}));
+  if (type == kDouble) return Folded(CallHelper("at_least_double", {value.value}));
+  if (type == kDate) return Folded(CallHelper("date_or_timestamp", {value.value}));
+  return IsTemporal(type) ? Folded(SqlCall(ReaderOf(type), {value.value})) : value.value;
+}
+
+SqlType TypeOfArithmetic(const std::string& name, SqlType a, SqlType b) {
+  const auto [narrow, wide] = std::minmax(a, b);
+  if (name == "^") return std::max(IsNumeric(wide) ? wide : kAny, kDecimal);
+  // An integer may also be days beside a date.
+  if (IsNumeric(wide)) return narrow == kAny && wide == kInt ? kAny : wide;
+  if (wide == kInterval && (name == "*" || name == "/" || narrow == kInterval)) return kInterval;
+  if (wide == kInterval && IsTemporal(narrow)) return kTimestamp;
+  if (wide == kDate && IsNumeric(narrow)) return kDate;
+  if (name == "-" && narrow == kDate && wide == kDate) return kInt;
+  if (name == "-" && wide == kTimestamp && (b == kTimestamp || b == kDate)) return kInterval;
+  return a == kJson ? kJson : kAny;
+}
+
+absl::StatusOr<Typed> Arithmetic(const std::string& name, std::vector<Typed> operands) {
+  for (size_t i = 0; i < operands.size(); ++i) {
+    Typed& operand = operands[i];
+    const SqlType other = operands[operands.size() - 1 - i].type;
+    if (operand.quoted && IsNumeric(other)) {
+      ASSIGN_OR_RETURN(operand, ReadAs(operand, other));
+    } else if (operand.quoted && other == kAny && expr::ToDecimal(operand.constant()).ok()) {
+      ASSIGN_OR_RETURN(operand, ReadAs(operand, kInt));
+    } else if (operand.quoted && other == kTimestamp && name == "+") {
+      ASSIGN_OR_RETURN(operand, ReadAs(operand, kInterval));
+    } else if (operand.quoted) {
+      operand.type = kAny;
+    } else if (operand.type == kBool ||
+               (operand.type == kText && IsNumeric(other) && other != kInt)) {
+      return Invalid("there is no ", name, " for ", NameOf(operand.type), "; cast it");
+    }
+  }
+  const SqlType type = operands.size() == 1
+                           ? operands[0].type
+                           : TypeOfArithmetic(name, operands[0].type, operands[1].type);
+  return Typed{Folded(SqlCall(name, ValuesOf(operands))), type};
+}
+
+absl::StatusOr<Typed> Concatenation(Typed left, Typed right) {
+  const Typed container = IsContainer(left.type) ? left : right;
+  if (!IsContainer(container.type)) {
+    const bool is_text = left.type == kText || right.type == kText;
+    return Typed{Folded(SqlCall("||", {left.value, right.value})), is_text ? kText : kAny};
+  }
+  ASSIGN_OR_RETURN(left, ReadAs(left, container.type, container.element));
+  ASSIGN_OR_RETURN(right, ReadAs(right, container.type, container.element));
+  const std::vector<ExprPtr> both = {left.value, right.value};
+  const auto is_list = [](const Typed& side) { return side.type == kArray || side.type == kAny; };
+  if (container.type == kJson || left.type == kAny || right.type == kAny)
+    return container.At(Folded(SqlCall("||", both)));
+  if (is_list(left) && is_list(right)) return container.At(Folded(SqlCall("array_cat", both)));
+  return container.At(Folded(SqlCall(is_list(left) ? "array_append" : "array_prepend", both)));
+}
+
+// A field with a constant name is a path, so that nothing else of its object need be read.
+absl::StatusOr<Typed> JsonField(const std::string& name, const Typed& object, const Typed& key) {
+  ASSIGN_OR_RETURN(const Typed json, ReadAs(object, kJson));
+  const ExprPtr field =
+      json.value->IsPlainPath() && key.constant().is_text()
+          ? expr::MakePath(json.value->path.Then(Path::Field(key.constant().as_text())))
+          : Folded(SqlCall("->", {json.value, key.value}));
+  return name == "->" ? Typed{field, kJson} : Typed{Folded(SqlCall("json_text", {field})), kText};
+}
+
+// Beside a value of unknown type, a literal is JSON if it can be, and else an array.
+absl::StatusOr<Typed> Containment(const std::string& name, std::vector<Typed> operands) {
+  for (const size_t i : {0, 1}) {
+    const Typed& other = operands[1 - i];
+    absl::StatusOr<Typed> read = ReadAs(operands[i], kJson);
+    const bool could_be_array = other.type != kJson && operands[i].quoted &&
+                                operands[i].constant().as_text().starts_with('{');
+    if (other.type == kArray || name == "&&" || (!read.ok() && could_be_array))
+      read = ReadAs(operands[i], kArray, other.element);
+    ASSIGN_OR_RETURN(operands[i], read);
+  }
+  return Typed{Folded(SqlCall(name, ValuesOf(operands))), kBool};
+}
+
+}  // namespace
+
+std::string_view NameOf(SqlType type) {
+  constexpr std::array<std::string_view, 12> kNames = {
+      "any",  "boolean", "integer",   "bigint",   "numeric", "double precision",
+      "text", "date",    "timestamp", "interval", "jsonb",   "array"};
+  return kNames[static_cast<size_t>(type)];
+}
+
+std::vector<ExprPtr> ValuesOf(std::span<const Typed> list) {
+  std::vector<ExprPtr> values;
+  std::ranges::transform(list, std::back_inserter(values), &Typed::value);
+  return values;
+}
+
+absl::StatusOr<ExprPtr> FoldedOrFailure(ExprPtr call) {
+  if (call->kind == expr::Expr::kLiteral || !expr::PathsRead(*call).empty()) return call;
+  const auto reads_item = [](const ExprPtr& operand) { return operand->from_element; };
+  if (call->from_element || std::ranges::any_of(call->operands, reads_item)) return call;
+  dbsp::Context context;
+  ASSIGN_OR_RETURN(Value result, expr::Interpret(*call, kNull, context));
+  return expr::MakeLiteral(std::move(result));
+}
+
+ExprPtr Folded(ExprPtr call) {
+  const auto is_literal = [](const ExprPtr& operand) {
+    return operand->kind == expr::Expr::kLiteral;
+  };
+  return std::ranges::all_of(call->operands, is_literal) ? FoldedOrFailure(call).value_or(call)
+                                                         : call;
+}
+
+ExprPtr SqlCall(std::string_view name, std::vector<ExprPtr> operands) {
+  return expr::MakeCall(Cat(expr::kSqlPrefix, name), std::move(operands));
+}
+
+absl::StatusOr<Typed> ReadAs(Typed literal, SqlType type, SqlType element) {
+  if (!literal.quoted || type == kAny) return literal;
+  if (type == kArray) return ReadAsArray(literal, element);
+  if (type == kText) return Typed{literal.value, kText};
+  // The type of a number is only a floor, so the literal need not be a whole one.
+  if ((type == kInt || type == kBigInt) && !FoldedOrFailure(SqlCall("int8", {literal.value})).ok())
+    type = kDecimal;
+  ASSIGN_OR_RETURN(ExprPtr read, FoldedOrFailure(SqlCall(ReaderOf(type), {literal.value})));
+  return Typed{std::move(read), type};
+}
+
+absl::StatusOr<Typed> Unify(std::span<Typed> values) {
+  Typed common;
+  bool all_known = true;
+  for (const Typed& each : values) {
+    if (each.quoted) continue;
+    ASSIGN_OR_RETURN(common.type, CommonType(common.type, each.type));
+    ASSIGN_OR_RETURN(common.element, CommonType(common.element, each.element));
+    all_known = all_known && (each.type != kAny || each.is_constant());
+  }
+  for (Typed& each : values) {
+    ASSIGN_OR_RETURN(each, ReadAs(each, common.type, common.element));
+    each.value = Widened(each, common.type);
+  }
+  if (common.type == kAny && all_known && std::ranges::any_of(values, &Typed::quoted))
+    common.type = kText;
+  // A value of unknown type may be of another than those beside it.
+  if (!all_known && (common.type == kInt || common.type == kText || common.type == kDate))
+    common.type = kAny;
+  return common;
+}
+
+absl::StatusOr<Typed> CallFunction(const expr::Function& function, std::vector<Typed> arguments) {
+  for (size_t i = 0; i < arguments.size() && !function.takes.empty(); ++i) {
+    const SqlType wanted = function.takes[std::min(i, function.takes.size() - 1)];
+    // A path into JSON is text, whatever it spells.
+    const bool of_items = arguments[0].type == kArray || function.name.starts_with("@sql.array");
+    ASSIGN_OR_RETURN(arguments[i],
+                     ReadAs(arguments[i], wanted, of_items ? arguments[0].element : kText));
+  }
+  Typed result{Folded(expr::MakeCall(function, ValuesOf(arguments))), function.gives};
+  if (function.gives != kLikeFirst) return result;
+  return {{result.value, arguments[0].quoted ? kAny : arguments[0].type, arguments[0].element}};
+}
+
+absl::StatusOr<Typed> CallOperator(const std::string& name, std::vector<Typed> operands) {
+  const expr::Function* function = expr::FunctionTable::BuiltIn().Find(Cat(expr::kSqlPrefix, name));
+  if (function == nullptr || function->CountProblem(operands.size()))
+    return Invalid("the ", operands.size() == 1 ? "prefix " : "", "operator ", name,
+                   " is not supported");
+  if (name.size() == 1 && std::string_view("+-*/%^").find(name[0]) != name.npos)
+    return Arithmetic(name, std::move(operands));
+  if (name == "||") return Concatenation(operands[0], operands[1]);
+  if (name == "->" || name == "->>") return JsonField(name, operands[0], operands[1]);
+  if (name == "@>" || name == "<@" || name == "&&") return Containment(name, std::move(operands));
+  return CallFunction(*function, std::move(operands));
+}
+
+ExprPtr ForEachItem(const ExprPtr& list, const ExprPtr& body) {
+  return expr::MakeCall("@cond",
+                        {expr::MakeCall("@exists", {list}), expr::MakeCall("@map", {body, list})});
+}
+
+ExprPtr CurrentItem() {
+  return std::make_shared<const expr::Expr>(
+      expr::Expr{.kind = expr::Expr::kPath, .from_element = true});
+}
+
+}  // namespace freshet::sql

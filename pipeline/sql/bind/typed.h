@@ -1,0 +1,50 @@
+// Expressions with what is known of their types, and PostgreSQL's rules for putting them together.
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "expr/functions/function.h"
+#include "pipeline/sql/relation.h"
+
+namespace freshet::sql {
+
+using expr::SqlType;
+
+struct Typed {
+  ExprPtr value;
+  SqlType type = SqlType::kAny;
+  SqlType element = SqlType::kAny;  // Of an array.
+  bool quoted = false;              // Text in quotes, whose use decides its type.
+
+  static Typed Of(Value constant, SqlType type = SqlType::kAny) {
+    return {expr::MakeLiteral(std::move(constant)), type};
+  }
+  bool is_constant() const { return value->kind == expr::Expr::kLiteral; }
+  const Value& constant() const { return value->literal; }  // Null if it is none.
+  Typed At(ExprPtr other) const { return {std::move(other), type, element, quoted}; }
+};
+
+std::string_view NameOf(SqlType type);
+std::vector<ExprPtr> ValuesOf(std::span<const Typed> list);
+
+// A call on constants becomes its result. One that fails stays, as a CASE may guard it.
+ExprPtr Folded(ExprPtr call);
+// The same, but the failure is given.
+absl::StatusOr<ExprPtr> FoldedOrFailure(ExprPtr call);
+// Of the function that SQL knows by this name.
+ExprPtr SqlCall(std::string_view name, std::vector<ExprPtr> operands);
+
+// Reads a quoted literal as this type. Anything else stays as it is.
+absl::StatusOr<Typed> ReadAs(Typed literal, SqlType type, SqlType element = SqlType::kAny);
+// Brings values that stand in one another's place to one type, as in CASE and UNION.
+absl::StatusOr<Typed> Unify(std::span<Typed> values);
+absl::StatusOr<Typed> CallFunction(const expr::Function& function, std::vector<Typed> arguments);
+// Any operator but a comparison. It has one operand or two.
+absl::StatusOr<Typed> CallOperator(const std::string& name, std::vector<Typed> operands);
+// `[body(item) for item in list]`, or null for a null list.
+ExprPtr ForEachItem(const ExprPtr& list, const ExprPtr& body);
+ExprPtr CurrentItem();
+
+}  // namespace freshet::sql

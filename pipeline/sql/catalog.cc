@@ -1,0 +1,23 @@
+#include "pipeline/sql/catalog.h"
+
+#include <algorithm>
+
+#include "dbsp/value/shape.h"
+
+namespace freshet::sql {
+
+Catalog Catalog::Of(const Spec& spec) {
+  Catalog catalog{.names = spec.TableNames(),
+                  .describe = [&spec](const std::string& name) { return spec.HeadingOf(name); }};
+  std::ranges::copy(spec.ViewNames(), std::back_inserter(catalog.names));
+  return catalog;
+}
+
+std::optional<std::string> Catalog::Find(const std::string& name, bool any_case) const {
+  if (std::ranges::count(names, name) != 0) return name;
+  const auto other = std::ranges::find_if(
+      names, [&](const std::string& each) { return EqualInAnyCase(each, name); });
+  return any_case && other != names.end() ? std::optional(*other) : std::nullopt;
+}
+
+}  // namespace freshet::sql

@@ -1,0 +1,128 @@
+#include "pipeline/sql/definitions.h"
+
+#include <algorithm>
+
+#include "dbsp/value/shape.h"
+#include "expr/json/writer.h"
+#include "pipeline/sql/bind/scope.h"
+#include "pipeline/sql/bind/type_name.h"
+#include "pipeline/sql/statements.h"
+
+namespace freshet::sql {
+namespace {
+
+absl::Status SetKey(const std::vector<std::string>& names, const Syntax& where, TableSpec& table) {
+  if (!table.key.empty()) return where.Refuse("a table has one PRIMARY KEY");
+  for (const std::string& name : names) {
+    const auto column = std::ranges::find_if(table.columns, [&](const Column& each) {
+      return Unmarked(each.path.LeadingNames()[0]) == name;
+    });
+    if (column != table.columns.end()) {
+      column->required = true;
+      table.key.push_back(column->path);
+    } else if (table.closed) {
+      return where.Refuse("the table has no column ", Quote(name));
+    } else {
+      table.key.push_back(Path::Field(Name::Guess(name).AsField().as_text()));
+    }
+  }
+  return absl::OkStatus();
+}
+
+// A rule that would not be kept is refused.
+absl::Status RefuseConstraint(const Syntax& constraint) {
+  const std::string_view kind = constraint.Choice("contype").substr(std::size("CONSTR"));
+  return constraint.Refuse(kind == "FOREIGN" ? "REFERENCES" : kind,
+                           " is not supported; only PRIMARY KEY and NOT NULL are");
+}
+
+absl::Status AddColumn(const Syntax& definition, TableSpec& table) {
+  if (!definition.Is("ColumnDef")) return definition.Unsupported("LIKE in CREATE TABLE");
+  RETURN_IF_ERROR(definition.RefuseAnyOf({{"coll_clause", "COLLATE"}}));
+  const Name name = Name::At(definition, definition.String("colname"));
+  for (const Column& other : table.columns) {
+    if (Unmarked(other.path.LeadingNames()[0]) == name.text)
+      return definition.Refuse("the column ", Quote(name.text), " stands twice");
+  }
+  ASSIGN_OR_RETURN(table.columns.emplace_back(), ColumnOfType(definition["type_name"]));
+  table.columns.back().path = Path::Field(name.AsField().as_text());
+  table.closed = true;
+  for (const Syntax& constraint : definition.List("constraints")) {
+    const std::string_view kind = constraint.Choice("contype");
+    if (kind == "CONSTR_NOTNULL") {
+      table.columns.back().required = true;
+    } else if (kind != "CONSTR_NULL") {
+      RETURN_IF_ERROR(kind == "CONSTR_PRIMARY" ? SetKey({name.text}, constraint, table)
+                                               : RefuseConstraint(constraint));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<TableSpec> TableOf(const Syntax& create) {
+  RETURN_IF_ERROR(create.RefuseAnyOf({{"inh_relations", "INHERITS or PARTITION OF"},
+                                      {"partspec", "PARTITION BY"},
+                                      {"of_typename", "a table OF a type"},
+                                      {"options", "WITH in CREATE TABLE"}}));
+  TableSpec table{create["relation"].String("relname")};
+  for (const Syntax& element : create.List("table_elts")) {
+    if (!element.Is("Constraint")) RETURN_IF_ERROR(AddColumn(element, table));
+  }
+  for (const Syntax& element : create.List("table_elts")) {
+    if (!element.Is("Constraint")) continue;
+    RETURN_IF_ERROR(element.Choice("contype") == "CONSTR_PRIMARY"
+                        ? SetKey(element.Names("keys"), element, table)
+                        : RefuseConstraint(element));
+  }
+  return table;
+}
+
+}  // namespace
+
+bool IsDefinition(const Syntax& statement) {
+  return statement.Is("CreateStmt") || statement.Is("ViewStmt") ||
+         (statement.Is("CreateTableAsStmt") && statement.Choice("objtype") == "OBJECT_MATVIEW");
+}
+
+absl::Status Define(const Syntax& statement, const expr::FunctionTable& functions, Spec& spec) {
+  const bool plain_view = statement.Is("ViewStmt");
+  const Syntax into = statement.Is("CreateTableAsStmt") ? statement["into"] : Syntax();
+  const Syntax target = into ? into["rel"] : statement[plain_view ? "view" : "relation"];
+  if (target.Has("schemaname") && target.String("schemaname") != "public")
+    return target.Unsupported("a schema");
+  const std::string name = target.String("relname");
+  Catalog catalog = Catalog::Of(spec);
+  catalog.functions = &functions;
+  if (catalog.Find(name, false)) {
+    if (!plain_view && statement.Has("if_not_exists")) return absl::OkStatus();
+    if (plain_view && statement.Has("replace"))
+      return target.Refuse("replacing a view is not supported; drop it first");
+  }
+  RETURN_IF_ERROR(target.Blame(CheckNewName(name, catalog.names)));
+  if (statement.Is("CreateStmt")) {
+    ASSIGN_OR_RETURN(TableSpec table, TableOf(statement));
+    spec.tables.push_back(std::move(table));
+    return absl::OkStatus();
+  }
+  ASSIGN_OR_RETURN(const Lowered view,
+                   LowerView(name, statement["query"], catalog,
+                             into ? into.Names("col_names") : statement.Names("aliases")));
+  view.AddTo(spec);
+  return absl::OkStatus();
+}
+
+absl::Status DefineAll(std::string_view sql, const std::string& file,
+                       const expr::FunctionTable& functions, Spec& spec) {
+  ASSIGN_OR_RETURN(const std::vector<Syntax> statements, Parse(sql, {file, 1}));
+  if (statements.empty()) return Invalid(file, ":1: the spec is empty");
+  for (const Syntax& statement : statements) {
+    if (!IsDefinition(statement))
+      return statement.Refuse(
+          statement.FirstWords(),
+          " is not supported in a spec, which holds CREATE TABLE with columns, and CREATE VIEW");
+    RETURN_IF_ERROR(Define(statement, functions, spec));
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace freshet::sql

@@ -1,0 +1,224 @@
+#include "pipeline/sql/session.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "expr/json/writer.h"
+#include "pipeline/sql/bind/scope.h"
+#include "pipeline/sql/definitions.h"
+#include "pipeline/state/field_census.h"
+
+namespace freshet::sql {
+namespace {
+
+// One admitted change for each copy of each row's `old` or `new` document.
+absl::StatusOr<std::vector<Change>> ChangesOf(const dbsp::ZSet& rows, Change::Op op, uint32_t table,
+                                              const Intake& intake) {
+  std::vector<Change> changes;
+  for (const auto& [row, copies] : rows) {
+    const Value* doc = row.Find(op == Change::kDelete ? "old" : "new");
+    if (doc == nullptr) continue;
+    Change change{.op = op, .table = table, .doc = *doc};
+    RETURN_IF_ERROR(intake.Admit(change));
+    changes.insert(changes.end(), copies, change);
+  }
+  return changes;
+}
+
+}  // namespace
+
+std::vector<std::string> Session::FieldsOf(const std::string& name) const {
+  FieldCensus census;
+  for (const dbsp::Row& row : engine_.Read(name).value_or(dbsp::ZSet())) census.Note(row.doc);
+  return census.names();
+}
+
+Catalog Session::CatalogForOnce() const {
+  Catalog catalog = Catalog::Of(engine_.spec());
+  catalog.now = WallClock();
+  catalog.survey = [this, known = std::map<std::string, std::vector<std::string>>()](
+                       const std::string& name) mutable {
+    if (!known.contains(name)) known[name] = FieldsOf(name);
+    return known[name];
+  };
+  return catalog;
+}
+
+absl::StatusOr<StepResult> Session::Widen(Spec wider, Outcome& outcome) {
+  for (const ViewSpec& view : std::span(wider.views).subspan(engine_.spec().views.size())) {
+    std::map<std::string, std::vector<std::string>> fields;
+    for (const ColumnUse& use : view.column_uses) {
+      if (!fields.contains(use.relation)) fields[use.relation] = FieldsOf(use.relation);
+      if (std::optional<std::string> warning = WarningFor(use, fields[use.relation]))
+        outcome.warnings.push_back(*warning);
+    }
+  }
+  const size_t warned = engine_.warnings().size();
+  ASSIGN_OR_RETURN(StepResult step, engine_.Attach(std::move(wider)));
+  std::ranges::copy(std::span(engine_.warnings()).subspan(warned),
+                    std::back_inserter(outcome.warnings));
+  return step;
+}
+
+absl::StatusOr<dbsp::ZSet> Session::RunOnce(const Lowered& query, Outcome& outcome) {
+  Spec wider = engine_.spec();
+  query.AddTo(wider);
+  ASSIGN_OR_RETURN(const StepResult step, Widen(std::move(wider), outcome));
+  outcome.errors = step.errors;
+  ASSIGN_OR_RETURN(dbsp::ZSet content, engine_.Read(kQueryView));
+  RETURN_IF_ERROR(engine_.Detach(kQueryView));
+  return content;
+}
+
+absl::Status Session::Select(const Syntax& statement, Outcome& outcome) {
+  Catalog catalog = CatalogForOnce();
+  ASSIGN_OR_RETURN(const LoweredQuery query, LowerQuery(statement, catalog));
+  ASSIGN_OR_RETURN(const dbsp::ZSet content, RunOnce(query, outcome));
+  outcome.answer = query.AnswerFrom(content);
+  return absl::OkStatus();
+}
+
+// The plan that the query would have by itself.
+absl::Status Session::Explain(const Syntax& statement, Outcome& outcome) {
+  RETURN_IF_ERROR(statement.RefuseAnyOf({{"options", "an option of EXPLAIN"}}));
+  if (!statement["query"].Is("SelectStmt"))
+    return statement.Unsupported("EXPLAIN of anything but a query");
+  Catalog catalog = CatalogForOnce();
+  ASSIGN_OR_RETURN(const Lowered query, LowerView(kQueryView, statement["query"], catalog));
+  Spec wider = engine_.spec();
+  query.AddTo(wider);
+  ASSIGN_OR_RETURN(const std::unique_ptr<Engine> alone,
+                   Engine::Create(std::move(wider), {.views = {kQueryView}}));
+  outcome.plan = alone->Explain();
+  return absl::OkStatus();
+}
+
+absl::Status Session::Create(const Syntax& statement, Outcome& outcome) {
+  Spec wider = engine_.spec();
+  RETURN_IF_ERROR(Define(statement, expr::FunctionTable::BuiltIn(), wider));
+  ASSIGN_OR_RETURN(outcome.step, Widen(std::move(wider), outcome));
+  outcome.summary = statement.Is("CreateStmt") ? "CREATE TABLE" : "CREATE VIEW";
+  return absl::OkStatus();
+}
+
+absl::Status Session::Drop(const Syntax& statement, Outcome& outcome) {
+  const std::string_view kind = statement.Choice("remove_type");
+  const bool of_table = kind == "OBJECT_TABLE";
+  if (!of_table && kind != "OBJECT_VIEW" && kind != "OBJECT_MATVIEW")
+    return statement.Unsupported(statement.FirstWords());
+  if (statement.Choice("behavior") == "DROP_CASCADE") return statement.Unsupported("CASCADE");
+  if (statement.List("objects").size() > 1)
+    return statement.Unsupported("dropping several at once");
+  outcome.summary = of_table ? "DROP TABLE" : "DROP VIEW";
+  const Catalog catalog{of_table ? engine_.spec().TableNames() : engine_.spec().ViewNames()};
+  const Name written = Name::Guess(statement.List("objects")[0].Names("items").back());
+  if (const std::optional<std::string> name = catalog.Find(written.text, written.any_case))
+    return statement.Blame(engine_.Detach(*name));
+  return statement.Has("missing_ok") ? absl::OkStatus()
+                                     : statement.Refuse(UnknownName(of_table ? "table" : "view",
+                                                                    written.text, catalog.names));
+}
+
+// Keys are checked once all the rows have changed, so that they may swap.
+absl::Status Session::Apply(uint32_t table, const dbsp::ZSet& rows, Outcome& outcome) {
+  const Intake& intake = engine_.tables()[table];
+  ASSIGN_OR_RETURN(std::vector<Change> changes, ChangesOf(rows, Change::kDelete, table, intake));
+  ASSIGN_OR_RETURN(const std::vector<Change> added,
+                   ChangesOf(rows, Change::kUpsert, table, intake));
+  std::set<Value, ValueLess> freed;
+  std::set<Value, ValueLess> taken;
+  for (const Change& change : changes) freed.insert(change.key);
+  for (const Change& change : added) {
+    if (change.keyed && (!taken.insert(change.key).second ||
+                         (engine_.Holds(table, change.key) && !freed.contains(change.key))))
+      return Invalid("duplicate key: ", Excerpt(Value::List(KeyParts(change.key))),
+                     " is already in ", Quote(intake.spec().name));
+  }
+  changes.insert(changes.end(), added.begin(), added.end());
+  for (size_t i = 0; transaction_ && i < changes.size(); ++i) {
+    transaction_->done.push_back(changes[i]);
+    transaction_->undo.emplace_back(changes[i]).op =
+        changes[i].op == Change::kDelete ? Change::kUpsert : Change::kDelete;
+  }
+  engine_.Stage(changes);
+  ASSIGN_OR_RETURN(StepResult step, engine_.Step());
+  if (!transaction_) outcome.step = std::move(step);
+  return absl::OkStatus();
+}
+
+absl::Status Session::Modify(const Syntax& statement, Outcome& outcome) {
+  const Syntax target = statement["relation"];
+  Catalog catalog = CatalogForOnce();
+  const std::string written = target.String("relname");
+  const std::optional<std::string> name = catalog.Find(written, !target.IsQuoted());
+  if (!name) return target.Refuse(UnknownName("table", written, engine_.spec().TableNames()));
+  const std::optional<uint32_t> table = engine_.FindTable(*name);
+  if (!table) return target.Refuse(Quote(*name), " is a view; change the tables that it reads");
+  ASSIGN_OR_RETURN(const Lowered query, LowerChange(statement, *name, catalog));
+  ASSIGN_OR_RETURN(const dbsp::ZSet rows, RunOnce(query, outcome));
+  if (!outcome.errors.empty()) return statement.Refuse(outcome.errors[0].message);
+  RETURN_IF_ERROR(statement.Blame(Apply(*table, rows, outcome)));
+  int64_t count = 0;
+  for (const dbsp::Row& row : rows) count += row.weight;
+  outcome.summary = Cat(statement.FirstWords().substr(0, std::size("INSERT") - 1), " ", count);
+  return absl::OkStatus();
+}
+
+// Each statement of a transaction is a step, so that the next can read it. At the end they are
+// taken back, and a commit makes them again as one.
+absl::Status Session::Transact(const Syntax& statement, Outcome& outcome) {
+  const std::string_view kind = statement.Choice("kind");
+  const bool begins = kind == "TRANS_STMT_BEGIN" || kind == "TRANS_STMT_START";
+  if (!begins && kind != "TRANS_STMT_COMMIT" && kind != "TRANS_STMT_ROLLBACK")
+    return statement.Unsupported(statement.FirstWords());
+  RETURN_IF_ERROR(
+      statement.RefuseAnyOf({{"options", "a transaction mode"}, {"chain", "AND CHAIN"}}));
+  outcome.summary = begins ? "BEGIN" : kind.substr(std::size("TRANS_STMT"));
+  if (begins == in_transaction()) {
+    outcome.warnings.emplace_back(begins ? "a transaction is already open"
+                                         : "no transaction is open");
+    return absl::OkStatus();
+  }
+  std::optional<Transaction> ended =
+      std::exchange(transaction_, begins ? std::optional(Transaction{}) : std::nullopt);
+  if (begins) return absl::OkStatus();
+  std::ranges::reverse(ended->undo);
+  engine_.Stage(ended->undo);
+  RETURN_IF_ERROR(engine_.Step().status());
+  if (ended->failed) outcome.summary = "ROLLBACK";
+  if (outcome.summary == "ROLLBACK") return absl::OkStatus();
+  engine_.Stage(ended->done);
+  ASSIGN_OR_RETURN(outcome.step, engine_.Step());
+  return absl::OkStatus();
+}
+
+absl::Status Session::Dispatch(const Syntax& statement, Outcome& outcome) {
+  if (statement.Is("TransactionStmt")) return Transact(statement, outcome);
+  if (transaction_ && transaction_->failed)
+    return statement.Refuse("the transaction has failed; end it with ROLLBACK");
+  if (statement.Is("SelectStmt")) return Select(statement, outcome);
+  if (statement.Is("ExplainStmt")) return Explain(statement, outcome);
+  if (statement.Is("InsertStmt") || statement.Is("UpdateStmt") || statement.Is("DeleteStmt"))
+    return Modify(statement, outcome);
+  if (statement.Is("CreateTableAsStmt") && !IsDefinition(statement))
+    return statement.Unsupported("CREATE TABLE AS");
+  if (!IsDefinition(statement) && !statement.Is("DropStmt"))
+    return statement.Unsupported(statement.FirstWords());
+  if (transaction_) return statement.Unsupported(statement.FirstWords(), " within a transaction");
+  return statement.Is("DropStmt") ? Drop(statement, outcome) : Create(statement, outcome);
+}
+
+void Session::FailTransaction() {
+  if (transaction_) transaction_->failed = true;
+}
+
+absl::StatusOr<Outcome> Session::Execute(const Syntax& statement) {
+  Outcome outcome;
+  const absl::Status status = Dispatch(statement, outcome);
+  if (!status.ok() || !outcome.errors.empty()) FailTransaction();
+  RETURN_IF_ERROR(status);
+  return outcome;
+}
+
+}  // namespace freshet::sql

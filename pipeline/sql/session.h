@@ -1,0 +1,58 @@
+// An engine that is told what to do in SQL, a statement at a time.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "pipeline/engine.h"
+#include "pipeline/sql/statements.h"
+
+namespace freshet::sql {
+
+struct Outcome {
+  std::string summary;  // Such as `DELETE 2`.
+  std::optional<Answer> answer;
+  std::string plan;
+  std::optional<StepResult> step;  // What it did to the views. In a transaction, COMMIT has all.
+  std::vector<Error> errors;       // The rows that an answer leaves out.
+  std::vector<std::string> warnings;
+};
+
+// A statement that fails changes nothing. In a transaction, it leaves only ROLLBACK open.
+class Session {
+ public:
+  // The engine must be attachable, and outlive the session.
+  explicit Session(Engine& engine) : engine_(engine) {}
+  bool in_transaction() const { return transaction_.has_value(); }
+  void FailTransaction();
+
+  absl::StatusOr<Outcome> Execute(const Syntax& statement);
+  // The fields that the documents of a table or view have now.
+  std::vector<std::string> FieldsOf(const std::string& name) const;
+
+ private:
+  struct Transaction {
+    std::vector<Change> done;
+    std::vector<Change> undo;  // To be applied last first.
+    bool failed = false;
+  };
+
+  absl::Status Dispatch(const Syntax& statement, Outcome& outcome);
+  Catalog CatalogForOnce() const;
+  absl::StatusOr<StepResult> Widen(Spec wider, Outcome& outcome);
+  absl::StatusOr<dbsp::ZSet> RunOnce(const Lowered& query, Outcome& outcome);
+
+  absl::Status Select(const Syntax& statement, Outcome& outcome);
+  absl::Status Explain(const Syntax& statement, Outcome& outcome);
+  absl::Status Create(const Syntax& statement, Outcome& outcome);
+  absl::Status Drop(const Syntax& statement, Outcome& outcome);
+  absl::Status Modify(const Syntax& statement, Outcome& outcome);
+  absl::Status Apply(uint32_t table, const dbsp::ZSet& rows, Outcome& outcome);
+  absl::Status Transact(const Syntax& statement, Outcome& outcome);
+
+  Engine& engine_;
+  std::optional<Transaction> transaction_;
+};
+
+}  // namespace freshet::sql
