@@ -1,6 +1,7 @@
 find_package(CLI11 REQUIRED)
+pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(freshet ${sources})
 target_compile_definitions(freshet PRIVATE FRESHET_VERSION="${PROJECT_VERSION}")
-target_link_libraries(freshet PRIVATE freshet_allocator freshet_connectors CLI11::CLI11)
+target_link_libraries(freshet PRIVATE freshet_allocator freshet_connectors CLI11::CLI11 PkgConfig::EDIT)

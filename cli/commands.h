@@ -14,6 +14,8 @@ enum ExitStatus : uint8_t { kDone = 0, kFailed = 1, kWrongUsage = 2, kDoneWithEr
 struct Arguments {
   std::string spec;
   std::vector<std::string> inputs;
+  std::string query;
+  std::vector<std::string> keys;
   std::vector<std::string> views;
   std::string format;
   std::string output;
@@ -26,9 +28,13 @@ struct Arguments {
   bool strict = false;
   bool follow = false;
   bool analyze = false;
+  bool watch = false;
+  bool raw_csv = false;
 };
 
 ExitStatus RunCommand(const Arguments& arguments);
+ExitStatus QueryCommand(const Arguments& arguments);
+ExitStatus ShellCommand(const Arguments& arguments);
 ExitStatus CheckCommand(const Arguments& arguments);
 ExitStatus ExplainCommand(const Arguments& arguments);
 ExitStatus VerifyCommand(const Arguments& arguments);

@@ -5,6 +5,7 @@
 
 #include <iostream>
 
+#include "connectors/formats/terminal.h"
 #include "expr/json/writer.h"
 
 namespace freshet::cli {
@@ -24,7 +25,7 @@ void Console::EraseProgress() {
 
 void Console::Say(const std::string& message) {
   EraseProgress();
-  std::cerr << Cat("freshet: ", message, "\n");
+  std::cerr << Cat("freshet: ", EscapeControls(message, Lines::kKeep), "\n");
 }
 
 bool Console::MaySpeakOf(const std::string& subject) {

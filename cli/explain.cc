@@ -1,7 +1,6 @@
 #include <unistd.h>
 
-#include <iostream>
-
+#include "cli/answers.h"
 #include "cli/job.h"
 #include "connectors/file/line_sink.h"
 
@@ -24,10 +23,8 @@ absl::StatusOr<ExitStatus> ExplainPlan(const Arguments& arguments, Console& cons
     LineSink silent(STDOUT_FILENO, {.deltas = false});
     ASSIGN_OR_RETURN(summary, RunInputs(arguments, *engine, silent, console));
   }
-  if (!(std::cout << engine->Explain(format, arguments.analyze) << std::flush) && errno != EPIPE) {
-    return absl::UnavailableError("cannot write the output");
-  }
-  return Conclude(summary, *engine, console);
+  RETURN_IF_ERROR(PrintText(engine->Explain(format, arguments.analyze)));
+  return Conclude(summary, engine->held_error_count(), console);
 }
 
 }  // namespace

@@ -1,11 +1,14 @@
 #include "cli/job.h"
 
+#include <absl/strings/str_split.h>
+
 #include <csignal>
 #include <filesystem>
 #include <random>
 
 #include "connectors/file/file_source.h"
 #include "expr/json/writer.h"
+#include "expr/syntax.h"
 
 namespace freshet::cli {
 namespace {
@@ -14,12 +17,12 @@ std::atomic<bool> stop_requested = false;
 
 // The first signal asks for a clean end, and a second one kills.
 void HandleSignals() {
+  stop_requested = false;
   struct sigaction action {};
   action.sa_handler = [](int /*signal*/) { stop_requested = true; };
   action.sa_flags = SA_RESETHAND | SA_RESTART;
   sigaction(SIGINT, &action, nullptr);
   sigaction(SIGTERM, &action, nullptr);
-  std::signal(SIGPIPE, SIG_IGN);
 }
 
 absl::StatusOr<Format> FormatOf(const Arguments& arguments, const FileSourceOptions& input) {
@@ -66,6 +69,11 @@ absl::StatusOr<FileSourceOptions> ParseInput(const std::string& written, const A
 absl::StatusOr<std::unique_ptr<Engine>> StartEngine(const Arguments& arguments,
                                                     EngineOptions options, Console& console) {
   ASSIGN_OR_RETURN(Spec spec, Spec::Load(arguments.spec));
+  return StartEngine(std::move(spec), arguments, std::move(options), console);
+}
+
+absl::StatusOr<std::unique_ptr<Engine>> StartEngine(Spec spec, const Arguments& arguments,
+                                                    EngineOptions options, Console& console) {
   options.views = arguments.views;
   options.complete_changes = true;
   options.seed = arguments.seed ? *arguments.seed : std::random_device()();
@@ -75,6 +83,49 @@ absl::StatusOr<std::unique_ptr<Engine>> StartEngine(const Arguments& arguments,
   for (const std::string& warning : engine->warnings()) console.OnWarning(warning);
   return engine;
 }
+
+Engine& KeepUntilExit(std::unique_ptr<Engine> engine) {
+  static Engine* volatile kept = nullptr;  // So that it is no leak.
+  kept = engine.release();
+  return *kept;
+}
+
+std::optional<std::string> TableOfInput(const std::string& input) {
+  const size_t equals = input.find('=');
+  if (std::error_code unused; equals == input.npos || std::filesystem::exists(input, unused))
+    return std::nullopt;
+  return input.substr(0, equals);
+}
+
+absl::Status AddTablesOfInputs(const Arguments& arguments, Spec& spec) {
+  const auto table_named = [&](const std::string& name) -> absl::StatusOr<TableSpec*> {
+    if (const auto known = std::ranges::find(spec.tables, name, &TableSpec::name);
+        known != spec.tables.end())
+      return &*known;
+    RETURN_IF_ERROR(CheckNewName(name, spec.ViewNames()));
+    return &spec.tables.emplace_back(name);
+  };
+  for (const std::string& input : arguments.inputs) {
+    if (const std::optional<std::string> name = TableOfInput(input))
+      RETURN_IF_ERROR(table_named(*name).status());
+  }
+  for (const std::string& key : arguments.keys) {
+    const size_t equals = key.find('=');
+    if (equals == key.npos)
+      return Invalid("--key ", key, ": write TABLE=FIELD, or TABLE=FIELD,FIELD");
+    ASSIGN_OR_RETURN(TableSpec * table, table_named(key.substr(0, equals)));
+    if (!table->key.empty()) return Invalid("--key ", key, ": the table has a key already");
+    for (const absl::string_view part : absl::StrSplit(key.substr(equals + 1), ',')) {
+      ASSIGN_OR_RETURN(
+          table->key.emplace_back(),
+          expr::ParseFieldOrPath(
+              Located::From(Value::Text({part.data(), part.size()}), {"--key", 1}), "a key"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+bool WasInterrupted() { return stop_requested; }
 
 absl::StatusOr<RunSummary> RunInputs(const Arguments& arguments, Engine& engine, Sink& sink,
                                      Console& console, bool whole_documents) {
@@ -95,10 +146,10 @@ absl::StatusOr<RunSummary> RunInputs(const Arguments& arguments, Engine& engine,
   return summary;
 }
 
-ExitStatus Conclude(const RunSummary& summary, const Engine& engine, Console& console) {
-  if (summary.rejected_records == 0 && engine.held_error_count() == 0) return kDone;
+ExitStatus Conclude(const RunSummary& summary, int64_t failing_documents, Console& console) {
+  if (summary.rejected_records == 0 && failing_documents == 0) return kDone;
   console.Say(Cat("done, with ", Count(summary.rejected_records, "record"), " rejected and ",
-                  Count(engine.held_error_count(), "document"), " still in error"));
+                  Count(failing_documents, "document"), " still in error"));
   return kDoneWithErrors;
 }
 

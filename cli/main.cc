@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <csignal>
 #include <iostream>
 
 #include "cli/commands.h"
@@ -12,7 +13,7 @@ namespace {
 CLI::App& AddCommand(CLI::App& app, const std::string& name, const std::string& summary,
                      Arguments& arguments) {
   CLI::App& command = *app.add_subcommand(name, summary);
-  command.add_option("SPEC", arguments.spec, "The tables and views, in YAML or JSON")
+  command.add_option("SPEC", arguments.spec, "The tables and views, in YAML, JSON or SQL")
       ->required()
       ->type_name("");
   return command;
@@ -33,9 +34,6 @@ void AddInputOptions(CLI::App& command, Arguments& arguments) {
       .add_option("INPUT", arguments.inputs,
                   "FILE of changes, TABLE=FILE of documents, or - for stdin (the default)")
       ->type_name("");
-  command.add_option("--view", arguments.views, "Only this view and what it needs; repeatable")
-      ->allow_extra_args(false)
-      ->type_name("NAME");
   command.add_option("--format", arguments.format, "The format of every input")
       ->type_name("changes|json");
   command.add_option("--batch", arguments.batch, "End a step at this many changes (default 10000)")
@@ -59,6 +57,28 @@ void AddInputOptions(CLI::App& command, Arguments& arguments) {
       ->type_name("N");
 }
 
+void AddViewOptions(CLI::App& command, Arguments& arguments) {
+  AddInputOptions(command, arguments);
+  command.add_option("--view", arguments.views, "Only this view and what it needs; repeatable")
+      ->allow_extra_args(false)
+      ->type_name("NAME");
+}
+
+void AddQueryOptions(CLI::App& command, const std::string& default_output, Arguments& arguments) {
+  AddInputOptions(command, arguments);
+  command
+      .add_option("--key", arguments.keys, "The key of a table that no spec declares; repeatable")
+      ->allow_extra_args(false)
+      ->type_name("TABLE=FIELD,...");
+  command
+      .add_option("--output", arguments.output,
+                  "How to print answers (default " + default_output + ")")
+      ->check(CLI::IsMember({"table", "csv", "jsonl"}).description(""))
+      ->type_name("table|csv|jsonl");
+  command.add_flag("--raw-csv", arguments.raw_csv,
+                   "Put no ' before text that a spreadsheet would run as a formula");
+}
+
 int Main(int argc, char** argv) {
   CLI::App app("Freshet keeps views up to date over a stream of changes.", "freshet");
   app.set_version_flag("--version", "freshet " FRESHET_VERSION);
@@ -66,17 +86,31 @@ int Main(int argc, char** argv) {
   Arguments arguments;
 
   CLI::App& run = AddCommand(app, "run", "Maintain the views and print their deltas", arguments);
-  AddInputOptions(run, arguments);
+  AddViewOptions(run, arguments);
   run.add_option("--output", arguments.output, "What to print (default deltas)")
       ->check(CLI::IsMember({"deltas", "snapshot", "zset"}).description(""))
       ->type_name("deltas|snapshot|zset");
   run.add_flag("--marks", arguments.marks, "Wrap each step in begin and commit lines");
   run.add_flag("--follow", arguments.follow, "Keep reading files as they grow");
 
+  CLI::App& query = *app.add_subcommand("query", "Answer one query over files");
+  query.add_option("QUERY", arguments.query, "A SELECT, or a YAML list of ops")
+      ->required()
+      ->type_name("");
+  AddQueryOptions(query, "a table on a terminal, else jsonl", arguments);
+  query.add_option("--spec", arguments.spec, "Tables and views that the query may read")
+      ->type_name("SPEC");
+  query.add_flag("--watch", arguments.watch, "Keep reading, and redraw the answer as it changes");
+
+  CLI::App& shell = *app.add_subcommand("shell", "An interactive SQL prompt");
+  AddQueryOptions(shell, "table", arguments);
+  shell.get_option("INPUT")->description(
+      "A SPEC first, if any; then each FILE of changes or TABLE=FILE of documents");
+
   const CLI::App& check = AddCommand(app, "check", "Validate a spec", arguments);
 
   CLI::App& explain = AddCommand(app, "explain", "Print the plan", arguments);
-  AddInputOptions(explain, arguments);
+  AddViewOptions(explain, arguments);
   explain.add_option("--output", arguments.output, "How to print it (default text)")
       ->check(CLI::IsMember({"text", "dot", "json"}).description(""))
       ->type_name("text|dot|json");
@@ -84,14 +118,24 @@ int Main(int argc, char** argv) {
 
   CLI::App& verify =
       AddCommand(app, "verify", "Compare every step with a from-scratch evaluation", arguments);
-  AddInputOptions(verify, arguments);
+  AddViewOptions(verify, arguments);
 
+  // A query may start as a flag does, with a comment or a list's dash. No flag holds a space.
+  std::vector<std::string> words(std::make_reverse_iterator(argv + argc),
+                                 std::make_reverse_iterator(argv + 1));
+  for (std::string& word : words) {
+    const size_t space = word.find_first_of(" \n");
+    if (word.starts_with('-') && space < word.find('=')) word.insert(0, " ");
+  }
   try {
-    app.parse(argc, argv);
+    app.parse(words);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? kDone : kWrongUsage;
   }
+  std::signal(SIGPIPE, SIG_IGN);
   if (run.parsed()) return RunCommand(arguments);
+  if (query.parsed()) return QueryCommand(arguments);
+  if (shell.parsed()) return ShellCommand(arguments);
   if (check.parsed()) return CheckCommand(arguments);
   if (explain.parsed()) return ExplainCommand(arguments);
   if (verify.parsed()) return VerifyCommand(arguments);

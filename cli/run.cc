@@ -23,8 +23,6 @@ absl::StatusOr<ExitStatus> Maintain(Arguments arguments, Console& console) {
   if (lines.marks && snapshot)
     return Invalid("--marks does not go with --output snapshot, which has no steps");
 
-  // The process is about to end, and freeing millions of documents one by one takes time.
-  static const Engine* volatile kept_until_exit = nullptr;
   ASSIGN_OR_RETURN(
       std::unique_ptr<Engine> engine,
       StartEngine(arguments, {.readable = snapshot, .with_zsets = lines.zsets}, console));
@@ -36,8 +34,7 @@ absl::StatusOr<ExitStatus> Maintain(Arguments arguments, Console& console) {
     ASSIGN_OR_RETURN(const dbsp::ZSet content, engine->Read(view));
     RETURN_IF_ERROR(sink.WriteDocuments(content));
   }
-  kept_until_exit = engine.release();
-  return Conclude(summary, *kept_until_exit, console);
+  return Conclude(summary, KeepUntilExit(std::move(engine)).held_error_count(), console);
 }
 
 }  // namespace

@@ -28,7 +28,7 @@ absl::StatusOr<ExitStatus> VerifySteps(const Arguments& arguments, Console& cons
   console.Say(Cat("verified ", Count(summary.steps, "step"), " of ",
                   Count(summary.changes, "change"),
                   ": each view equals its from-scratch evaluation"));
-  return Conclude(summary, *engine, console);
+  return Conclude(summary, engine->held_error_count(), console);
 }
 
 }  // namespace

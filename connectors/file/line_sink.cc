@@ -6,6 +6,8 @@
 #include <cerrno>
 #include <cstring>
 
+#include "connectors/formats/terminal.h"
+
 namespace freshet {
 namespace {
 
@@ -18,6 +20,9 @@ std::string DeltaStart(int64_t step, std::string_view view, std::string_view op,
 }
 
 }  // namespace
+
+LineSink::LineSink(int descriptor, Options options)
+    : descriptor_(descriptor), on_terminal_(isatty(descriptor) != 0), options_(options) {}
 
 absl::Status LineSink::Write(const StepResult& result) {
   if (options_.marks) buffer_.Raw(Cat(R"({"step":)", result.step, ",\"op\":\"begin\"}\n"));
@@ -95,12 +100,19 @@ absl::Status LineSink::FlushIfFull() {
 }
 
 absl::Status LineSink::Flush() {
-  for (std::string_view rest = buffer_.text(); !rest.empty();) {
-    const ssize_t count = write(descriptor_, rest.data(), rest.size());
+  RETURN_IF_ERROR(on_terminal_ ? WriteAll(descriptor_, EscapeControls(buffer_.text(), Lines::kKeep))
+                               : WriteAll(descriptor_, buffer_.text()));
+  buffer_.Clear();
+  return absl::OkStatus();
+}
+
+absl::Status WriteAll(int descriptor, std::string_view bytes) {
+  for (std::string_view rest = bytes; !rest.empty();) {
+    const ssize_t count = write(descriptor, rest.data(), rest.size());
     if (count >= 0) {
       rest.remove_prefix(count);
     } else if (errno == EAGAIN) {
-      pollfd writable{descriptor_, POLLOUT, 0};
+      pollfd writable{descriptor, POLLOUT, 0};
       poll(&writable, 1, -1);
     } else if (errno == EPIPE) {
       return absl::CancelledError("the output was closed");
@@ -108,7 +120,6 @@ absl::Status LineSink::Flush() {
       return absl::UnavailableError(Cat("cannot write the output: ", std::strerror(errno)));
     }
   }
-  buffer_.Clear();
   return absl::OkStatus();
 }
 

@@ -6,6 +6,9 @@
 
 namespace freshet {
 
+// absl::CancelledError if nobody reads any more.
+absl::Status WriteAll(int descriptor, std::string_view bytes);
+
 class LineSink final : public Sink {
  public:
   struct Options {
@@ -16,10 +19,11 @@ class LineSink final : public Sink {
   };
 
   // The descriptor stays the caller's. SIGPIPE should be ignored.
-  LineSink(int descriptor, Options options) : descriptor_(descriptor), options_(options) {}
+  LineSink(int descriptor, Options options);
 
   absl::Status Write(const StepResult& result) override;
   absl::Status WriteRejected(int64_t step, const Error& error) override;
+  absl::Status Flush() override;
   int64_t acknowledged_step() const override { return written_step_; }
 
   // One line for each copy of each document.
@@ -30,9 +34,9 @@ class LineSink final : public Sink {
   absl::Status WriteDeltas(std::string_view start, std::span<const Delta> deltas, bool keyed);
   absl::Status WriteErrors(int64_t step, std::string_view op, std::span<const Error> errors);
   absl::Status FlushIfFull();
-  absl::Status Flush();
 
   int descriptor_;
+  bool on_terminal_;
   Options options_;
   JsonBuffer buffer_;
   int64_t written_step_ = 0;

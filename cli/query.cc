@@ -1,0 +1,203 @@
+#include <absl/strings/ascii.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "cli/answers.h"
+#include "cli/job.h"
+#include "connectors/file/line_sink.h"
+#include "dbsp/value/shape.h"
+#include "expr/json/writer.h"
+#include "pipeline/spec/yaml.h"
+#include "pipeline/sql/session.h"
+
+namespace freshet::cli {
+namespace {
+
+using ToAnswer = std::function<sql::Answer(const dbsp::ZSet&)>;
+
+// An input may hold other tables than the query's. Unless it is watched, a query's errors are
+// those that are left at the end.
+class QueryConsole : public Console {
+ public:
+  explicit QueryConsole(const Engine& engine) : engine_(engine) {}
+
+  void OnStep(const StepResult& result) override {
+    if (engine_.held_error_count() > 0 && is_live_) Console::OnStep(result);
+  }
+  void OnSnapshotEnd(const Source& /*source*/) override {}
+  void OnUnknownTable(const std::string& name, const std::string& warning) override {
+    const auto is_meant = [&](const std::string& table) {
+      return EqualInAnyCase(name, table) || LooksLikeTypo(name, table);
+    };
+    if (std::ranges::any_of(engine_.spec().TableNames(), is_meant)) OnWarning(warning);
+  }
+
+ protected:
+  const Engine& engine_;
+  bool is_live_ = false;
+};
+
+// Draws the answer when the input pauses, and now and then while it does not.
+class Watcher final : public QueryConsole, public Sink {
+ public:
+  Watcher(const Engine& engine, const Arguments& arguments, ToAnswer to_answer)
+      : QueryConsole(engine), arguments_(arguments), to_answer_(std::move(to_answer)) {
+    is_live_ = true;
+  }
+
+  absl::Status Write(const StepResult& result) override {
+    step_ = result.step;
+    stale_ |= !result.views.empty();
+    return Clock::now() < next_drawing_ ? absl::OkStatus() : Flush();
+  }
+  int64_t acknowledged_step() const override { return step_; }
+  void OnProgress(const RunSummary& /*so_far*/) override {}
+
+  absl::Status Flush() override {
+    if (!std::exchange(stale_, false)) return absl::OkStatus();
+    const Clock::time_point start = Clock::now();
+    ASSIGN_OR_RETURN(const dbsp::ZSet content, engine_.Read(sql::kQueryView));
+    RETURN_IF_ERROR(RedrawAnswer(to_answer_(content), arguments_));
+    // So that drawing takes no more than a fifth of the time.
+    next_drawing_ = Clock::now() + std::max<Clock::duration>(kPause, 4 * (Clock::now() - start));
+    return absl::OkStatus();
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  static constexpr std::chrono::milliseconds kPause{200};
+
+  const Arguments& arguments_;
+  ToAnswer to_answer_;
+  int64_t step_ = 0;
+  bool stale_ = true;
+  Clock::time_point next_drawing_ = Clock::now() + kPause;
+};
+
+absl::StatusOr<RunSummary> ReadInputs(Arguments arguments, Engine& engine) {
+  if (engine.tables().empty() && arguments.inputs.empty()) {
+    RETURN_IF_ERROR(engine.Step().status());
+    return RunSummary();
+  }
+  arguments.batch = arguments.batch.value_or(INT64_MAX);
+  QueryConsole console(engine);
+  LineSink silent(STDOUT_FILENO, {.deltas = false});
+  absl::StatusOr<RunSummary> summary = RunInputs(arguments, engine, silent, console);
+  if (absl::IsAborted(summary.status())) console.Console::OnStep({.errors = engine.HeldErrors()});
+  if (summary.ok() && WasInterrupted())
+    return absl::AbortedError("interrupted before the end of the input");
+  return summary;
+}
+
+absl::StatusOr<ExitStatus> AnswerAsItStreams(Arguments arguments, Spec spec,
+                                             const ToAnswer& to_answer, Console& console) {
+  arguments.views = {sql::kQueryView};
+  ASSIGN_OR_RETURN(std::unique_ptr<Engine> started,
+                   StartEngine(std::move(spec), arguments, {}, console));
+  Engine& engine = KeepUntilExit(std::move(started));
+  RunSummary summary;
+  if (arguments.watch) {
+    arguments.follow = true;
+    Watcher watcher(engine, arguments, to_answer);
+    ASSIGN_OR_RETURN(const StepResult first, engine.Step());
+    watcher.OnStep(first);
+    ASSIGN_OR_RETURN(summary, RunInputs(arguments, engine, watcher, watcher));
+    RETURN_IF_ERROR(watcher.Flush());
+  } else {
+    ASSIGN_OR_RETURN(summary, ReadInputs(arguments, engine));
+    ASSIGN_OR_RETURN(const dbsp::ZSet content, engine.Read(sql::kQueryView));
+    RETURN_IF_ERROR(PrintAnswer(to_answer(content), arguments));
+    console.OnStep({.errors = engine.HeldErrors()});
+  }
+  return Conclude(summary, engine.held_error_count(), console);
+}
+
+// For a query whose names only the documents can settle.
+absl::StatusOr<ExitStatus> AnswerOnceLoaded(const Arguments& arguments, Spec spec,
+                                            const sql::Syntax& select, Console& console) {
+  ASSIGN_OR_RETURN(std::unique_ptr<Engine> started,
+                   StartEngine(std::move(spec), arguments, {.attachable = true}, console));
+  Engine& engine = KeepUntilExit(std::move(started));
+  ASSIGN_OR_RETURN(const RunSummary summary, ReadInputs(arguments, engine));
+  ASSIGN_OR_RETURN(const sql::Outcome outcome, sql::Session(engine).Execute(select));
+  for (const std::string& warning : outcome.warnings) console.OnWarning(warning);
+  std::vector<Error> errors = engine.HeldErrors();
+  errors.insert(errors.end(), outcome.errors.begin(), outcome.errors.end());
+  console.OnStep({.errors = errors});
+  if (arguments.strict && !errors.empty())
+    return absl::AbortedError("stopped at the first failing document");
+  RETURN_IF_ERROR(PrintAnswer(*outcome.answer, arguments));
+  int64_t failing = 0;
+  for (const Error& error : errors) failing += error.copies;
+  return Conclude(summary, failing, console);
+}
+
+// The list's inputs are all the tables, in their order.
+absl::StatusOr<ExitStatus> AnswerOps(const Arguments& arguments, const Spec& tables,
+                                     Console& console) {
+  ASSIGN_OR_RETURN(
+      const Located ops,
+      ParseYaml(arguments.query.substr(arguments.query.starts_with(" -") ? 1 : 0), "query"));
+  if (tables.tables.empty())
+    return Invalid("say which table the ops read: give an input as TABLE=FILE");
+  std::vector<Value> inputs;
+  for (const std::string& name : tables.TableNames()) inputs.push_back(Value::Text(name));
+  Located view =
+      Located::From(MakeObject({{"inputs", Value::List(inputs)}, {"ops", kNull}}), ops.place);
+  view.items.back() = ops;
+  ASSIGN_OR_RETURN(Spec spec, tables.WithView(sql::kQueryView, view));
+  const auto to_answer = [](const dbsp::ZSet& content) {
+    std::vector<Value> rows;
+    for (const auto& [doc, copies] : content) rows.insert(rows.end(), copies, doc);
+    return sql::AnswerOf(std::move(rows));
+  };
+  return AnswerAsItStreams(arguments, std::move(spec), to_answer, console);
+}
+
+bool IsOpsList(const std::string& query) {
+  const absl::string_view text = absl::StripLeadingAsciiWhitespace(query);
+  return !text.empty() &&
+         (text[0] == '[' || text[0] == '{' || (text[0] == '-' && text.substr(0, 2) != "--"));
+}
+
+absl::StatusOr<ExitStatus> AnswerQuery(const Arguments& arguments, Console& console) {
+  ASSIGN_OR_RETURN(Spec spec, arguments.spec.empty() ? Spec() : Spec::Load(arguments.spec));
+  RETURN_IF_ERROR(AddTablesOfInputs(arguments, spec));
+  if (IsOpsList(arguments.query)) return AnswerOps(arguments, spec, console);
+
+  ASSIGN_OR_RETURN(const sql::Syntax select, sql::ParseQuery(arguments.query, {"query", 1}));
+  // A file of changes may hold any table.
+  const auto names_its_table = [](const std::string& input) {
+    return TableOfInput(input).has_value();
+  };
+  if (arguments.inputs.empty() || !std::ranges::all_of(arguments.inputs, names_its_table)) {
+    for (const std::string& name : sql::RelationsNamed(select)) {
+      if (sql::Catalog::Of(spec).Find(name, true) || !arguments.spec.empty()) continue;
+      spec.tables.push_back({name});
+      if (isatty(STDERR_FILENO) != 0 && arguments.format != "json")
+        console.Say(Cat(Quote(name),
+                        " has no key, so each upsert adds a row; give it one as in --key ", name,
+                        "=id"));
+    }
+  }
+  sql::Catalog catalog = sql::Catalog::Of(spec);
+  if (!arguments.watch) catalog.now = WallClock();
+  const absl::StatusOr<sql::LoweredQuery> query = sql::LowerQuery(select, catalog);
+  if (catalog.wants_survey && !arguments.watch)
+    return AnswerOnceLoaded(arguments, std::move(spec), select, console);
+  RETURN_IF_ERROR(query.status());
+  query->AddTo(spec);
+  return AnswerAsItStreams(
+      arguments, std::move(spec),
+      [&](const dbsp::ZSet& content) { return query->AnswerFrom(content); }, console);
+}
+
+}  // namespace
+
+ExitStatus QueryCommand(const Arguments& arguments) {
+  Console console;
+  return ExitStatusOf(AnswerQuery(arguments, console), console);
+}
+
+}  // namespace freshet::cli
