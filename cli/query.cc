@@ -23,7 +23,7 @@ class QueryConsole : public Console {
   explicit QueryConsole(const Engine& engine) : engine_(engine) {}
 
   void OnStep(const StepResult& result) override {
-    if (engine_.held_error_count() > 0 && is_live_) Console::OnStep(result);
+    if (is_live_) Console::OnStep(result);
   }
   void OnSnapshotEnd(const Source& /*source*/) override {}
   void OnUnknownTable(const std::string& name, const std::string& warning) override {
@@ -57,7 +57,7 @@ class Watcher final : public QueryConsole, public Sink {
   absl::Status Flush() override {
     if (!std::exchange(stale_, false)) return absl::OkStatus();
     const Clock::time_point start = Clock::now();
-    ASSIGN_OR_RETURN(const dbsp::ZSet content, engine_.Read(sql::kQueryView));
+    ASSIGN_OR_RETURN(const dbsp::ZSet content, engine_.Read(kQueryView));
     RETURN_IF_ERROR(RedrawAnswer(to_answer_(content), arguments_));
     // So that drawing takes no more than a fifth of the time.
     next_drawing_ = Clock::now() + std::max<Clock::duration>(kPause, 4 * (Clock::now() - start));
@@ -92,7 +92,7 @@ absl::StatusOr<RunSummary> ReadInputs(Arguments arguments, Engine& engine) {
 
 absl::StatusOr<ExitStatus> AnswerAsItStreams(Arguments arguments, Spec spec,
                                              const ToAnswer& to_answer, Console& console) {
-  arguments.views = {sql::kQueryView};
+  arguments.views = {kQueryView};
   ASSIGN_OR_RETURN(std::unique_ptr<Engine> started,
                    StartEngine(std::move(spec), arguments, {}, console));
   Engine& engine = KeepUntilExit(std::move(started));
@@ -106,7 +106,7 @@ absl::StatusOr<ExitStatus> AnswerAsItStreams(Arguments arguments, Spec spec,
     RETURN_IF_ERROR(watcher.Flush());
   } else {
     ASSIGN_OR_RETURN(summary, ReadInputs(arguments, engine));
-    ASSIGN_OR_RETURN(const dbsp::ZSet content, engine.Read(sql::kQueryView));
+    ASSIGN_OR_RETURN(const dbsp::ZSet content, engine.Read(kQueryView));
     RETURN_IF_ERROR(PrintAnswer(to_answer(content), arguments));
     console.OnStep({.errors = engine.HeldErrors()});
   }
@@ -146,7 +146,7 @@ absl::StatusOr<ExitStatus> AnswerOps(const Arguments& arguments, const Spec& tab
   Located view =
       Located::From(MakeObject({{"inputs", Value::List(inputs)}, {"ops", kNull}}), ops.place);
   view.items.back() = ops;
-  ASSIGN_OR_RETURN(Spec spec, tables.WithView(sql::kQueryView, view));
+  ASSIGN_OR_RETURN(Spec spec, tables.WithView(kQueryView, view));
   const auto to_answer = [](const dbsp::ZSet& content) {
     std::vector<Value> rows;
     for (const auto& [doc, copies] : content) rows.insert(rows.end(), copies, doc);

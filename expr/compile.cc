@@ -227,17 +227,18 @@ std::unique_ptr<const Node> MakeArithmetic(const ExprPtr& expr, auto operation) 
                     });
 }
 
-// A call that gives a value of one type as it is, be it the operand's or that of `source` in it.
+// Calls of one operand each, around `source`, which give the values that pass a test as they are.
+template <class Test>
 class Passing final : public Node {
  public:
-  Passing(const ExprPtr& expr, const ExprPtr& source, Type type)
-      : source_(CompileNode(source)), type_(type) {
+  Passing(const ExprPtr& expr, const ExprPtr& source, Test passes)
+      : source_(CompileNode(source)), passes_(passes) {
     for (ExprPtr call = expr; call != source; call = call->operands[0])
       calls_.insert(calls_.begin(), call);
   }
   const Value* Evaluate(const Frame& frame, Value& scratch) const override {
     const Value* value = source_->Evaluate(frame, scratch);
-    if (value == nullptr || value->type() == type_) return value;
+    if (value == nullptr || passes_(*value)) return value;
     for (size_t i = 0; i < calls_.size() && value != nullptr; ++i)
       value = frame.Answer(Assemble(*calls_[i], {value, 1}, kNull, frame.evaluation), scratch);
     return value;
@@ -246,18 +247,26 @@ class Passing final : public Node {
  private:
   std::unique_ptr<const Node> source_;
   std::vector<ExprPtr> calls_;  // Innermost first.
-  Type type_;
+  Test passes_;
 };
 
-// Null if the call has no shortcut.
+// Null if the call has no shortcut, as for the next.
 std::unique_ptr<const Node> CompileUnary(const ExprPtr& expr) {
+  const auto passing = [&](const ExprPtr& source, auto test) -> std::unique_ptr<const Node> {
+    return std::make_unique<Passing<decltype(test)>>(expr, source, test);
+  };
   const ExprPtr& operand = expr->operands[0];
-  if (expr->Calls("@sqlbool")) return std::make_unique<Passing>(expr, operand, Type::kBool);
-  if (expr->Calls("@sql.json_text")) return std::make_unique<Passing>(expr, operand, Type::kText);
-  if (!expr->Calls("@sql.int8")) return nullptr;
-  // As in `(item->>'qty')::bigint`, where an integer would go through its text.
-  return std::make_unique<Passing>(
-      expr, operand->Calls("@sql.json_text") ? operand->operands[0] : operand, Type::kInt);
+  if (expr->Calls("@sqlbool"))
+    return passing(operand, [](const Value& value) { return value.is_bool(); });
+  if (expr->Calls("@sql.json_text"))
+    return passing(operand, [](const Value& value) { return value.is_text(); });
+  if (!expr->Calls("@sql.int8") && !expr->Calls("@sql.int4")) return nullptr;
+  // As in `(item->>'qty')::int`, where an integer would go through its text.
+  return passing(operand->Calls("@sql.json_text") ? operand->operands[0] : operand,
+                 [wide = expr->Calls("@sql.int8")](const Value& value) {
+                   return value.is_int() &&
+                          (wide || value.as_int() == static_cast<int32_t>(value.as_int()));
+                 });
 }
 
 std::unique_ptr<const Node> CompileBinary(const ExprPtr& expr) {

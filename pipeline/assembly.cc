@@ -94,7 +94,7 @@ void Assembly::AddView(const ViewSpec& view, const plan::Plan& plan, bool report
   lower::Builder builder(blueprint, relations, view.part_of.empty() ? view.name : view.part_of,
                          options.rewrites);
   lower::Flow flow = builder.Build(plan);
-  std::ranges::copy(builder.warnings(), std::back_inserter(warnings));
+  if (!IsQuery(view.name)) std::ranges::copy(builder.warnings(), std::back_inserter(warnings));
 
   const lower::Identity key = lower::IdentityOf(view.key);
   const lower::Note note{view.name, "view", {KeyNote(key)}};

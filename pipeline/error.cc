@@ -63,7 +63,8 @@ Value Error::ToValue() const {
 std::string Error::ToString() const {
   std::string text = file.empty() ? "" : Cat(file, ":", line, ": ");
   text += kind == ErrorKind::kInvalidDocument ? "invalid document" : Cat(KindName(kind), " error");
-  if (!stage.empty()) text += Cat(op.empty() ? " for table " : " in view ", Quote(stage));
+  if (!stage.empty() && !IsQuery(stage))
+    text += Cat(op.empty() ? " for table " : " in view ", Quote(stage));
   if (!op.empty()) text += Cat(", ", op);
   if (!key.is_null()) {
     text += Cat(", key ", Excerpt(key));

@@ -9,6 +9,10 @@
 
 namespace freshet {
 
+// The view of a statement that is answered once, and its parts.
+inline constexpr const char* kQueryView = "_query";
+inline bool IsQuery(std::string_view view) { return view.starts_with(kQueryView); }
+
 enum class ErrorKind : uint8_t { kSpec, kInvalidDocument, kJoin, kAggregation, kOperator };
 
 std::string_view KindName(ErrorKind kind);

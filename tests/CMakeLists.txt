@@ -15,7 +15,7 @@ add_test(NAME core COMMAND freshet_tests --test-case-exclude=property:*)
 add_test(NAME properties COMMAND freshet_tests --test-case=property:*)
 set_tests_properties(core properties PROPERTIES LABELS library)
 
-set(cases expressions functions views operators)
+set(cases expressions functions views operators sql sql_kinds)
 list(TRANSFORM cases REPLACE ".+" "cases/\\0.jsonl")
 add_test(NAME cases
   COMMAND Python3::Interpreter run_cases.py $<TARGET_FILE:freshet> ${cases}
@@ -25,3 +25,10 @@ add_test(NAME program
   COMMAND Python3::Interpreter -B -m unittest
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
 set_tests_properties(program PROPERTIES ENVIRONMENT FRESHET=$<TARGET_FILE:freshet>)
+
+# Each starts a PostgreSQL of its own.
+foreach(script differential scalars)
+  add_test(NAME sql_${script}
+    COMMAND Python3::Interpreter -B sql/${script}.py $<TARGET_FILE:freshet>
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+endforeach()

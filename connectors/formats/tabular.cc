@@ -75,7 +75,7 @@ std::string AlignedTable(std::span<const std::string> columns, std::span<const V
   std::string table = AlignedLine(lines[0], widths);
   for (size_t i = 0; i < widths.size(); ++i)
     table += Cat(i == 0 ? "" : "+", std::string(widths[i] + 2, '-'));
-  table += '\n';
+  table = columns.empty() ? "" : table + '\n';
   for (const std::vector<Cell>& line : std::span(lines).subspan(1))
     table += AlignedLine(line, widths);
   return Cat(table, "(", shown.size() < rows.size() ? Cat(shown.size(), " of ") : "", rows.size(),

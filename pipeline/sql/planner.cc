@@ -4,6 +4,7 @@
 #include <map>
 
 #include "dbsp/value/shape.h"
+#include "pipeline/plan/rewrite.h"
 #include "pipeline/sql/helpers.h"
 #include "pipeline/sql/layout.h"
 
@@ -41,6 +42,13 @@ void ProjectPlaces(Layout& layout, const plan::Origin& origin) {
   AssignFields(layout.places, names, fields);
   AssignFields(layout.binding, names, fields);
   layout.Add(plan::Project{expr::MakeRecord(fields)}, origin);
+}
+
+bool MayOverlap(const Path& a, const Path& b) {
+  const std::vector<Value> first = a.LeadingNames();
+  const std::vector<Value> second = b.LeadingNames();
+  const auto [x, y] = std::ranges::mismatch(first, second, EqualInAnyCase, Unmarked, Unmarked);
+  return x == first.end() || y == second.end();
 }
 
 // What one of the tests equates with an outer symbol, among the values of `input`; or null.
@@ -86,9 +94,10 @@ class Planner {
     MarkRead(document);
     for (const Relation* relation : all) {
       for (const Relation::OuterRead& read : relation->outer_reads)
-        read_.insert(RootOf(read.symbol));
+        MarkRead(expr::MakePath(read.symbol));
     }
     for (const Relation* relation : all) {
+      reads_above_[relation] = reads_.size();
       if (const auto* project = relation->As<Relation::Project>()) {
         for (const Definition& each : Needed(project->definitions)) MarkRead(each.value);
       } else {
@@ -98,7 +107,28 @@ class Planner {
   }
 
   void MarkRead(const ExprPtr& expr) {
-    for (const Path& symbol : expr::PathsRead(*expr)) read_.insert(RootOf(symbol));
+    for (const Path& symbol : expr::PathsRead(*expr))
+      read_.insert(RootOf(reads_.emplace_back(symbol)));
+  }
+
+  // The symbols of an input that are read above a relation, and where they lie.
+  std::vector<Definition> ReadAbove(const Relation& relation, const Layout& input,
+                                    std::vector<Path> more = {}) const {
+    std::ranges::copy(std::span(reads_).first(reads_above_.at(&relation)),
+                      std::back_inserter(more));
+    std::vector<Definition> read;
+    for (const Path& symbol : more) {
+      if (IsAmong(symbol, input.places) && !IsAmong(symbol, read))
+        read.push_back({symbol, input.Locate(expr::MakePath(symbol))});
+    }
+    return read;
+  }
+
+  // Each row for an item refers to the whole row that the list is in, which a join need not keep.
+  void NarrowItems(Layout& input, const Relation& join) const {
+    if (plan::BelowSelects(*input.plan).As<plan::Unwind>() == nullptr) return;
+    input.places = ReadAbove(join, input, expr::PathsRead(*join.Expressions()[0]));
+    ProjectPlaces(input, input.plan->origin);
   }
 
   std::vector<Definition> Needed(std::vector<Definition> definitions) const {
@@ -205,16 +235,26 @@ class Planner {
   absl::StatusOr<Layout> Lay(const Relation::Unnest& unnest, const Relation& relation,
                              Domain* domain) {
     ASSIGN_OR_RETURN(Layout layout, Lay(*relation.inputs[0], domain));
-    std::vector<std::pair<std::string, ExprPtr>> fields = {{"row", expr::MakePath({})},
-                                                           {"item", layout.Locate(unnest.list)}};
+    const ExprPtr list = layout.Locate(unnest.list);
+    const bool numbered = read_.contains(RootOf(unnest.position));
+    const auto reads_list = [&](const Definition& each) {
+      return MayOverlap(each.value->path, list->path);
+    };
+    if (list->IsPlainPath() && !list->path.is_root() && !numbered && domain == nullptr &&
+        std::ranges::none_of(ReadAbove(relation, layout), reads_list)) {
+      layout.places.push_back({unnest.item, list});  // Each item takes the list's place.
+      layout.Add(plan::Unwind{list->path}, relation.origin);
+      return layout;
+    }
     layout.MoveUnder("row");
     layout.places.push_back({unnest.item, expr::MakeField("item")});
     plan::Unwind unwind{Path::Field("item")};
-    if (read_.contains(RootOf(unnest.position))) {
+    if (numbered) {
       unwind.index = Path::Field("position");
       layout.places.push_back({unnest.position, expr::MakePath(*unwind.index)});
     }
-    layout.Add(plan::Project{expr::MakeRecord(fields)}, relation.origin);
+    layout.Add(plan::Project{expr::MakeRecord({{"row", expr::MakePath({})}, {"item", list}})},
+               relation.origin);
     layout.Add(std::move(unwind), relation.origin);
     return layout;
   }
@@ -240,8 +280,10 @@ class Planner {
       std::swap(first, second);  // The domain goes where it is read.
     }
     ASSIGN_OR_RETURN(Layout left, Lay(*first, domain));
+    NarrowItems(left, relation);
     Domain inner = DomainOf(*second, left);
     ASSIGN_OR_RETURN(Layout right, Lay(*second, second->IsCorrelated() ? &inner : nullptr));
+    NarrowItems(right, relation);
     const size_t own_binding = left.binding.size();
     left.binding.insert(left.binding.end(), inner.parameters.begin(), inner.parameters.end());
     Layout joined = SideBySide(join.kind, left, right, aliases_, relation.origin);
@@ -343,7 +385,9 @@ class Planner {
   std::vector<ViewSpec> views_;
   std::map<const Relation*, int> readers_;
   std::map<const Relation*, Layout> shared_;
-  std::set<std::string> read_;  // Roots of symbols.
+  std::vector<Path> reads_;                        // From the top down.
+  std::map<const Relation*, size_t> reads_above_;  // How many of those.
+  std::set<std::string> read_;                     // Their roots.
   FieldNames aliases_;
   size_t nodes_ = 0;
 };

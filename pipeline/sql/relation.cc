@@ -109,6 +109,12 @@ bool IsSameSymbol(const Path& a, const Path& b) {
   return a.segments().size() == b.segments().size() && plan::After(a, b);
 }
 
+bool IsAmong(const Path& symbol, const std::vector<Definition>& definitions) {
+  return std::ranges::any_of(definitions, [&](const Definition& each) {
+    return plan::After(each.symbol, symbol).has_value();
+  });
+}
+
 bool Relation::Defines(const Path& symbol) const { return defined.contains(RootOf(symbol)); }
 
 bool Relation::ReadsFrom(const Relation& other) const {

@@ -96,6 +96,8 @@ struct Relation {
 
 std::string RootOf(const Path& symbol);
 bool IsSameSymbol(const Path& a, const Path& b);
+// Whether it is one of these, or a field within one.
+bool IsAmong(const Path& symbol, const std::vector<Definition>& definitions);
 
 RelationPtr MakeRelation(Relation::Node node, std::vector<RelationPtr> inputs, plan::Origin origin);
 RelationPtr OneRow();

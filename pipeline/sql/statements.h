@@ -11,9 +11,6 @@
 
 namespace freshet::sql {
 
-// The view of a statement that is answered once.
-inline constexpr const char* kQueryView = "_query";
-
 struct Lowered {
   std::vector<ViewSpec> views;  // The view comes last, after its parts.
   std::vector<std::string> warnings;

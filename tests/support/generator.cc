@@ -40,16 +40,33 @@ const std::map<std::string_view, std::vector<std::string_view>> kGrammar = {
     {"document",
      {R"({"id":<id>,"k":<key>,"v":<amount>,"tags":<tags>,"labels":<labels>,"sel":<selector>,"m":<nested><extra>})",
       R"({"k":<key>,"id":<id>,"v":<amount>,"tags":<tags>,"m":<nested>,"labels":<labels>,"sel":<selector>})",
-      R"({"id":<id>,"k":<key>,"v":<amount>})", R"({"id":<id>,"v":1})"}},
+      R"({"id":<id>,"k":<key>,"v":<amount>})", R"({"id":<id>,"v":1})",
+      R"({"id":<id>,"K":<key>,"V":<amount>,"v":<id>,"M":<nested>,"Tags":<tags>})"}},
 
     {"K",
      {R"("<root>.k")", R"("<root>.id")", R"("<root>.k")", R"("<root>.m.k")", R"("<root>.tags[0]")",
       R"({"@mod":[<N>,2]})", R"({"@definedOr":[<K>,1]})"}},
     {"N",
-     {R"("<root>.v")", "<id>", R"("<root>.v")", R"("<root>.m.v")", R"("<root>.m[1].v")", "<K>",
-      R"({"@add":[<N>,<N>]})", R"({"@sub":[<N>,<N>]})", R"({"@mul":[<N>,<N>]})",
-      R"({"@div":[<N>,<N>]})", R"({"@len":<L>})", R"({"@sum":<L>})", R"({"@cond":[<B>,<N>,<N>]})",
-      R"({"@max":[<N>,<N>]})", R"("<root>.m[?(@.k == $.k)].v")"}},
+     {R"("<root>.v")",
+      "<id>",
+      R"("<root>.v")",
+      R"("<root>.m.v")",
+      R"("<root>.m[1].v")",
+      "<K>",
+      R"({"@add":[<N>,<N>]})",
+      R"({"@sub":[<N>,<N>]})",
+      R"({"@mul":[<N>,<N>]})",
+      R"({"@div":[<N>,<N>]})",
+      R"({"@len":<L>})",
+      R"({"@sum":<L>})",
+      R"({"@cond":[<B>,<N>,<N>]})",
+      R"({"@max":[<N>,<N>]})",
+      R"("<root>.m[?(@.k == $.k)].v")",
+      R"({"@sql.+":[<N>,<N>]})",
+      R"({"@sql.*":[<N>,<N>]})",
+      R"({"@sql.-":[<N>,<N>]})",
+      R"({"@sql.int4":{"@sql.json_text":<N>}})",
+      R"({"@sql.int8":<N>})"}},
     {"L",
      {R"("<root>.tags")", "[<id>,<id>]", "[<K>,<N>]", R"(["<root>.tags"])",
       R"({"@map":[{"@add":["$$",<N>]},<L>]})", R"({"@filter":[{"@neq":["$$",<K>]},<L>]})",
@@ -58,8 +75,9 @@ const std::map<std::string_view, std::vector<std::string_view>> kGrammar = {
      {R"({"@exists":"<root>.k"})", R"({"@neq":["<root>.k",2]})", R"({"@eq":[<K>,<K>]})",
       R"({"@neq":[<K>,<id>]})", R"({"@lt":[<N>,4]})", R"({"@gte":[<N>,<N>]})", R"({"@gt":[<N>,0]})",
       R"({"@lte":[<K>,<N>]})", R"({"@not":<B>})", R"({"@and":[<B>,<B>]})", R"({"@or":[<B>,<B>]})",
-      R"({"@or":[<B>,<K>]})", R"({"@in":[<K>,<L>]})", R"({"@any":[{"@eq":["$$",<K>]},<L>]})",
-      R"({"@selector":["<root>.sel","<root>.labels"]})"}},
+      R"({"@or":[<B>,<K>]})", R"({"@sqlbool":{"@sql.=":[<K>,<N>]}})",
+      R"({"@sqlbool":{"@sql.>=":[<N>,<N>]}})", R"({"@in":[<K>,<L>]})",
+      R"({"@any":[{"@eq":["$$",<K>]},<L>]})", R"({"@selector":["<root>.sel","<root>.labels"]})"}},
     {"drawn", {R"("@now")", R"({"@rnd":[0,3]})"}},
     {"link",
      {R"({"@eq":["<left>.k","<right>.k"]})", R"({"@eq":["<left>.k","<right>.id"]})",
@@ -94,15 +112,70 @@ const std::map<std::string_view, std::vector<std::string_view>> kGrammar = {
       R"({"@group":{"by":{"k":<K>,"m":<K>},"compute":<compute>}})",
       R"({"@group":{"compute":<compute>}})",
       R"({"@groupBy":[<K>,<N>,{"distinct":<flag>}]},{"@project":{"k":"$.key","tags":"$.values","id":{"@len":"$.documents"}}})"}},
+    {"count", {"1", "2", "0", "3"}},
+    {"sort key", {R"("$.v")", R"({"desc":"$.k"})", R"({"asc":{"@add":[<N>,1]}})"}},
     {"flag", {"true", "false"}},
     {"op",
-     {"<select>", "<reshape>", "<select>", "<reshape>", R"("@distinct")", R"({"@unwind":"$.tags"})",
-      R"({"@unwind":"$.m"})", R"({"@unwind":{"path":"$.tags","index":"k"}})",
+     {"<select>", "<reshape>", "<select>", "<reshape>", R"("@distinct")",
+      R"({"@top":{"order":[<sort key>],"limit":<count>}})",
+      R"({"@top":{"by":"$.k","order":[<sort key>,<sort key>],"limit":<count>,"offset":<count>,"ties":<flag>}})",
+      R"({"@unwind":"$.tags"})", R"({"@unwind":"$.m"})",
+      R"({"@unwind":{"path":"$.tags","index":"k"}})",
       R"({"@unwind":{"path":"$.m","index":"$.m.k"}})", R"({"@unwind":"$.tags[1]"})",
       R"({"@gather":[<gather key>,"$.v"]})", R"({"@gather":[<gather key>,"$.m[*].v"]})",
       R"({"@gather":[<gather key>,"$.v"]},{"@project":<after gather>})",
       R"({"@gather":["$.k","$.v"]},{"@select":{"@gt":[{"@len":"$.v"},1]}},{"@project":<after gather>})"}},
     {"view key", {"", "", R"(,"key":"id")", R"(,"key":"k")", R"(,"key":["k","$.m.k"])"}},
+
+    // SQL. PostgreSQL judges its meaning; these bring untidy values, shards and passes to its
+    // plans.
+    {"table", {"a", "b", "bag"}},
+    {"column", {"k", "id", "v", "m.k", "m.v"}},
+    {"X", {"x.<column>", "x.<column>", "x.v / x.k", "coalesce(<X>, 1)", "x.id + <id>"}},
+    {"Y", {"y.<column>", "y.<column>", "y.v - 1"}},
+    {"on",
+     {"<X> = <Y>", "x.k = y.k", "<X> > <Y>", "<on> AND <on>", "(<on> OR <on>)",
+      "y.k = ANY (x.tags)", "<X> IS NOT DISTINCT FROM <Y>", "<Y> != 2"}},
+    {"sorted", {"<X>", "<X> DESC", "<X> NULLS FIRST, x.id DESC"}},
+    {"fold",
+     {"count(*)", "sum(<X>)", "min(<X>)", "avg(<X>)", "var_pop(x.id)", "array_agg(<X>)",
+      "count(<X>) FILTER (WHERE x.id > 2)"}},
+    {"frame",
+     {"", "ROWS <count> PRECEDING", "ROWS BETWEEN <count> PRECEDING AND <count> FOLLOWING",
+      "ROWS UNBOUNDED PRECEDING", "ROWS BETWEEN 1 FOLLOWING AND UNBOUNDED FOLLOWING",
+      "ROWS BETWEEN UNBOUNDED PRECEDING AND 2 PRECEDING",
+      "ROWS BETWEEN 3 PRECEDING AND 2 PRECEDING"}},
+    {"number", {"row_number()", "rank()", "dense_rank()"}},
+    {"windowed",
+     {"<number> OVER w", "lag(<X>, <count>) OVER w", "lead(<X>, <count>, 0) OVER w",
+      "<fold> OVER (w <frame>)", "last_value(<X>) OVER (w <frame>)",
+      "first_value(<X>) OVER (w <frame>)", "<fold> OVER (PARTITION BY x.k)"}},
+    {"partition", {"", "PARTITION BY <X>"}},
+    {"inner", {"FROM <table> y WHERE <on>", "FROM <table> y"}},
+    {"subquery",
+     {"EXISTS (SELECT <inner>)", "NOT EXISTS (SELECT <inner>)", "<X> IN (SELECT <Y> <inner>)",
+      "<X> NOT IN (SELECT <Y> <inner>)", "<X> > ALL (SELECT <Y> <inner>)",
+      "<X> = (SELECT <Y> <inner>)", "<X> = (SELECT count(*) + x.k / 2 <inner>)",
+      "<X> = (SELECT sum(y.id + x.k / 2) <inner> HAVING count(*) != 1)"}},
+    {"outer", {"", "LEFT", "RIGHT", "FULL"}},
+    {"set", {"UNION", "UNION ALL", "EXCEPT", "EXCEPT ALL", "INTERSECT", "INTERSECT ALL"}},
+    {"sql",
+     {"SELECT <X> AS k, <Y> AS v FROM <table> x <outer> JOIN <table> y ON <on>",
+      "SELECT x.id, <X> AS k FROM <table> x WHERE <subquery>",
+      "SELECT x.id, <subquery> AS v FROM <table> x",
+      "SELECT <X> AS k, <fold> AS v, count(DISTINCT <X>) AS id FROM <table> x GROUP BY 1",
+      "SELECT x.id, <windowed> AS v FROM <table> x WINDOW w AS (<partition> ORDER BY <sorted>)",
+      "SELECT <windowed> AS k, <windowed> AS v FROM <table> x WINDOW w AS (<partition> ORDER BY "
+      "<sorted>)",
+      "SELECT * FROM (SELECT x.id, <number> OVER w AS k, <number> OVER w AS v FROM <table> x "
+      "WINDOW w AS (<partition> ORDER BY <sorted>)) r WHERE 2 >= k",
+      "SELECT * FROM <table> x ORDER BY <sorted> LIMIT <count> OFFSET <count>",
+      "SELECT x.id, r.k FROM <table> x LEFT JOIN LATERAL (SELECT <Y> AS k <inner> ORDER BY 1 LIMIT "
+      "<count>) r ON true",
+      "SELECT x.id, t AS k, y.v FROM <table> x, unnest(x.tags) t, <table> y WHERE t = <Y>",
+      "SELECT x.tags AS k, t.v, u FROM <table> x, unnest(x.m) t, unnest(x.tags) u",
+      "SELECT <X> AS k FROM <table> x <set> SELECT <Y> FROM <table> y",
+      "SELECT * FROM <table> <set> SELECT * FROM <table>"}},
 };
 
 }  // namespace
@@ -176,10 +249,11 @@ std::string Generator::Join(const std::vector<std::string>& aliases) {
   }
   if (soft.empty() && OneIn(10)) add(Pick({R"({"@neq":[<drawn>,1]})"}));
   const std::string test = Cat(R"({"@and":[)", absl::StrJoin(tests, ","), "]}");
-  std::string ops =
-      Cat(R"({"@join":[)", soft.empty() && OneIn(6)
-                               ? Cat("true]},{\"@select\":", test, "}")
-                               : Cat(test, R"(,{"soft":[)", absl::StrJoin(soft, ","), "]}]}"));
+  const std::string option = Pick({"soft", "left", "semi", "anti"});
+  std::string ops = Cat(R"({"@join":[)",
+                        soft.empty() && OneIn(6)
+                            ? Cat("true]},{\"@select\":", test, "}")
+                            : Cat(test, ",{\"", option, "\":[", absl::StrJoin(soft, ","), "]}]}"));
   while (OneIn(3)) ops += Cat(",", Piece("select"));
   if (!OneIn(8)) ops += Cat(",", Piece("reshape"));
   aliases_.clear();
@@ -196,8 +270,13 @@ std::string Generator::View(const std::vector<std::string>& inputs) {
   const auto input = [&] {
     return Cat("\"", inputs[Below(static_cast<int>(inputs.size()))], "\"");
   };
+  if (OneIn(3)) return Cat(R"({"sql":")", Piece("sql"), "\"}");
   std::string settings;
-  if (OneIn(2)) {
+  if (OneIn(20)) {
+    settings = Cat(R"("inputs":{"x":)", input());
+    settings += Cat(R"(,"y":)", input());
+    settings += Cat(R"(},"ops":["@union",)", Ops(), "]");
+  } else if (OneIn(2)) {
     std::vector<std::string> aliases = {"x", "y", "z"};
     aliases.resize(OneIn(2) ? 2 : 1 + Below(3));
     for (const std::string& alias : aliases)

@@ -44,12 +44,6 @@ std::string NameOfTarget(const Syntax& target) {
   return kind == "EXPR_SUBLINK" && !inner.empty() ? NameOfTarget(inner[0]) : std::string(kNameless);
 }
 
-bool IsAmong(const Path& symbol, const std::vector<Definition>& definitions) {
-  return std::ranges::any_of(definitions, [&](const Definition& each) {
-    return plan::After(each.symbol, symbol).has_value();
-  });
-}
-
 // In GROUP BY, a name is a column of the input before it is one of the result. Where the input's
 // columns are not known, it is one of them if the result's column is made from it, or of
 // aggregates.
