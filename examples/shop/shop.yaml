@@ -19,17 +19,11 @@ views:
           region: $.customers.region
           total: $.orders.total
 
-  # A view on a view.
+  # A view on a view, in SQL. Its key is its GROUP BY.
   revenue:
-    inputs: [order_details]
-    key: region
-    ops:
-      - "@group":
-          by: {region: $.region}
-          compute:
-            orders: {"@count": $}
-            total: {"@sum": $.total}
-            largest: {"@max": $.total}
+    sql: |
+      SELECT region, count(*) AS orders, sum(total) AS total, max(total) AS largest
+      FROM order_details GROUP BY region
 
   units_sold:
     inputs: [orders]
