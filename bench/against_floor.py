@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Run the four shop views in freshet and in the hand-written floor, side by side.
+"""Run the four shop views in the hand-written floor and in freshet, as ops and as SQL.
 
 Prints CPU time and peak memory as a Markdown table. A wrong result gives no figure.
 """
@@ -52,15 +52,16 @@ def fold(deltas: Path, key: str) -> dict[Any, Any]:
 
 
 def compare(view: str, stream: Path, tables: shop_expected.Tables, rounds: int) -> list[Cost]:
-    """The median costs of the floor and of freshet, which take turns."""
+    """The median costs of the floor, the ops and the SQL, which take turns."""
     commands: list[list[str | Path]] = [
         [BUILD / "floor", "maintain", view],
         [BUILD / "freshet", "run", BENCH / "shop.yaml", "--view", view],
+        [BUILD / "freshet", "run", BENCH / "shop_sql.yaml", "--view", view],
     ]
     query, key = shop_expected.VIEWS[view]
     expected = {row[key]: row for row in query(tables)}
     with tempfile.TemporaryDirectory() as folder:
-        outputs = [Path(folder, "floor"), Path(folder, "freshet")]
+        outputs = [Path(folder, "floor"), Path(folder, "ops"), Path(folder, "sql")]
         runs = [
             [
                 measure(command, stream, output)
@@ -88,20 +89,21 @@ def main() -> None:
     with args.stream.open(encoding="utf-8") as lines:
         tables = shop_expected.load_tables(lines)
 
-    print("| view | floor, s | Freshet, s | ratio | floor, MiB | Freshet, MiB | ratio |")
-    print("|---|--:|--:|--:|--:|--:|--:|")
+    print("| view | floor, s | ops, s | ratio | floor, MiB | ops, MiB | ratio | SQL to ops, time |")
+    print("|---|--:|--:|--:|--:|--:|--:|--:|")
     times, sizes = [], []
     for view in shop_expected.VIEWS:
-        floor, ours = compare(view, args.stream, tables, args.rounds)
+        floor, ours, sql = compare(view, args.stream, tables, args.rounds)
         times.append(ours.seconds / floor.seconds)
         sizes.append(ours.mebibytes / floor.mebibytes)
         print(
             f"| `{view}` | {floor.seconds:.2f} | {ours.seconds:.2f} | {times[-1]:.2f} "
-            f"| {floor.mebibytes:.0f} | {ours.mebibytes:.0f} | {sizes[-1]:.2f} |",
+            f"| {floor.mebibytes:.0f} | {ours.mebibytes:.0f} | {sizes[-1]:.2f} "
+            f"| {sql.seconds / ours.seconds:.2f} |",
             flush=True,
         )
     time, size = geometric_mean(times), geometric_mean(sizes)
-    print(f"| geometric mean | | | **{time:.2f}** | | | **{size:.2f}** |")
+    print(f"| geometric mean | | | **{time:.2f}** | | | **{size:.2f}** | |")
 
 
 if __name__ == "__main__":

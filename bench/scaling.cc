@@ -77,6 +77,11 @@ const Scenario kHotKey = {kEqualityJoin.view, [](int64_t id) {
                             return std::vector{Row(kA, id, 0), Row(kB, 0, 0)};
                           }};
 
+const Scenario kTopDeleted = {"{sql: 'SELECT id FROM a ORDER BY ref DESC LIMIT 10'}",
+                              kMaxDeleted.rows, true};
+
+const Scenario kLag = {"{sql: 'SELECT id, lag(id) OVER (ORDER BY ref) FROM a'}", kMaxDeleted.rows};
+
 void Sizes(benchmark::internal::Benchmark* benchmark) {
   // A fixed count, or each search for a good one would load the tables again.
   benchmark->RangeMultiplier(10)->Range(10'000, 1'000'000)->Iterations(50'000);
@@ -87,6 +92,8 @@ BENCHMARK_CAPTURE(Scaling, selector_join, kSelectorJoin)->Apply(Sizes);
 BENCHMARK_CAPTURE(Scaling, three_way_join, kThreeWayJoin)->Apply(Sizes);
 BENCHMARK_CAPTURE(Scaling, max_deleted, kMaxDeleted)->Apply(Sizes);
 BENCHMARK_CAPTURE(Scaling, hot_key, kHotKey)->Apply(Sizes);
+BENCHMARK_CAPTURE(Scaling, top_deleted, kTopDeleted)->Apply(Sizes);
+BENCHMARK_CAPTURE(Scaling, lag, kLag)->Apply(Sizes);
 
 }  // namespace
 }  // namespace freshet::bench

@@ -53,7 +53,7 @@ std::string CsvCell(const Value& cell, bool guarded) {
     text.insert(0, "'");
   // Quotes also tell text from a number, and keep it whole where cells are split at `;` or a tab.
   const bool plain = text.find_first_of(",;\t\"\r\n") == text.npos && !text.starts_with(' ') &&
-                     !text.ends_with(' ') && text.find_first_not_of("0123456789+-.eE") != text.npos;
+                     !text.ends_with(' ') && !text.empty() && !Decimal::Parse(text);
   return plain || cell.is_time() ? text
                                  : Cat("\"", absl::StrReplaceAll(text, {{"\"", "\"\""}}), "\"");
 }

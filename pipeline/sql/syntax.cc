@@ -53,7 +53,7 @@ std::span<const void* const> MessagesIn(const void* message, const Field& field)
 std::optional<size_t> FirstLocationIn(const void* message) {
   if (const Field* own =
           protobuf_c_message_descriptor_get_field_by_name(&DescriptorOf(message), "location")) {
-    if (const int32_t location = MemberAt<int32_t>(message, own->offset); location > 0)
+    if (const int32_t location = MemberAt<int32_t>(message, own->offset); location >= 0)
       return location;
   }
   for (const Field& field : FieldsOf(message)) {

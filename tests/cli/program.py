@@ -5,6 +5,8 @@ import os
 import select
 import subprocess
 import tempfile
+import termios
+import time
 import unittest
 from pathlib import Path
 
@@ -79,3 +81,42 @@ class ProgramTest(unittest.TestCase):
     def next_id(self, process):
         self.assertTrue(select.select([process.stdout], [], [], PATIENCE)[0], "no output came")
         return json.loads(process.stdout.readline())["doc"]["id"]
+
+
+class Terminal:
+    """The program on a pseudo-terminal of its own, with the test's folder as its home."""
+
+    def __init__(self, test, *arguments):
+        self.screen, far_end = os.openpty()
+        termios.tcsetwinsize(far_end, (24, 80))
+        self.unread = ""
+        self.process = test.enterContext(
+            subprocess.Popen(
+                [PROGRAM, *arguments],
+                cwd=test.folder,
+                env=os.environ | {"HOME": str(test.folder), "TERM": "xterm"},
+                preexec_fn=lambda: os.login_tty(far_end),
+            )
+        )
+        test.addCleanup(os.close, self.screen)
+        test.addCleanup(self.process.kill)
+        test.addCleanup(os.close, far_end)
+
+    def until(self, text):
+        """What is printed up to this text, and with it."""
+        while text not in self.unread:
+            assert select.select([self.screen], [], [], PATIENCE)[0], f"only {self.unread!r} came"
+            self.unread += os.read(self.screen, 1 << 16).decode().replace("\r", "")
+        before, _, self.unread = self.unread.partition(text)
+        return before + text
+
+    def answer(self, prompt, keys):
+        """Types once the prompt is up and the line editor has taken over the terminal."""
+        self.until(prompt)
+        deadline = time.monotonic() + PATIENCE
+        while termios.tcgetattr(self.screen)[3] & termios.ICANON and time.monotonic() < deadline:
+            time.sleep(0.01)
+        os.write(self.screen, keys.encode())
+
+    def wait(self):
+        return self.process.wait(PATIENCE)

@@ -95,21 +95,8 @@ class CommandsTest(ProgramTest):
 
         stream = self.write("shop.jsonl", script("shop_stream.py", "--changes", "20000"))
         for view in ("paid_orders", "order_details", "region_revenue", "category_units"):
-            result = self.freshet(
-                "run",
-                ROOT / "bench/shop.yaml",
-                stream,
-                "--view",
-                view,
-                "--batch",
-                "3000",
-                "--output",
-                "snapshot",
-            )
-            self.assertEqual(
-                result.lines,
-                [
-                    json.loads(line)
-                    for line in script("shop_expected.py", view, stream).splitlines()
-                ],
-            )
+            expected = script("shop_expected.py", view, stream).splitlines()
+            flags = ["--view", view, "--batch", "3000", "--output", "snapshot"]
+            for spec in ("shop.yaml", "shop_sql.yaml"):
+                result = self.freshet("run", ROOT / "bench" / spec, stream, *flags)
+                self.assertEqual(result.lines, [json.loads(line) for line in expected])

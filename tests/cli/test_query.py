@@ -1,0 +1,133 @@
+"""freshet query, and SQL in specs."""
+
+import json
+import signal
+
+from program import ROOT, ProgramTest, Terminal, upsert
+
+ORDERS = [
+    {"id": 1, "customerId": 1, "region": "north", "total": 120, "ship": {"City": "Oslo"}},
+    {"id": 2, "customerId": 2, "region": "west", "total": 75},
+    {"id": 3, "customerId": 1, "region": "north", "total": 60},
+]
+CUSTOMERS = [{"id": 1, "name": "Ada"}, {"id": 2, "name": "Bo"}]
+BY_REGION = "SELECT region, sum(total) FROM orders GROUP BY 1"
+
+
+def lines(documents):
+    return "".join(json.dumps(document) + "\n" for document in documents)
+
+
+class QueryTest(ProgramTest):
+    def setUp(self):
+        super().setUp()
+        self.write("orders.jsonl", lines(ORDERS))
+        self.write("customers.jsonl", lines(CUSTOMERS))
+
+    def query(self, sql, *flags):
+        return self.freshet(
+            "query", sql, "orders=orders.jsonl", "customers=customers.jsonl", *flags
+        )
+
+    def test_order_by_is_honoured_even_by_what_is_not_shown(self):
+        result = self.query("SELECT id FROM orders ORDER BY total")
+        self.assertEqual((result.status, result.err), (0, ""))
+        self.assertEqual(result.lines, [{"id": 3}, {"id": 2}, {"id": 1}])
+
+    def test_a_terminal_gets_the_table_that_the_docs_show(self):
+        terminal = Terminal(self, "query", BY_REGION, "orders=orders.jsonl")
+        table = terminal.until("rows)\n")
+        shown = "".join(f"    {line}\n" for line in table.splitlines())
+        self.assertIn(shown, (ROOT / "docs/query-and-shell.md").read_text())
+
+    def test_wide_characters_line_up_and_controls_never_reach_a_terminal(self):
+        sql = r"SELECT * FROM (VALUES ('日本', 1), (E'a\x1b[2J\u009b\n', 22)) v (text, n)"
+        self.assertEqual(
+            self.query(sql, "--output", "table").out.splitlines()[2:4],
+            [" 日本               |  1", r" a\u001b[2J\u009b\n | 22"],
+        )
+        for output in ("table", "csv", "jsonl"):
+            shown = Terminal(self, "query", sql, "--output", output).until("22")
+            self.assertNotRegex(shown, "[\x1b\x9b]")
+
+    def test_csv_keeps_text_as_text(self):
+        sql = """SELECT '=1+1' AS "@a", -1 AS b, '01234' AS c, '' AS d, NULL AS e, 'x,"y"' AS f"""
+        self.assertEqual(
+            self.query(sql, "--output", "csv").out,
+            '\'@a,b,c,d,e,f\n\'=1+1,-1,"01234","",,"x,""y"""\n',
+        )
+        self.assertIn("\n=1+1,", self.query(sql, "--output", "csv", "--raw-csv").out)
+
+    def test_unquoted_names_find_any_case(self):
+        result = self.query(
+            'SELECT CUSTOMERID, ship.city, "customerid" AS exact FROM Orders WHERE id = 1'
+        )
+        self.assertEqual(result.lines, [{"customerid": 1, "city": "Oslo", "exact": None}])
+        self.assertIn('unknown column "customerid"; did you mean "customerId"?', result.err)
+
+    def test_documents_settle_a_bare_name_once_but_not_in_a_view(self):
+        sql = (
+            "SELECT name, total FROM orders JOIN customers c ON customerid = c.id WHERE total > 99"
+        )
+        self.assertEqual(self.query(sql).lines, [{"name": "Ada", "total": 120}])
+        watched = self.query(sql, "--watch")
+        self.assertEqual(watched.status, 2)
+        self.assertIn('"customerid" may come from "orders" or "customers"', watched.err)
+        self.assertIn("is ambiguous", self.query("SELECT id FROM orders, customers").err)
+        outer = "SELECT name FROM customers WHERE EXISTS (SELECT FROM orders WHERE total > 100 * length(name) / 3)"
+        self.assertEqual(self.query(outer).lines, [{"name": "Ada"}, {"name": "Bo"}])
+
+    def test_a_failing_row_is_left_out_and_reported(self):
+        for tables in ("orders", "orders, customers WHERE name = 'Bo'"):
+            result = self.query(f"SELECT 60 / (total - 60) AS q FROM {tables}")
+            self.assertEqual((result.status, result.lines), (3, [{"q": 1}, {"q": 4}]))
+            self.assertIn("division by zero", result.err)
+
+    def test_changes_with_a_key(self):
+        changes = upsert(id=1, n=1) + upsert(id=1, n=5) + upsert(id=2, n=1)
+        result = self.freshet("query", "SELECT sum(n) FROM t", "--key", "t=id", stdin=changes)
+        self.assertEqual(result.lines, [{"sum": 6}])
+
+    def test_a_list_of_ops(self):
+        ops = '- "@top": {order: {desc: $.total}, limit: 1}\n- "@project": {id: $.id}'
+        self.assertEqual(self.freshet("query", ops, "orders=orders.jsonl").lines, [{"id": 1}])
+
+    def test_watch_redraws_as_the_file_grows(self):
+        terminal = Terminal(self, "query", BY_REGION, "orders=orders.jsonl", "--watch")
+        self.assertIn("north  | 180", terminal.until("(2 rows)"))
+        with (self.folder / "orders.jsonl").open("a") as file:
+            file.write(lines([{"region": "east", "total": 1}]))
+        self.assertRegex(terminal.until("(3 rows)"), r"(?s)\x1b\[H region.* east   \|   1")
+        terminal.process.send_signal(signal.SIGINT)
+        self.assertEqual(terminal.wait(), 0)
+
+    def test_a_view_warns_of_a_column_that_no_document_had(self):
+        spec = "tables: {t: {key: id}}\nviews:\n  v:\n    sql: SELECT id, nmae, late FROM t\n"
+        early = "".join(upsert(id=number, name="x") for number in range(12_000))
+        result = self.run_on(early + upsert(id=0, late=1), spec=spec)
+        self.assertEqual(result.status, 0)
+        self.assertEqual(
+            result.err,
+            'freshet: warning: spec.yaml:4: no document of "t" has had this field, so it is NULL: '
+            'unknown column "nmae"; did you mean "name"?\n',
+        )
+
+    def test_a_sql_file_is_a_spec_however_it_is_saved(self):
+        example = ROOT / "examples/search"
+        text = (example / "albums.sql").read_text()
+        for saved in (text, "\ufeff" + text.replace("\n", "\r\n")):
+            spec = self.write("albums.sql", saved)
+            result = self.freshet("run", spec, example / "changes.jsonl", "--batch", "1")
+            self.assertEqual((result.status, result.err), (0, ""))
+            self.assertEqual(
+                [
+                    (line["step"], line["key"], [track["title"] for track in line["doc"]["tracks"]])
+                    for line in result.lines[-4:]
+                ],
+                [
+                    (8, [1], ["Thaw", "Rapids", "Delta"]),
+                    (9, [1], ["Thaw", "Rapids"]),
+                    (9, [2], ["Delta"]),
+                    (10, [1], ["Thaw"]),
+                ],
+            )

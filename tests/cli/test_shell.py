@@ -1,0 +1,89 @@
+"""freshet shell, piped and on a terminal."""
+
+import json
+
+from program import ProgramTest, Terminal
+
+SETUP = """
+CREATE TABLE t (id int PRIMARY KEY, g text NOT NULL, n numeric(6,2));
+INSERT INTO t VALUES (1, 'a;', 1.005), (2, 'b', NULL);
+CREATE VIEW v AS
+  SELECT g, sum(n) AS n FROM t GROUP BY g;  -- Filled from the rows above.
+\\watch v
+"""
+
+
+class ShellTest(ProgramTest):
+    def shell(self, script, *arguments):
+        return self.freshet("shell", *arguments, "--output", "jsonl", stdin=script)
+
+    def deltas(self, result):
+        return [(line["op"], line["doc"]["g"], line["doc"]["n"]) for line in result.lines]
+
+    def test_a_late_view_fills_itself(self):
+        result = self.shell(SETUP + "SELECT * FROM v ORDER BY g DESC")
+        self.assertEqual(result.status, 0)
+        self.assertEqual(result.lines, [{"g": "b", "n": None}, {"g": "a;", "n": 1.01}])
+
+    def test_each_statement_prints_its_deltas(self):
+        result = self.shell(
+            SETUP + "UPDATE t SET n = 2 WHERE n IS NULL; DELETE FROM t WHERE id = 1;\n"
+            "\\unwatch\nDELETE FROM t;"
+        )
+        self.assertEqual(self.deltas(result), [("upsert", "b", 2), ("delete", "a;", 1.01)])
+        self.assertTrue(result.err.endswith("UPDATE 1\nDELETE 1\nDELETE 1\n"))
+
+    def test_a_transaction_reads_its_own_rows_and_is_one_step(self):
+        result = self.shell(
+            SETUP + "BEGIN; INSERT INTO t VALUES (3, 'c', 1); UPDATE t SET g = 'b' WHERE id = 3;"
+            "UPDATE t SET id = 3 - id WHERE id < 3; COMMIT;"
+        )
+        self.assertEqual((result.status, self.deltas(result)), (0, [("upsert", "b", 1)]))
+
+    def test_what_fails_or_is_rolled_back_changes_nothing(self):
+        for script, cause in (
+            ("INSERT INTO t VALUES (3, 'c'), (1, 'd');", "duplicate key: [1]"),
+            ("UPDATE t SET id = 1;", "duplicate key: [1]"),
+            ("INSERT INTO t (id) VALUES (3);", "NOT NULL"),
+            ("UPDATE t SET n = 1 / (id - 2);", "division by zero"),
+            ("UPDATE t SET n = id * 9000;", "does not fit"),
+            ("BEGIN; DELETE FROM t; ROLLBACK;", "ROLLBACK"),
+            ("BEGIN; DELETE FROM t; SELEC; COMMIT;", "ROLLBACK"),
+            ("DROP TABLE t;", 'view "v" reads "t"'),
+            ("DELETE FROM v;", "is a view"),
+            ("VACUUM;", "stdin:7: VACUUM is not supported"),
+        ):
+            with self.subTest(script):
+                result = self.shell(SETUP + script + "SELECT sum(id) AS ids, sum(n) AS n FROM t;")
+                self.assertEqual(result.lines, [{"ids": 3, "n": 1.01}])
+                self.assertIn(cause, result.err)
+                self.assertEqual(result.status, 0 if script.endswith("ROLLBACK;") else 3)
+
+    def test_loading_listing_explaining_and_dropping(self):
+        self.write("my people.jsonl", json.dumps({"userId": 7}) + "\n")
+        self.write("more.sql", "DROP VIEW v;\nDROP TABLE t;\nUPDATE p SET userid = userid + 1")
+        result = self.shell(SETUP + "\\load p=my people.jsonl\n\\i more.sql\n\\d\n\\d p\nTABLE p;")
+        self.assertEqual(
+            result.lines,
+            [
+                {"name": "p", "kind": "table", "key": "", "rows": 1},
+                {"column": "userId", "type": "any"},
+                {"userId": 8},
+            ],
+        )
+        self.assertIn(" top <- ", self.shell(SETUP + "EXPLAIN SELECT id FROM t LIMIT 1;").out)
+
+    def test_a_terminal_has_completion_history_and_interruption(self):
+        spec = self.write("s.sql", "CREATE TABLE customers (id int);")
+        first = Terminal(self, "shell", spec)
+        first.answer("freshet> ", "SELECT 'dropped\n")
+        first.answer("... ", "\x03")
+        first.answer("freshet> ", "SELECT count(*) + 41 AS n\n")
+        first.answer("... ", "FROM cust\t;\n")
+        self.assertIn(" 41\n", first.until("(1 row)"))
+        first.answer("freshet> ", "\x04")
+        self.assertEqual(first.wait(), 0)
+
+        second = Terminal(self, "shell", spec)
+        second.answer("freshet> ", "\x10\n")  # Ctrl-P.
+        self.assertIn(" 41\n", second.until("(1 row)"))

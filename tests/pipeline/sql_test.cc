@@ -1,0 +1,160 @@
+// What SQL refuses, and what it plans. Its answers are checked against PostgreSQL, in tests/sql.
+
+#include "pipeline/engine.h"
+#include "tests/support/support.h"
+
+namespace freshet::test {
+namespace {
+
+constexpr std::string_view kSqlTables = R"(tables:
+  a: {key: id}
+  b: {key: id}
+  typed: {key: id, columns: {total: decimal, name: text}}
+)";
+
+absl::StatusOr<Spec> SpecOfSql(std::string_view sql) {
+  return Spec::Parse(Cat(kSqlTables, "views: {v: {sql: ", ToJson(Value::Text(sql)), "}}"));
+}
+
+std::string PlanOfSql(std::string_view sql) {
+  return Must(Engine::Create(Must(SpecOfSql(sql))))->Explain();
+}
+
+std::string Repeated(std::string_view text, int times) {
+  std::string all;
+  while (times-- > 0) all += text;
+  return all;
+}
+
+TEST_CASE("sql: what is refused is named, with a caret under its place") {
+  // The ^ stands before the place.
+  for (const auto& [marked, cause] : std::vector<std::pair<std::string, std::string>>{
+           {"SELECT 'é', ^FROM a", "syntax error"},
+           {"SELECT id FROM a GROUP BY ^CUBE (id)", "CUBE"},
+           {"^WITH RECURSIVE r AS (SELECT 1) SELECT * FROM r", "WITH RECURSIVE is not"},
+           {"SELECT ^ntile(2) OVER () FROM a", "ntile is not"},
+           {"SELECT ^mode() WITHIN GROUP (ORDER BY x) FROM a", "WITHIN GROUP is not"},
+           {"SELECT sum(x) OVER ^(ORDER BY x RANGE 2 PRECEDING) FROM a", "a RANGE"},
+           {"SELECT * FROM a WHERE at > ^now()", "now() in a view"},
+           {"SELECT x::^money FROM a", "the type money is not"},
+           {"SELECT ^lenght(x) FROM a", "did you mean length?"},
+           {"SELECT * FROM ^tpyed", R"(did you mean "typed"?)"},
+           {"SELECT ^x FROM a, b", R"(may come from "a" or "b")"},
+           {"SELECT ^y FROM (SELECT x FROM a) t", R"(unknown column "y")"},
+           {"SELECT x, ^y FROM a GROUP BY x", "must appear in GROUP BY"},
+           {"SELECT x FROM a WHERE ^sum(x) > 1", "not allowed in WHERE"},
+           {"SELECT (SELECT ^sum(a.x) FROM b) FROM a", "outer query's columns"},
+           {"SELECT * FROM typed WHERE name ^> total", "cannot compare text with numeric"},
+           {"SELECT ^sum(name) FROM typed", "no sum of text"},
+           {"SELECT * FROM typed WHERE total ^= 'many'", "many"},
+           {"SELECT * FROM a ORDER BY ^2 LIMIT 1", "no fixed order"},
+           {"SELECT * FROM a WHERE x = ^‘y’", "curly quote"},
+           {"SELECT 1; ^SELECT 2", "a second starts here"},
+           {"^DELETE FROM a", "not DELETE FROM"},
+       }) {
+    const size_t place = marked.find('^');
+    const std::string sql = marked.substr(0, place) + marked.substr(place + 1);
+    const std::string message = MessageOf(SpecOfSql(sql).status());
+    const size_t column = place - (sql.find("é") < place ? 1 : 0);
+    CHECK_HAS(message, cause);
+    CHECK_HAS(message, Cat("\n    ", sql, "\n    ", std::string(column, ' '), "^"));
+  }
+}
+
+TEST_CASE("sql: deep or huge text is refused, and long flat lists are not") {
+  for (const std::string& deep : {"SELECT 1" + Repeated("+1", 5000),
+                                  "SELECT " + Repeated("(", 5000) + "1" + Repeated(")", 5000),
+                                  "SELECT " + Repeated("NOT ", 5000) + "true",
+                                  "SELECT 1, 2" + Repeated(" UNION SELECT 1, 2", 5000),
+                                  "SELECT " + Repeated("CASE WHEN true AND ", 5000) + "true" +
+                                      Repeated(" THEN true END", 5000),
+                                  "SELECT 1 FROM a" + Repeated(" JOIN a ON true AND true", 5000)}) {
+    CHECK_HAS(MessageOf(SpecOfSql(deep).status()), "nests or chains more than");
+  }
+  CHECK_HAS(MessageOf(SpecOfSql("SELECT 1" + Repeated(" ", 1 << 20)).status()), "longer than");
+  CHECK_HAS(MessageOf(SpecOfSql("SELECT " + Repeated("nullif(", 40) + "x" + Repeated(", 1)", 40) +
+                                " FROM a")
+                          .status()),
+            "too large");
+  CHECK_HAS(MessageOf(SpecOfSql("SELECT 1" + Repeated(", (SELECT 1)", 500)).status()),
+            "too many joins");
+  CHECK_HAS(PlanOfSql("SELECT x" + Repeated("+1", 390) + " FROM a"), "project");
+  CHECK_HAS(PlanOfSql("SELECT 1 FROM a WHERE x IN (0" + Repeated(", 1", 5000) + ")" +
+                      Repeated(" OR y = 2", 2000)),
+            "select");
+}
+
+TEST_CASE("sql: a near miss of a declared column is warned of at load") {
+  CHECK_HAS(Must(SpecOfSql("SELECT totl FROM typed")).warnings.at(0), R"(did you mean "total"?)");
+  CHECK(Must(SpecOfSql("SELECT region FROM typed")).warnings.empty());
+}
+
+TEST_CASE("sql: a view is keyed by its GROUP BY, if it shows all of it") {
+  const auto key_of = [](std::string_view sql) {
+    std::string key;
+    const Spec spec = Must(SpecOfSql(sql));
+    for (const expr::Path& part : spec.views.back().key) key += part.ToString();
+    return key;
+  };
+  CHECK_EQ(key_of("SELECT count(*), y + 1 AS z, x FROM a GROUP BY x, y + 1"), "$.x$.z");
+  CHECK_EQ(key_of("SELECT x, count(*) FROM a GROUP BY x, y"), "");
+  CHECK_EQ(key_of("SELECT x, unnest(array_agg(y)) FROM a GROUP BY x"), "");
+}
+
+TEST_CASE("sql: views read one another in any order, but not in a cycle") {
+  const Spec spec = Must(Spec::Parse(Cat(kSqlTables, R"(views:
+  last: {inputs: middle}
+  middle: {sql: SELECT N FROM first}
+  first: {inputs: a, ops: {"@project": {n: $.id}}})")));
+  CHECK_EQ(spec.ViewNames(), std::vector<std::string>{"first", "middle", "last"});
+  CHECK_HAS(MessageOf(Spec::Parse("views: {p: {sql: TABLE q}, q: {sql: TABLE p}}").status()),
+            "cycle: p reads q reads p");
+  CHECK_HAS(
+      MessageOf(
+          Spec::Parse("views:\n  p:\n    sql: |\n      SELECT 1\n      FROM FROM\n").status()),
+      "spec:5: syntax");
+}
+
+TEST_CASE("sql: joins find their keys, and tables keep only what is read") {
+  for (const char* sql : {
+           "SELECT 1 FROM a, b WHERE (a.k = b.k AND a.x > 1) OR (b.x > 1 AND a.k = b.k)",
+           "SELECT 1 FROM a, b, unnest(a.xs) x WHERE a.k = b.k",
+           "SELECT 1 FROM a, b, LATERAL (SELECT 1 FROM typed t WHERE t.id = b.x LIMIT 1) l WHERE "
+           "a.k = b.k",
+           "SELECT 1 FROM a JOIN b ON a.k = ANY (b.ks)",
+           "SELECT 1 FROM a WHERE x NOT IN (SELECT x FROM b) AND y > (SELECT avg(y) FROM b)",
+           "SELECT 1 FROM a WHERE EXISTS (SELECT * FROM b WHERE b.k = a.k AND b.x <> a.x)",
+       }) {
+    const std::string plan = PlanOfSql(sql);
+    CHECK_MESSAGE(!Has(plan, "scan join"), plan);
+    CHECK_MESSAGE(!Has(plan, "keeps *"), plan);
+  }
+  CHECK_HAS(PlanOfSql("SELECT 1 FROM a JOIN b ON a.k < b.k"), "scan join");
+}
+
+TEST_CASE("sql: the rows that one change causes do not grow with the table") {
+  for (const char* sql : {
+           "SELECT id FROM a ORDER BY id LIMIT 3 OFFSET 2",
+           "WITH r AS (SELECT id, row_number() OVER (ORDER BY id) AS n FROM a) SELECT * FROM r "
+           "WHERE n < 4",
+           "SELECT id, lag(id) OVER w, sum(id) OVER (w ROWS 2 PRECEDING) FROM a WINDOW w AS (ORDER "
+           "BY id)",
+           "SELECT id FROM a WHERE k IN (SELECT k FROM a) AND k NOT IN (SELECT id FROM a)",
+           "SELECT id FROM a x WHERE NOT EXISTS (SELECT FROM a y WHERE y.k = x.k)",
+           "SELECT k FROM a EXCEPT ALL SELECT id FROM a",
+       }) {
+    const auto rows_for = [&](int64_t size) {
+      const auto engine = Must(Engine::Create(Must(SpecOfSql(sql))));
+      for (int64_t id = 1; id <= size; ++id)
+        Must(engine->Apply({.doc = Json(Cat(R"({"k":0,"id":)", id, "}"))}));
+      const int64_t before = engine->rows_processed();
+      Must(engine->Apply({.op = Change::kDelete, .doc = Json(R"({"id":1})")}));
+      return engine->rows_processed() - before;
+    };
+    INFO(std::string(sql));
+    CHECK_EQ(rows_for(200), rows_for(20));
+  }
+}
+
+}  // namespace
+}  // namespace freshet::test
