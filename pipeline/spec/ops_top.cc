@@ -19,7 +19,7 @@ absl::StatusOr<expr::ExprPtr> TopExpression(const Located& written, const OpsSco
 // An expression, `{asc: expression}` or `{desc: expression}`. Null is the least value.
 absl::Status AddSortKey(const Located& written, plan::Arrangement& rows, const OpsScope& scope) {
   const bool directed = written.kind == Located::kMap &&
-                        !(written.keys.size() == 1 && written.keys[0].text.starts_with('@'));
+                        (written.keys.size() != 1 || !written.keys[0].text.starts_with('@'));
   if (directed) {
     RETURN_IF_ERROR(written.ExpectSettings("a sort key", {"desc", "asc"}));
     if (written.keys.size() != 1) return written.Refuse("a sort key has one of asc and desc");

@@ -202,12 +202,13 @@ RelationPtr FullyJoined(const RelationPtr& left, const RelationPtr& right, const
     right_alone.definitions.push_back(
         {symbol, stays ? expr::MakePath(symbol) : expr::MakeLiteral(kNull)});
   }
-  return MakeRelation(
-      Relation::Union{},
-      {MakeRelation(std::move(both), {with_left}, origin),
-       MakeRelation(std::move(right_alone),
-                    {Joined(Relation::Join::kAnti, right, left, test, origin)}, origin)},
-      origin);
+  return MakeRelation(Relation::Union{},
+                      {MakeRelation(std::move(both), {with_left}, origin),
+                       MakeRelation(std::move(right_alone),
+                                    {MakeRelation(Relation::Join{Relation::Join::kAnti, test},
+                                                  {right, left}, origin)},
+                                    origin)},
+                      origin);
 }
 
 }  // namespace freshet::sql

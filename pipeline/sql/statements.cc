@@ -107,7 +107,7 @@ absl::StatusOr<Lowered> LowerInsert(const Syntax& insert, const Heading& heading
       return insert["select_stmt"].Refuse("there are ", query.columns.size(), " values for ",
                                           names.size(), " columns");
     std::vector<Typed> values;
-    for (const Item& column : query.columns) values.push_back(column.value);
+    std::ranges::transform(query.columns, std::back_inserter(values), &Item::value);
     Value blank = MakeObject({});
     for (size_t i = 0; !heading.open && i < heading.fields.size(); ++i)
       blank.Set(Value::Text(heading.fields[i].name), kNull);

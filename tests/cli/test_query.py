@@ -74,8 +74,9 @@ class QueryTest(ProgramTest):
         self.assertEqual(watched.status, 2)
         self.assertIn('"customerid" may come from "orders" or "customers"', watched.err)
         self.assertIn("is ambiguous", self.query("SELECT id FROM orders, customers").err)
-        outer = "SELECT name FROM customers WHERE EXISTS (SELECT FROM orders WHERE total > 100 * length(name) / 3)"
-        self.assertEqual(self.query(outer).lines, [{"name": "Ada"}, {"name": "Bo"}])
+        big = "SELECT FROM orders WHERE total > 50 * length(name)"
+        outer = f"SELECT name FROM customers WHERE EXISTS ({big})"
+        self.assertEqual(self.query(outer).lines, [{"name": "Bo"}])
 
     def test_a_failing_row_is_left_out_and_reported(self):
         for tables in ("orders", "orders, customers WHERE name = 'Bo'"):

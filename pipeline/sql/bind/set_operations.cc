@@ -88,6 +88,7 @@ absl::StatusOr<Query> Binder::BindValues(const Syntax& select, const Scope& scop
   query.relation = MakeRelation(constants, {}, origin);
   if (parts.empty()) return query;
   std::vector<Typed> copies;
+  copies.reserve(constants.symbols.size());
   for (const Path& symbol : constants.symbols) copies.push_back({expr::MakePath(symbol)});
   parts.push_back(RowsAs(constants.symbols, copies, query.relation, origin));
   query.relation = MakeRelation(Relation::Union{}, std::move(parts), origin);

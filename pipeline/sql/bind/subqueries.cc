@@ -48,6 +48,7 @@ void AttachGroup(Relation::Group group, const RelationPtr& rows, const plan::Ori
 
 std::vector<Typed> ColumnValues(const Query& query) {
   std::vector<Typed> values;
+  values.reserve(query.columns.size());
   for (const Item& column : query.columns)
     values.push_back({column.value.value, column.value.type, column.value.element});
   return values;

@@ -97,7 +97,7 @@ ExprPtr CastOfScalar(const Typed& value, const WrittenType& type) {
 
 }  // namespace
 
-absl::StatusOr<Typed> Cast(Typed value, const Syntax& type_name) {
+absl::StatusOr<Typed> Cast(const Typed& value, const Syntax& type_name) {
   ASSIGN_OR_RETURN(const WrittenType type, ReadTypeName(type_name));
   if (type.cast.empty())
     return type_name.Refuse("a cast to ", type.name, " is not supported; use ", NameOf(type.type));

@@ -7,7 +7,7 @@
 
 namespace freshet::sql {
 
-absl::StatusOr<Typed> Cast(Typed value, const Syntax& type_name);
+absl::StatusOr<Typed> Cast(const Typed& value, const Syntax& type_name);
 // The column has no path yet.
 absl::StatusOr<Column> ColumnOfType(const Syntax& type_name);
 

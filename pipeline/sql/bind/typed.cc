@@ -155,7 +155,7 @@ absl::StatusOr<ExprPtr> FoldedOrFailure(ExprPtr call) {
   return expr::MakeLiteral(std::move(result));
 }
 
-ExprPtr Folded(ExprPtr call) {
+ExprPtr Folded(const ExprPtr& call) {
   const auto is_literal = [](const ExprPtr& operand) {
     return operand->kind == expr::Expr::kLiteral;
   };

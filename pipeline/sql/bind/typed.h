@@ -30,7 +30,7 @@ std::string_view NameOf(SqlType type);
 std::vector<ExprPtr> ValuesOf(std::span<const Typed> list);
 
 // A call on constants becomes its result. One that fails stays, as a CASE may guard it.
-ExprPtr Folded(ExprPtr call);
+ExprPtr Folded(const ExprPtr& call);
 // The same, but the failure is given.
 absl::StatusOr<ExprPtr> FoldedOrFailure(ExprPtr call);
 // Of the function that SQL knows by this name.

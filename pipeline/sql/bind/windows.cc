@@ -197,6 +197,7 @@ RelationPtr Binder::Windowed(const RelationPtr& input, const Windows& windows) {
   for (const Windows::Whole& whole : windows.whole) {
     Relation::Group group = whole.group;
     std::vector<ExprPtr> tests;
+    tests.reserve(whole.partition.size());
     for (const ExprPtr& part : whole.partition)
       tests.push_back(NotDistinct({part}, Define("partition", {part}, group.by))->value);
     rows =
