@@ -148,9 +148,7 @@ absl::StatusOr<ExitStatus> AnswerOps(const Arguments& arguments, const Spec& tab
   view.items.back() = ops;
   ASSIGN_OR_RETURN(Spec spec, tables.WithView(kQueryView, view));
   const auto to_answer = [](const dbsp::ZSet& content) {
-    std::vector<Value> rows;
-    for (const auto& [doc, copies] : content) rows.insert(rows.end(), copies, doc);
-    return sql::AnswerOf(std::move(rows));
+    return sql::AnswerOf(sql::CopiesOf(content));
   };
   return AnswerAsItStreams(arguments, std::move(spec), to_answer, console);
 }

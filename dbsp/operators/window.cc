@@ -105,7 +105,12 @@ struct Reach {
         continue;
       }
       before = std::max(before, frame.to ? *frame.to : kEndless);
-      after = std::max(after, frame.from ? -int64_t{*frame.from} : kEndless);
+      if (const auto* pick = std::get_if<Pick>(&kind); pick != nullptr && !frame.from) {
+        // A new first row reaches further, but then it changes every row on the way.
+        after = std::max(after, 1 - int64_t{frame.to.value_or(0)});
+      } else {
+        after = std::max(after, frame.from ? -int64_t{*frame.from} : kEndless);
+      }
       peers |= frame.with_peers;
     }
   }
@@ -184,7 +189,8 @@ class WindowPartition final : public Partition {
     return std::exchange(row->second.numbers, numbers) != numbers;
   }
 
-  void Refresh(WindowedRows::iterator row, int64_t position, std::span<Slider> sliders,
+  // Says whether the result changed.
+  bool Refresh(WindowedRows::iterator row, int64_t position, std::span<Slider> sliders,
                Changes& out) const {
     Value result = Value::BlankObject(*settings_.shape);
     const std::span<Value> fields = result.Edit();
@@ -193,11 +199,12 @@ class WindowPartition final : public Partition {
     for (size_t i = 0; i < sliders.size(); ++i)
       fields[i + 1] = sliders[i].ResultAt(row, position, failure).value_or(kNull);
     if (!failure.empty()) result = Value::List({Value::Text(failure), row->first.row});
-    if (Identical(result, row->second.emitted)) return;
+    if (Identical(result, row->second.emitted)) return false;
     Emit(row->second, -1, out);
     row->second.emitted = std::move(result);
     row->second.failed = !failure.empty();
     Emit(row->second, +1, out);
+    return true;
   }
 
   // The stretch around the first of the changes. Gives those that lie beyond it.
@@ -214,8 +221,10 @@ class WindowPartition final : public Partition {
         changes = changes.subspan(1);
         last_change = position;
       }
-      if (!Renumber(row) && position - last_change >= reach_.after) return changes;
-      Refresh(row, position, sliders, out);
+      const bool renumbered = Renumber(row);
+      if (!Refresh(row, position, sliders, out) && !renumbered &&
+          position - last_change >= reach_.after)
+        return changes;
     }
     for (Slider& slider : sliders) slider.RestoreWhole();
     return {};

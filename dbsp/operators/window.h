@@ -1,7 +1,7 @@
 // Gives each row of a partition its number, or a value drawn from the rows around it.
 //
-// A change is worked outward from its place, only as far as a frame can reach it or the numbers
-// keep shifting. Frames slide, so an aggregate takes each row in once and out once.
+// A change is worked outward from its place, only as far as a frame can reach it or the results
+// keep changing. Frames slide, so an aggregate takes each row in once and out once.
 //
 // State: every copy of every row, with what was emitted for it.
 // Cost:  O(log n + rows reached) a change. Under a running total, all rows after it are reached.

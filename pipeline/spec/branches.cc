@@ -95,7 +95,8 @@ absl::StatusOr<std::vector<ViewSpec>> LowerView(const Located& name, const Locat
   std::set<std::string> outputs_read;
   std::vector<plan::PlanPtr> plans;
   for (const Branch& branch : branches) {
-    if (branch.inputs == nullptr) return name.Refuse("view ", Quote(name.text), " needs inputs");
+    if (branch.inputs == nullptr)
+      return name.Refuse("view ", Quote(name.text), " needs inputs, or sql");
     std::vector<std::pair<const Located*, const Located*>> listed;
     RETURN_IF_ERROR(AddInputs(*branch.inputs, listed));
     std::vector<OpsInput> inputs;

@@ -47,7 +47,7 @@ Heading Spec::HeadingOf(const std::string& name) const {
   } else {
     const ViewSpec& view = *std::ranges::find(views, name, &ViewSpec::name);
     heading = view.heading ? *view.heading : HeadingOfPlan(*view.plan);
-    heading.key = view.key;
+    if (!view.null_is_a_key) heading.key = view.key;  // A padded row would seem to have a null one.
   }
   for (size_t i = 0; heading.open && i < heading.key.size(); ++i)
     AddField({.path = heading.key[i], .only_in_key = true}, heading);

@@ -4,7 +4,7 @@
 
 #include "dbsp/value/shape.h"
 #include "expr/json/writer.h"
-#include "pipeline/sql/bind/scope.h"
+#include "pipeline/sql/bind/binder.h"
 #include "pipeline/sql/bind/type_name.h"
 #include "pipeline/sql/statements.h"
 
@@ -88,8 +88,7 @@ absl::Status Define(const Syntax& statement, const expr::FunctionTable& function
   const bool plain_view = statement.Is("ViewStmt");
   const Syntax into = statement.Is("CreateTableAsStmt") ? statement["into"] : Syntax();
   const Syntax target = into ? into["rel"] : statement[plain_view ? "view" : "relation"];
-  if (target.Has("schemaname") && target.String("schemaname") != "public")
-    return target.Unsupported("a schema");
+  RETURN_IF_ERROR(CheckSchema(target));
   const std::string name = target.String("relname");
   Catalog catalog = Catalog::Of(spec);
   catalog.functions = &functions;

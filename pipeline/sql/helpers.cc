@@ -155,16 +155,22 @@ Result ObjectOfMembers(const std::vector<std::span<const Value>>& members) {
   return MakeObject(names, values);
 }
 
-// The fields of each object in turn. A name that comes again gets a number.
+// [named columns, part...]: each part is the name of such a column, or a document, whose fields
+// get a number where their name is taken.
 Result AllFields(const Arguments& args) {
-  if (args.size() == 1 && args[0].is_object()) return args[0];
+  if (args.size() == 2 && args[1].is_object()) return args[1];
   FieldNames taken;
+  for (const Value& name : args[0].shape().names()) taken.For(name.as_text());
   std::vector<Value> names;
   std::vector<Value> values;
-  for (const Value& object : args) {
-    for (size_t i = 0; object.is_object() && i < object.items().size(); ++i) {
-      names.push_back(Value::Text(taken.For(object.shape().names()[i].as_text())));
-      values.push_back(object[i]);
+  for (const Value& part : args.subspan(1)) {
+    if (part.is_text()) {
+      names.push_back(part);
+      values.push_back(*args[0].Find(part));
+    }
+    for (size_t i = 0; part.is_object() && i < part.items().size(); ++i) {
+      names.push_back(Value::Text(taken.For(part.shape().names()[i].as_text())));
+      values.push_back(part[i]);
     }
   }
   return MakeObject(names, values);

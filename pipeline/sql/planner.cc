@@ -20,6 +20,8 @@ struct Domain {
   // 1 and 1.0 are one key, but halve differently.
   std::vector<Definition> parameters;
   bool by_value = true;
+  bool exact = false;              // Other bindings must not be tried, as they might fail.
+  ExprPtr guard;                   // May be null. It reads `outer`.
   std::optional<Layout> distinct;  // Made when it is first needed.
 };
 
@@ -127,7 +129,8 @@ class Planner {
   // Each row for an item refers to the whole row that the list is in, which a join need not keep.
   void NarrowItems(Layout& input, const Relation& join) const {
     if (plan::BelowSelects(*input.plan).As<plan::Unwind>() == nullptr) return;
-    input.places = ReadAbove(join, input, expr::PathsRead(*join.Expressions()[0]));
+    input.places =
+        ReadAbove(join, input, expr::PathsRead(*expr::MakeCall("@list", join.Expressions())));
     ProjectPlaces(input, input.plan->origin);
   }
 
@@ -149,6 +152,7 @@ class Planner {
     Share(domain.outer);
     Layout& rows =
         domain.distinct.emplace(Layout{domain.outer.plan, {}, domain.parameters, "outer"});
+    if (domain.guard != nullptr) rows.Add(plan::Select{domain.guard, true}, origin);
     FieldNames names;
     plan::Group group;
     AssignFields(rows.binding, names, group.by);
@@ -207,7 +211,7 @@ class Planner {
                              Domain* domain) {
     const Relation& input = *relation.inputs[0];
     std::vector<Definition> stand_ins;
-    if (domain != nullptr && domain->by_value && !input.IsCorrelated()) {
+    if (domain != nullptr && domain->by_value && !domain->exact && !input.IsCorrelated()) {
       stand_ins = domain->parameters;
       for (Definition& each : stand_ins) each.value = EquatedWith(each.symbol, filter.tests, input);
       if (std::ranges::count(stand_ins, nullptr, &Definition::value) != 0) stand_ins.clear();
@@ -260,7 +264,7 @@ class Planner {
   }
 
   static Domain DomainOf(const Relation& subquery, Layout& outer) {
-    Domain domain{outer};
+    Domain domain{.outer = outer, .exact = subquery.is_fragile};
     std::vector<ExprPtr> spelled;
     for (const auto& [symbol, only_compared] : subquery.outer_reads) {
       domain.parameters.push_back({symbol, outer.Locate(expr::MakePath(symbol))});
@@ -282,6 +286,7 @@ class Planner {
     ASSIGN_OR_RETURN(Layout left, Lay(*first, domain));
     NarrowItems(left, relation);
     Domain inner = DomainOf(*second, left);
+    if (join.guard != nullptr) inner.guard = left.Locate(join.guard);
     ASSIGN_OR_RETURN(Layout right, Lay(*second, second->IsCorrelated() ? &inner : nullptr));
     NarrowItems(right, relation);
     const size_t own_binding = left.binding.size();

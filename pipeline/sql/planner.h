@@ -4,7 +4,8 @@
 // "Unnesting Arbitrary Queries". Its *domain*, the distinct outer values that it reads, is joined
 // in at its leaves; each row then carries its *binding*, the values that it is for; groups and
 // partitions are split by binding; and the result is joined back on it. Where a filter equates each
-// outer value with an inner one, those stand in as the binding, and no domain is needed.
+// outer value with an inner one, those stand in as the binding, and no domain is needed;
+// unless the subquery could fail on rows that no outer one asks for.
 #pragma once
 
 #include <string>

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 
+#include "expr/functions/sql/sql_function.h"
 #include "pipeline/plan/rewrite.h"
+#include "pipeline/sql/bind/logic.h"
 
 namespace freshet::sql {
 namespace {
@@ -31,7 +33,10 @@ struct NodeParts {
   void operator()(const Relation::Unnest& unnest) {
     *this = {{unnest.list}, {unnest.item, unnest.position}};
   }
-  void operator()(const Relation::Join& join) { read = {join.test}; }
+  void operator()(const Relation::Join& join) {
+    read = {join.test};
+    if (join.guard != nullptr) read.push_back(join.guard);
+  }
   void operator()(const Relation::Union& /*all*/) const {}
   void operator()(const plan::Repeat& repeat) { read = {repeat.copies}; }
   void operator()(const plan::Top& top) { Add(top.rows); }
@@ -61,13 +66,24 @@ void NoteRead(const Relation::OuterRead& read, std::vector<Relation::OuterRead>&
   known->only_compared = known->only_compared && read.only_compared;
 }
 
+std::string_view SqlNameOf(const expr::Expr& expr) {
+  if (expr.kind != expr::Expr::kCall) return "";
+  const std::string_view name = expr.function->name;
+  return name.substr(name.starts_with(expr::kSqlPrefix) ? expr::kSqlPrefix.size() : 0);
+}
+
+bool IsFragile(const ExprPtr& expr) {
+  static const std::set<std::string_view> kFragile = {
+      "/",      "%",    "mod",       "div",         "^",        "power", "sqrt",
+      "ln",     "log",  "bool",      "int2",        "int4",     "int8",  "numeric",
+      "float8", "date", "timestamp", "timestamptz", "interval", "jsonb", "only_row"};
+  return kFragile.contains(SqlNameOf(*expr)) || std::ranges::any_of(expr->operands, IsFragile);
+}
+
 void NoteOuterReads(const expr::Expr& expr, bool compared, Relation& relation) {
-  constexpr std::array<std::string_view, 7> kComparisons = {
-      "@eq", "@sql.=", "@sql.<>", "@sql.<", "@sql.<=", "@sql.>", "@sql.>="};
   if (expr.ReadsDocument() && !relation.Defines(expr.path))
     NoteRead({expr.path, compared}, relation.outer_reads);
-  const bool compares =
-      std::ranges::any_of(kComparisons, [&](std::string_view name) { return expr.Calls(name); });
+  const bool compares = expr.Calls("@eq") || IsComparison(SqlNameOf(expr));
   for (const ExprPtr& operand : expr.operands) NoteOuterReads(*operand, compares, relation);
 }
 
@@ -142,9 +158,11 @@ RelationPtr MakeRelation(Relation::Node node, std::vector<RelationPtr> inputs,
     }
     relation.defined.insert(input->defined.begin(), input->defined.end());
     relation.height = std::max(relation.height, input->height + 1);
+    relation.is_fragile |= input->is_fragile;
   }
   const NodeParts parts = PartsOf(relation.node);
   for (const ExprPtr& read : parts.read) NoteOuterReads(*read, false, relation);
+  relation.is_fragile |= std::ranges::any_of(parts.read, IsFragile);
   for (const Path& symbol : parts.made) relation.defined.insert(RootOf(symbol));
   return std::make_shared<const Relation>(std::move(relation));
 }

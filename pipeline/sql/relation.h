@@ -54,6 +54,7 @@ struct Relation {
     enum Kind : uint8_t { kInner, kLeft, kAnti };
     Kind kind = kInner;
     ExprPtr test;
+    ExprPtr guard;  // If set, the right rows do not matter for a left one that it is false for.
   };
   struct Group {
     struct Aggregate {
@@ -82,6 +83,7 @@ struct Relation {
   std::set<std::string> defined;  // The roots of all symbols in and below it.
   std::vector<OuterRead> outer_reads;
   size_t height = 1;
+  bool is_fragile = false;  // It divides or casts, so sound rows that no query reaches can fail.
 
   template <class Kind>
   const Kind* As() const {

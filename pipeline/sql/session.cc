@@ -63,10 +63,11 @@ absl::StatusOr<StepResult> Session::Widen(Spec wider, Outcome& outcome) {
 
 absl::StatusOr<dbsp::ZSet> Session::RunOnce(const Lowered& query, Outcome& outcome) {
   Spec wider = engine_.spec();
-  query.AddTo(wider);
+  wider.views.insert(wider.views.end(), query.views.begin(), query.views.end());
+  outcome.warnings = query.warnings;
   ASSIGN_OR_RETURN(const StepResult step, Widen(std::move(wider), outcome));
   outcome.errors = step.errors;
-  ASSIGN_OR_RETURN(dbsp::ZSet content, engine_.Read(kQueryView));
+  absl::StatusOr<dbsp::ZSet> content = engine_.Read(kQueryView);
   RETURN_IF_ERROR(engine_.Detach(kQueryView));
   return content;
 }
@@ -112,7 +113,9 @@ absl::Status Session::Drop(const Syntax& statement, Outcome& outcome) {
     return statement.Unsupported("dropping several at once");
   outcome.summary = of_table ? "DROP TABLE" : "DROP VIEW";
   const Catalog catalog{of_table ? engine_.spec().TableNames() : engine_.spec().ViewNames()};
-  const Name written = Name::Guess(statement.List("objects")[0].Names("items").back());
+  const std::vector<std::string> parts = statement.List("objects")[0].Names("items");
+  if (parts.size() > 1 && parts[0] != "public") return statement.Unsupported("a schema");
+  const Name written = Name::Guess(parts.back());
   if (const std::optional<std::string> name = catalog.Find(written.text, written.any_case))
     return statement.Blame(engine_.Detach(*name));
   return statement.Has("missing_ok") ? absl::OkStatus()

@@ -18,6 +18,13 @@ struct Lowered {
   void AddTo(Spec& spec) const;
 };
 
+class Binder;
+struct Relation;
+// The view of one `document` for each of the rows that a binder gave.
+absl::StatusOr<Lowered> Planned(const std::string& name, const Binder& binder,
+                                const std::shared_ptr<const Relation>& rows,
+                                const expr::ExprPtr& document, const Syntax& where);
+
 // `columns` renames the first of the query's.
 absl::StatusOr<Lowered> LowerView(const std::string& name, const Syntax& select, Catalog& catalog,
                                   const std::vector<std::string>& columns = {});
@@ -36,6 +43,7 @@ struct LoweredQuery : Lowered {
   Answer AnswerFrom(const dbsp::ZSet& content) const;
 };
 absl::StatusOr<LoweredQuery> LowerQuery(const Syntax& select, Catalog& catalog);
+std::vector<Value> CopiesOf(const dbsp::ZSet& content);
 // Of plain documents, as they come.
 Answer AnswerOf(std::vector<Value> rows, std::vector<std::string> first_columns = {});
 

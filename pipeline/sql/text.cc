@@ -110,9 +110,12 @@ absl::Status Text::CheckDepth() const {
   static const std::set<std::string> kChaining = {"join", "union", "intersect", "except",
                                                   "between"};
   std::vector<Nesting> open(1);
+  std::string previous;
   for (const Token& token : tokens_) {
     if (token.is_operand) continue;
     const std::string word = absl::AsciiStrToLower(std::string(Spelling(token)));
+    const bool qualifies = std::exchange(previous, word) != "." && word == ".";
+    if (word == "[") ++open.back().in_item;
     if (word == "(" || word == "[" || word == "case") {
       open.emplace_back();
     } else if ((word == ")" || word == "]" || word == "end") && open.size() > 1) {
@@ -123,7 +126,7 @@ absl::Status Text::CheckDepth() const {
       open.back() = {};
     } else if (kSeparators.contains(word)) {
       open.back().EndItem();
-    } else if (word != ".") {
+    } else if (!qualifies) {
       ++(kChaining.contains(word) ? open.back().chained : open.back().in_item);
     }
     if (open.size() + open.back().Depth() > kDeepestNesting) {

@@ -17,6 +17,11 @@ struct Ceiling {
 
 std::optional<Ceiling> CeilingOf(const expr::Expr& test) {
   if (test.Calls("@sqlbool")) return CeilingOf(*test.operands[0]);
+  if (test.Calls("in_sorted") && test.operands[0]->IsPlainPath()) {
+    const Value& greatest = test.operands[1]->literal.items().back();
+    if (greatest.is_int() && greatest.as_int() > 0)
+      return Ceiling{test.operands[0]->path, greatest.as_int()};
+  }
   for (const size_t side : {0, 1}) {
     const bool below = test.Calls(side == 0 ? "@sql.<" : "@sql.>");
     if (!below && !test.Calls(side == 0 ? "@sql.<=" : "@sql.>=") && !test.Calls("@eq")) continue;

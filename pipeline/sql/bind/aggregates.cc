@@ -154,6 +154,9 @@ absl::StatusOr<Typed> Binder::BindAggregate(const Syntax& call, const Clause& cl
     return call.Refuse("an aggregate is not allowed in ", clause.name);
   Aggregation& aggregation = *clause.aggregation;
   const size_t subqueries_before = aggregation.before.size();
+  if (aggregation.group.aggregates.size() >= kMostColumns)
+    return call.Refuse("a query has at most ", kMostColumns, " aggregates");
+  const auto unguarded = SetAside(guards_);
   ++open_aggregates_;
   ASSIGN_OR_RETURN(AggregateCall bound, BindAggregateCall(call, {clause.scope, "another aggregate",
                                                                  &aggregation.before}));

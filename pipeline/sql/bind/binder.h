@@ -2,6 +2,8 @@
 // for each part of the language.
 #pragma once
 
+#include <absl/cleanup/cleanup.h>
+
 #include <map>
 #include <optional>
 #include <string>
@@ -19,6 +21,7 @@ struct Attachment {
   ExprPtr test;
   plan::Origin origin;
   Relation::Join::Kind kind = Relation::Join::kLeft;
+  ExprPtr guard;  // As in a Relation::Join.
 };
 using Attachments = std::vector<Attachment>;
 RelationPtr Attached(RelationPtr input, const Attachments& attachments);
@@ -94,6 +97,16 @@ absl::StatusOr<Typed> Aggregated(const AggregateCall& call, const AddFold& add);
 void AddKeys(const std::vector<SortKey>& keys, plan::Arrangement& rows);
 plan::Origin OriginOf(std::string op, ErrorKind kind, const Syntax& where);
 
+// As many as PostgreSQL allows. Planning takes time by their square.
+inline constexpr size_t kMostColumns = 1664;
+
+// Empties a list until the end of the block.
+template <class List>
+auto SetAside(List& list) {
+  return absl::Cleanup(
+      [&list, before = std::exchange(list, {})]() mutable { list = std::move(before); });
+}
+
 class Binder {
  public:
   explicit Binder(Catalog& catalog) : catalog_(catalog), resolver_(catalog) {}
@@ -103,6 +116,12 @@ class Binder {
   absl::StatusOr<Source> BindTable(const Syntax& range, const Scope& scope);
   absl::StatusOr<RelationPtr> BindWhere(RelationPtr input, const Syntax& condition,
                                         const Scope& scope, std::string_view clause);
+
+  // If there is `assign`, it converts each value by its column's position, and the rows need not
+  // agree.
+  using Assign = std::function<absl::StatusOr<Typed>(size_t, const Typed&)>;
+  absl::StatusOr<Query> BindValues(const Syntax& select, const Scope& scope,
+                                   const Assign& assign = nullptr);
 
   const Resolver& resolver() const { return resolver_; }
 
@@ -158,6 +177,7 @@ class Binder {
 
   // subqueries.cc
   absl::StatusOr<Typed> BindSubquery(const Syntax& link, const Clause& clause);
+  absl::StatusOr<Typed> BindSubqueryValue(const Syntax& link, const Clause& clause);
   absl::StatusOr<Query> BindSubqueryRows(const Syntax& link, const Scope& scope, size_t columns);
   absl::StatusOr<Attachment> Matching(const Syntax& link, const Clause& clause);
   absl::StatusOr<Typed> BindAny(const Syntax& link, const std::string& name, const Clause& clause);
@@ -174,7 +194,7 @@ class Binder {
   Source SourceOf(const Query& query, const std::string& name);
 
   // set_operations.cc
-  absl::StatusOr<Query> BindValues(const Syntax& select, const Scope& scope);
+
   absl::StatusOr<Query> BindSetOperation(const Syntax& select, const Scope& scope);
   static Query Distinct(const Query& query, const plan::Origin& origin);
 
@@ -184,13 +204,17 @@ class Binder {
   // Outside aggregates: where each column was last named, for messages.
   std::map<std::string, Syntax> named_at_;
   int open_aggregates_ = 0;
+  // The expression being bound is evaluated only if each of these is true, or each is not.
+  std::vector<std::pair<ExprPtr, bool>> guards_;
 };
 
 // Gives the columns these names, from the first on.
 absl::Status Rename(std::vector<Item>& columns, const std::vector<std::string>& names,
                     const Syntax& where);
 absl::StatusOr<dbsp::Direction> DirectionOf(const Syntax& sort_by);
-absl::Status CheckHeight(const Relation& relation, const Syntax& where);
+absl::Status CheckHeight(size_t height, const Syntax& where);
 absl::StatusOr<Typed> ConstantOf(const Syntax& node);
+absl::Status CheckSchema(const Syntax& range);  // There is only `public`.
+std::string NameOfTarget(const Syntax& target);
 
 }  // namespace freshet::sql

@@ -74,8 +74,10 @@ absl::StatusOr<std::vector<Typed>> Binder::BindArguments(const Syntax& call, con
       arguments[0].Is("ColumnRef") && arguments[0].List("fields").size() == 1) {
     const Name name = Name::At(arguments[0], arguments[0].Names("fields")[0]);
     const Range* range = clause.scope.FindRange(name);
-    if (range != nullptr && !Resolver::IsKnown(name, clause.scope))
-      return std::vector{Typed{range->whole, SqlType::kJson}};
+    if (range != nullptr && !Resolver::IsKnown(name, clause.scope)) {
+      ASSIGN_OR_RETURN(const Typed row, arguments[0].Blame(range->Whole()));
+      return std::vector{row};
+    }
   }
   return BindAll(arguments, clause);
 }

@@ -155,6 +155,7 @@ absl::StatusOr<std::vector<Typed>> Binder::BindAll(const std::vector<Syntax>& no
 // The parts of a row or a list; of any other expression, just itself.
 absl::StatusOr<std::vector<Typed>> Binder::BindRow(const Syntax& node, const Clause& clause) {
   if (!node) return std::vector<Typed>();
+  if (node.Is("RowExpr") && !node.Has("args")) return node.Unsupported("an empty row");
   if (node.Is("RowExpr") || node.Is("List"))
     return BindAll(node.List(node.Is("List") ? "items" : "args"), clause);
   return BindAll({node}, clause);
@@ -180,7 +181,7 @@ absl::StatusOr<Typed> Binder::BindColumn(const Syntax& node, const Clause& claus
   if (node.List("fields").back().Is("A_Star")) {
     const Range* range = clause.scope.FindRange(Name::At(node, node.Names("fields")[0]));
     if (range == nullptr || node.List("fields").size() != 2) return node.Unsupported("* here");
-    return Typed{range->whole, SqlType::kJson};
+    return node.Blame(range->Whole());
   }
   ASSIGN_OR_RETURN(Typed value, resolver_.Resolve(node, clause.scope));
   if (open_aggregates_ == 0 && value.value->IsPlainPath())
@@ -210,12 +211,15 @@ absl::StatusOr<Typed> Binder::BindIn(const Syntax& node, const Clause& clause) {
 }
 
 absl::StatusOr<Typed> Binder::BindBoolean(const Syntax& node, const Clause& clause) {
+  const bool all = node.Choice("boolop") == "AND_EXPR";
   std::vector<Typed> operands;
   for (const Syntax& operand : node.List("args")) {
     ASSIGN_OR_RETURN(operands.emplace_back(), BindCondition(operand, clause));
+    guards_.emplace_back((all ? Not(operands.back()) : operands.back()).value, false);
   }
+  guards_.resize(guards_.size() - operands.size());
   if (node.Choice("boolop") == "NOT_EXPR") return Not(operands[0]);
-  return Connect(node.Choice("boolop") == "AND_EXPR" ? "and" : "or", operands);
+  return Connect(all ? "and" : "or", operands);
 }
 
 absl::StatusOr<Typed> Binder::BindNullTest(const Syntax& node, const Clause& clause) {
@@ -237,6 +241,7 @@ absl::StatusOr<Typed> Binder::BindTruthTest(const Syntax& node, const Clause& cl
 
 absl::StatusOr<Typed> Binder::BindCase(const Syntax& node, const Clause& clause) {
   ASSIGN_OR_RETURN(const std::vector<Typed> subject, BindRow(node["arg"], clause));
+  const size_t guards_before = guards_.size();
   std::vector<ExprPtr> tests;
   std::vector<Typed> results;
   for (const Syntax& when : node.List("args")) {
@@ -245,12 +250,15 @@ absl::StatusOr<Typed> Binder::BindCase(const Syntax& node, const Clause& clause)
                                                       ? AsCondition(row[0])
                                                       : RowComparison("=", subject, row)));
     tests.push_back(Holds(test.value));
+    guards_.emplace_back(tests.back(), true);
     ASSIGN_OR_RETURN(results.emplace_back(), Bind(when["result"], clause));
+    guards_.back().second = false;
   }
   if (node.Has("defresult")) {
     tests.push_back(expr::MakeAnd({}));
     ASSIGN_OR_RETURN(results.emplace_back(), Bind(node["defresult"], clause));
   }
+  guards_.resize(guards_before);
   ASSIGN_OR_RETURN(const Typed common, node.Blame(Unify(results)));
   std::vector<ExprPtr> cases;
   for (size_t i = 0; i < tests.size(); ++i) cases.insert(cases.end(), {tests[i], results[i].value});
@@ -260,8 +268,13 @@ absl::StatusOr<Typed> Binder::BindCase(const Syntax& node, const Clause& clause)
 // COALESCE, GREATEST, LEAST and ARRAY.
 absl::StatusOr<Typed> Binder::BindChoice(const Syntax& node, const Clause& clause) {
   const bool is_array = node.Is("A_ArrayExpr");
-  ASSIGN_OR_RETURN(std::vector<Typed> values,
-                   BindAll(node.List(is_array ? "elements" : "args"), clause));
+  const size_t guards_before = guards_.size();
+  std::vector<Typed> values;
+  for (const Syntax& each : node.List(is_array ? "elements" : "args")) {
+    ASSIGN_OR_RETURN(values.emplace_back(), Bind(each, clause));
+    if (node.Is("CoalesceExpr")) guards_.emplace_back(IsNull(values.back().value).value, true);
+  }
+  guards_.resize(guards_before);
   ASSIGN_OR_RETURN(const Typed common, node.Blame(Unify(values)));
   if (is_array && common.type == SqlType::kArray)
     return node.Unsupported("an array of several dimensions");

@@ -36,17 +36,19 @@ void Combine(Source& left, const Source& right, RelationPtr joined) {
 
 // Takes a column of USING out of what `*` gives.
 void Hide(const Name& name, std::vector<Item>& items) {
-  std::erase_if(items,
-                [&](const Item& item) { return item.open == nullptr && name.Finds(item.name); });
+  const auto is_exact = [&](const Item& item) { return !item.is_open() && item.name == name.text; };
+  if (std::erase_if(items, is_exact) == 0)
+    std::erase_if(items,
+                  [&](const Item& item) { return !item.is_open() && name.Finds(item.name); });
   for (Item& item : items) {
-    if (item.open != nullptr) item.hidden.push_back(name.text);
+    if (item.is_open()) item.hidden.push_back(name.text);
   }
 }
 
 absl::StatusOr<std::vector<std::string>> CommonNames(const Syntax& join, const Scope& left,
                                                      const Scope& right) {
-  const auto is_open = [](const Item& item) { return item.open != nullptr; };
-  if (std::ranges::any_of(left.items, is_open) || std::ranges::any_of(right.items, is_open))
+  if (std::ranges::any_of(left.items, &Item::is_open) ||
+      std::ranges::any_of(right.items, &Item::is_open))
     return join["rarg"].Refuse(
         "NATURAL JOIN is not supported on a table that may have other columns; write USING");
   std::vector<std::string> names;
@@ -58,11 +60,16 @@ absl::StatusOr<std::vector<std::string>> CommonNames(const Syntax& join, const S
 
 }  // namespace
 
-absl::Status CheckHeight(const Relation& relation, const Syntax& where) {
+absl::Status CheckHeight(size_t height, const Syntax& where) {
   constexpr size_t kHighest = 400;  // Relations and plans are walked by recursion.
-  return relation.height <= kHighest
+  return height <= kHighest
              ? absl::OkStatus()
              : where.Refuse("the query has too many joins and subqueries; split it into views");
+}
+
+absl::Status CheckSchema(const Syntax& range) {
+  if (!range.Has("schemaname") || range.String("schemaname") == "public") return absl::OkStatus();
+  return range.Refuse("schemas are not supported; put a name that holds a dot in double quotes");
 }
 
 absl::Status Rename(std::vector<Item>& columns, const std::vector<std::string>& names,
@@ -70,8 +77,8 @@ absl::Status Rename(std::vector<Item>& columns, const std::vector<std::string>& 
   for (size_t i = 0; i < names.size(); ++i) {
     if (i == columns.size())
       return where.Refuse("there are ", names.size(), " names for ", columns.size(), " columns");
-    if (columns[i].open != nullptr)
-      return where.Refuse("the columns of ", Quote(columns[i].open->relation),
+    if (columns[i].is_open())
+      return where.Refuse("the columns of ", Quote(columns[i].name),
                           " have no fixed order, so they cannot be named by it");
     columns[i].name = names[i];
   }
@@ -100,8 +107,7 @@ Source Binder::SourceOf(const Query& query, const std::string& name) {
 absl::StatusOr<Source> Binder::BindTable(const Syntax& range, const Scope& scope) {
   const std::string written = range.String("relname");
   const bool in_schema = range.Has("schemaname");
-  if (in_schema && range.String("schemaname") != "public")
-    return range.Refuse("schemas are not supported; put a name that holds a dot in double quotes");
+  RETURN_IF_ERROR(CheckSchema(range));
   if (const Query* common = in_schema ? nullptr : FindCommon(written, scope))
     return Aliased(SourceOf(*common, written), range["alias"], range);
 
@@ -113,8 +119,9 @@ absl::StatusOr<Source> Binder::BindTable(const Syntax& range, const Scope& scope
   Range table{.name = written, .whole = expr::MakePath(symbol)};
   for (const Path& part : heading.key) table.key.push_back(symbol.Then(part));
   if (heading.open) {
-    table.items = {
-        {*name, {table.whole, SqlType::kJson}, std::make_shared<const Item::Open>(*name, heading)}};
+    table.items = {{*name,
+                    {table.whole, SqlType::kJson},
+                    std::make_shared<const Item::Open>(std::vector{*name}, heading)}};
   } else {
     for (const Heading::Field& field : heading.fields)
       table.items.push_back(
@@ -145,11 +152,9 @@ absl::StatusOr<Source> Binder::BindFunctionRows(const Syntax& item, const Scope&
       item.Has("alias") ? item["alias"].String("aliasname") : call.Names("funcname").back();
   const Relation::Unnest unnest{list->value, NewSymbol(name), NewSymbol("position")};
   const Typed element{expr::MakePath(unnest.item), list->element};
-  Range range{name,
-              {{function.starts_with("jsonb_array") ? "value" : name, element}},
-              element.value,
-              {},
-              true};
+  Range range{.name = name,
+              .items = {{function.starts_with("jsonb_array") ? "value" : name, element}},
+              .is_scalar = true};
   if (function.starts_with("jsonb_each")) {
     range.items = {{"key", {FieldOf(element, {"key", false}).value, SqlType::kText}},
                    {"value",
@@ -167,7 +172,12 @@ absl::StatusOr<Source> Binder::BindFunctionRows(const Syntax& item, const Scope&
                                 range);
   source.order = {{position}};
   source.is_sorted = true;
-  return Aliased(std::move(source), item["alias"], item);
+  ASSIGN_OR_RETURN(source, Aliased(std::move(source), item["alias"], item));
+  const std::vector<Item>& columns = source.scope.items;
+  source.scope.ranges[0].whole = columns.size() == 1
+                                     ? element.value
+                                     : OnlyIf(Not(IsNull(position)).value, DocumentOf(columns));
+  return source;
 }
 
 absl::StatusOr<ExprPtr> Binder::BindUsing(const Syntax& join, Scope left, Scope right,
@@ -217,7 +227,7 @@ absl::StatusOr<Source> Binder::BindJoin(const Syntax& join, const Scope& lateral
   scope.outer = lateral.outer;
   ASSIGN_OR_RETURN(RelationPtr joined, BindOn(join, left.relation, right.relation, test, scope));
   scope.outer = nullptr;
-  if (join.Has("alias")) scope.ranges = {{.items = scope.items, .whole = DocumentOf(scope.items)}};
+  if (join.Has("alias")) scope.ranges = {{.items = scope.items}};
   left.scope = std::move(scope);
   Combine(left, right, std::move(joined));
   return Aliased(std::move(left), join["alias"], join);
@@ -231,19 +241,19 @@ absl::StatusOr<RelationPtr> Binder::BindOn(const Syntax& join, RelationPtr left,
     const RelationPtr pairs = Joined(Relation::Join::kInner, left, right, test, origin);
     return join.Has("quals") ? BindWhere(pairs, join["quals"], scope, "ON") : pairs;
   }
-  Attachments attachments;
-  if (join.Has("quals")) {
-    const Clause clause = kind == "JOIN_FULL" ? Clause{scope, "the ON of a FULL JOIN"}
-                                              : Clause{scope, "ON", &attachments};
-    ASSIGN_OR_RETURN(const Typed truth, BindCondition(join["quals"], clause));
+  if (kind == "JOIN_RIGHT") std::swap(left, right);
+  const Syntax on = join["quals"];
+  if (kind != "JOIN_FULL" && on.Contains([](const Syntax& part) { return part.Is("SubLink"); })) {
+    // Subqueries may read both sides, so the test becomes a WHERE of a lateral right side.
+    ASSIGN_OR_RETURN(right, BindWhere(right, on, scope, "ON"));
+  } else if (on) {
+    ASSIGN_OR_RETURN(
+        const Typed truth,
+        BindCondition(on, {scope, kind == "JOIN_FULL" ? "the ON of a FULL JOIN" : "ON"}));
     test = Holds(truth.value);
   }
-  if (kind == "JOIN_FULL") return FullyJoined(left, right, test, origin);
-  if (kind == "JOIN_RIGHT") std::swap(left, right);
-  if (attachments.empty()) return Joined(Relation::Join::kLeft, left, right, test, origin);
-  // Subqueries may read both sides, so the test becomes a WHERE of a lateral right side.
-  ASSIGN_OR_RETURN(right, BindWhere(right, join["quals"], scope, "ON"));
-  return Joined(Relation::Join::kLeft, left, right, expr::MakeAnd({}), origin);
+  return kind == "JOIN_FULL" ? FullyJoined(left, right, test, origin)
+                             : Joined(Relation::Join::kLeft, left, right, test, origin);
 }
 
 // `lateral` holds what stands to the item's left.
@@ -270,7 +280,7 @@ absl::StatusOr<Source> Binder::BindFrom(const std::vector<Syntax>& items, const 
               Joined(Relation::Join::kInner, all.relation, next.relation, expr::MakeAnd({}),
                      OriginOf("JOIN", ErrorKind::kJoin, item)));
     }
-    RETURN_IF_ERROR(CheckHeight(*all.relation, item));
+    RETURN_IF_ERROR(CheckHeight(all.relation->height, item));
   }
   return all;
 }

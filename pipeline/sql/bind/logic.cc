@@ -162,6 +162,7 @@ absl::StatusOr<Typed> AnyItem(const std::string& name, const Typed& value, const
     for (Typed& item : items) {
       ASSIGN_OR_RETURN(item, IsComparison(name) ? Comparison(name, value, item)
                                                 : CallOperator(name, {value, item}));
+      RETURN_IF_ERROR(AsCondition(item).status());
     }
     return Connect("or", items);
   }

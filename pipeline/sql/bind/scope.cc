@@ -25,8 +25,8 @@ Typed ValueOfField(const Item& item, const Heading::Field& field) {
 std::vector<Typed> KnownColumns(const Name& name, const Scope& scope, bool with_keys) {
   std::vector<Typed> found;
   for (const Item& item : scope.items) {
-    if (item.open == nullptr && item.name == name.text) found.push_back(item.value);
-    if (item.open == nullptr || Hides(item, name)) continue;
+    if (!item.is_open() && item.name == name.text) found.push_back(item.value);
+    if (!item.is_open() || Hides(item, name)) continue;
     for (const Heading::Field& field : item.open->heading.fields) {
       if (field.name == name.text && (with_keys || !field.only_in_key))
         found.push_back(ValueOfField(item, field));
@@ -38,7 +38,7 @@ std::vector<Typed> KnownColumns(const Name& name, const Scope& scope, bool with_
 std::vector<std::string> KnownNames(const Scope& scope) {
   std::vector<std::string> names;
   for (const Item& item : scope.items) {
-    if (item.open == nullptr) {
+    if (!item.is_open()) {
       names.push_back(item.name);
     } else {
       std::ranges::transform(item.open->heading.fields, std::back_inserter(names),
@@ -62,8 +62,7 @@ std::vector<Typed> KnownInAnyCase(const Name& name, const Scope& scope, bool wit
 std::vector<const Item*> OpenItems(const Name& name, const Scope& scope, bool undeclared_only) {
   std::vector<const Item*> open;
   for (const Item& item : scope.items) {
-    if (item.open != nullptr && !Hides(item, name) &&
-        !(undeclared_only && item.open->heading.declared))
+    if (item.is_open() && !Hides(item, name) && !(undeclared_only && item.open->heading.declared))
       open.push_back(&item);
   }
   return open;
@@ -102,19 +101,21 @@ ExprPtr Item::Document() const {
 
 ExprPtr DocumentOf(std::span<const Item> items) {
   FieldNames names;
-  std::vector<ExprPtr> parts;
   std::vector<std::pair<std::string, ExprPtr>> named;
+  std::vector<ExprPtr> parts;
   for (const Item& item : items) {
-    if (item.open == nullptr) {
-      named.emplace_back(names.For(item.name), item.value.value);
-      continue;
-    }
-    if (!named.empty()) parts.push_back(expr::MakeRecord(std::exchange(named, {})));
-    parts.push_back(item.Document());
+    if (!item.is_open()) named.emplace_back(names.For(item.name), item.value.value);
+    parts.push_back(item.is_open() ? item.Document()
+                                   : expr::MakeLiteral(Value::Text(named.back().first)));
   }
-  if (parts.empty()) return expr::MakeRecord(named);
-  if (!named.empty()) parts.push_back(expr::MakeRecord(named));
+  if (named.size() == items.size()) return expr::MakeRecord(named);
+  parts.insert(parts.begin(), expr::MakeRecord(named));
   return CallHelper("all_fields", std::move(parts));
+}
+
+absl::StatusOr<Typed> Range::Whole() const {
+  if (whole == nullptr) return Invalid("the row of a join as a value is not supported");
+  return Typed{whole, SqlType::kJson};
 }
 
 Typed FieldOf(const Typed& object, const Name& name) {
@@ -147,13 +148,18 @@ bool Resolver::IsKnown(const Name& name, const Scope& scope) {
   return !KnownInAnyCase(name, scope, true).empty();
 }
 
+std::vector<std::string> Resolver::FieldsOf(const Item& open) const {
+  std::vector<std::string> fields;
+  for (const std::string& relation : open.open->relations)
+    std::ranges::copy(catalog_.survey(relation), std::back_inserter(fields));
+  return fields;
+}
+
 std::vector<Typed> Resolver::Surveyed(const Name& name, std::span<const Item* const> open) const {
   std::vector<Typed> found;
   for (const Item* item : open) {
     const auto is_it = [&](const std::string& field) { return name.Finds(field); };
-    if (item->open->relation.empty() ||
-        std::ranges::any_of(catalog_.survey(item->open->relation), is_it))
-      found.push_back(FieldOf(item->value, name));
+    if (std::ranges::any_of(FieldsOf(*item), is_it)) found.push_back(FieldOf(item->value, name));
   }
   return found;
 }
@@ -161,20 +167,21 @@ std::vector<Typed> Resolver::Surveyed(const Name& name, std::span<const Item* co
 // For a name that only the documents of these items can have.
 absl::StatusOr<Typed> Resolver::OnTrust(const Name& name, std::span<const Item* const> open,
                                         const Scope& scope, const Syntax& where) {
-  catalog_.wants_survey |= open.size() > 1 || SeesOuterRows(scope);
   const Item& item = *open[0];
+  catalog_.wants_survey |=
+      open.size() > 1 || item.open->relations.size() > 1 || SeesOuterRows(scope);
   if (open.size() > 1 && catalog_.survey == nullptr) {
     if (item.open->heading.declared) return UnknownColumn(name, scope, where);
     return where.Refuse(
-        "the column ", Quote(name.text), " may come from ", Quote(item.open->relation), " or ",
-        Quote(open[1]->open->relation),
+        "the column ", Quote(name.text), " may come from ", Quote(item.name), " or ",
+        Quote(open[1]->name),
         "; put its table's name or alias before it, or declare the tables' columns");
   }
-  const ColumnUse use{item.open->relation, name.AsField(), where.place()};
-  if (open.size() > 1) {
+  const ColumnUse use{item.open->relations[0], name.AsField(), where.place()};
+  if (open.size() > 1 || item.open->relations.size() > 1) {
+    if (catalog_.survey == nullptr) return FieldOf(item.value, name);
     std::vector<std::string> fields;
-    for (const Item* each : open)
-      std::ranges::copy(catalog_.survey(each->open->relation), std::back_inserter(fields));
+    for (const Item* each : open) std::ranges::copy(FieldsOf(*each), std::back_inserter(fields));
     if (!fields.empty())
       warnings_.push_back(Cat(use.place.ToString(),
                               ": no document has had this field, so it is NULL: ",
@@ -184,7 +191,7 @@ absl::StatusOr<Typed> Resolver::OnTrust(const Name& name, std::span<const Item* 
   const auto is_same = [&](const ColumnUse& other) {
     return other.relation == use.relation && Identical(other.name, use.name);
   };
-  if (use.relation.empty() || std::ranges::any_of(uses_, is_same)) return FieldOf(item.value, name);
+  if (std::ranges::any_of(uses_, is_same)) return FieldOf(item.value, name);
   uses_.push_back(use);
   for (const Heading::Field& field : item.open->heading.fields) {
     if (field.only_in_key || !LooksLikeTypo(name.text, field.name)) continue;
@@ -219,8 +226,14 @@ absl::StatusOr<Typed> Resolver::ResolveBare(const Name& name, const Scope& scope
 }
 
 absl::StatusOr<Typed> Resolver::Resolve(const Syntax& column, const Scope& scope) {
-  const std::vector<std::string> parts = column.Names("fields");
-  const auto name = [&](size_t part) { return Name::At(column, parts[part], part); };
+  std::vector<std::string> parts = column.Names("fields");
+  const bool in_schema = parts.size() > 2 && parts[0] == "public" &&
+                         scope.FindRange({parts[1]}) != nullptr &&
+                         scope.FindRange({parts[0]}) == nullptr;
+  if (in_schema) parts.erase(parts.begin());
+  const auto name = [&](size_t part) {
+    return Name::At(column, parts[part], part + (in_schema ? 1 : 0));
+  };
   const Range* range = scope.FindRange(name(0));
   Typed value;
   size_t used = 1;

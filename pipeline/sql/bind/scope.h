@@ -28,7 +28,7 @@ struct Name {
 // A column, or all those of a document whose fields are not all known.
 struct Item {
   struct Open {
-    std::string relation;  // Empty for a union of several.
+    std::vector<std::string> relations;  // Several after a set operation.
     Heading heading;
   };
 
@@ -37,10 +37,12 @@ struct Item {
   std::shared_ptr<const Open> open;
   std::vector<std::string> hidden;  // Fields of the document that USING has taken out.
 
+  bool is_open() const { return open != nullptr; }
   ExprPtr Document() const;  // Without those.
 };
 
-// One document with all the items' fields. A name that comes again gets a number.
+// One document with all the items' fields. A name that comes again gets a number; a named column
+// comes before the field of a document.
 ExprPtr DocumentOf(std::span<const Item> items);
 
 // What a qualifier stands for.
@@ -49,7 +51,9 @@ struct Range {
   std::vector<Item> items;
   ExprPtr whole;           // Its row as one value; null in a row that a join has padded.
   std::vector<Path> key;   // Symbols.
-  bool is_scalar = false;  // Its row is the one value that a function gives.
+  bool is_scalar = false;  // Its name also stands for the value that its function gives.
+
+  absl::StatusOr<Typed> Whole() const;
 };
 
 struct SortKey {
@@ -89,6 +93,7 @@ class Resolver {
   const std::vector<std::string>& warnings() const { return warnings_; }
 
  private:
+  std::vector<std::string> FieldsOf(const Item& open) const;
   std::vector<Typed> Surveyed(const Name& name, std::span<const Item* const> open) const;
   absl::StatusOr<Typed> OnTrust(const Name& name, std::span<const Item* const> open,
                                 const Scope& scope, const Syntax& where);

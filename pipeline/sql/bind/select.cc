@@ -10,40 +10,6 @@
 namespace freshet::sql {
 namespace {
 
-constexpr std::string_view kNameless = "?column?";
-
-// The name that PostgreSQL gives a column with no AS, and whether a cast around it keeps that.
-std::pair<std::string, bool> DefaultName(const Syntax& node) {
-  static const std::map<std::string_view, std::string> kByKind = {{"CoalesceExpr", "coalesce"},
-                                                                  {"A_ArrayExpr", "array"}};
-  if (kByKind.contains(node.kind())) return {kByKind.at(node.kind()), true};
-  if (node.Is("ColumnRef") || node.Is("FuncCall"))
-    return {node.Names(node.Is("FuncCall") ? "funcname" : "fields").back(), true};
-  if (node.Is("MinMaxExpr")) return {node.Choice("op") == "IS_LEAST" ? "least" : "greatest", true};
-  if (node.Is("A_Expr") && node.Choice("kind") == "AEXPR_NULLIF") return {"nullif", true};
-  if (node.Is("A_Indirection") && node.List("indirection").back().Is("String"))
-    return {node.Names("indirection").back(), true};
-  if (node.Is("A_Indirection") || node.Is("CollateClause")) return DefaultName(node["arg"]);
-  if (node.Is("TypeCast") || node.Is("CaseExpr")) {
-    auto inner = DefaultName(node[node.Is("TypeCast") ? "arg" : "defresult"]);
-    if (!inner.second)
-      inner.first = node.Is("TypeCast") ? node["type_name"].Names("names").back() : "case";
-    return inner;
-  }
-  return {std::string(kNameless), false};
-}
-
-std::string NameOfTarget(const Syntax& target) {
-  const Syntax value = target["val"];
-  if (target.Has("name")) return target.String("name");
-  if (!value.Is("SubLink")) return DefaultName(value).first;
-  const std::string_view kind = value.Choice("sub_link_type");
-  if (kind == "EXISTS_SUBLINK" || kind == "ARRAY_SUBLINK")
-    return kind == "ARRAY_SUBLINK" ? "array" : "exists";
-  const std::vector<Syntax> inner = value["subselect"].List("target_list");
-  return kind == "EXPR_SUBLINK" && !inner.empty() ? NameOfTarget(inner[0]) : std::string(kNameless);
-}
-
 // In GROUP BY, a name is a column of the input before it is one of the result. Where the input's
 // columns are not known, it is one of them if the result's column is made from it, or of
 // aggregates.
@@ -55,7 +21,19 @@ bool PrefersInput(const Syntax& name, const Syntax& result, const Scope& scope) 
     return part.Is("ColumnRef") && part.Names("fields").back() == wanted.text;
   };
   return !result.Is("ColumnRef") && result.Contains(tells) &&
-         std::ranges::any_of(scope.items, [](const Item& item) { return item.open != nullptr; });
+         std::ranges::any_of(scope.items, &Item::is_open);
+}
+
+// Before it is bound. An aggregate in a subquery counts too.
+bool MayGroup(const Syntax& select) {
+  const auto has_aggregate = [](const Syntax& part) {
+    return part.Contains([](const Syntax& call) {
+      return call.Is("FuncCall") && !call.Has("over") && IsAggregate(FunctionNameOf(call));
+    });
+  };
+  return select.Has("group_clause") || select.Has("having_clause") ||
+         std::ranges::any_of(select.List("target_list"), has_aggregate) ||
+         std::ranges::any_of(select.List("sort_clause"), has_aggregate);
 }
 
 bool IsSameValue(const ExprPtr& a, const ExprPtr& b) {
@@ -81,7 +59,7 @@ class SelectBinder {
     aggregation_.input = rows_;
     aggregation_.input_order = source_.order;
     windows_.named = select_.List("window_clause");
-    if (source_.is_sorted && !select_.Has("group_clause")) windows_.input_order = source_.order;
+    if (source_.is_sorted && !MayGroup(select_)) windows_.input_order = source_.order;
     RETURN_IF_ERROR(ListTargets());
     for (const Syntax& key : select_.List("group_clause")) RETURN_IF_ERROR(BindGroupKey(key));
     RETURN_IF_ERROR(BindOutputs());
@@ -126,6 +104,10 @@ class SelectBinder {
       add_all(parts.size() == 1 ? source_.scope.items : range->items);
     }
     shown_ = targets_.size();
+    for (const char* keys : {"group_clause", "sort_clause", "distinct_clause"}) {
+      if (std::max(shown_, select_.List(keys).size()) > kMostColumns)
+        return select_.Refuse("a query has at most ", kMostColumns, " columns");
+    }
     return absl::OkStatus();
   }
 
@@ -135,7 +117,7 @@ class SelectBinder {
     if (node.Is("A_Const")) {
       const int64_t position = node.Has("ival") ? node["ival"].Number("ival") : 0;
       const auto before = shown.first(std::clamp<int64_t>(position, 0, std::ssize(shown)));
-      if (std::ranges::any_of(before, [](const Target& each) { return each.item.open != nullptr; }))
+      if (std::ranges::any_of(before, [](const Target& each) { return each.item.is_open(); }))
         return node.Refuse("the columns of * have no fixed order; name the column");
       if (position < 1 || position > std::ssize(shown))
         return node.Refuse("a constant in ", clause,
@@ -145,7 +127,7 @@ class SelectBinder {
     if (!node.Is("ColumnRef") || node.List("fields").size() != 1) return std::nullopt;
     std::optional<size_t> found;
     for (size_t i = 0; i < shown_; ++i) {
-      if (shown[i].item.open != nullptr || shown[i].item.name != node.Names("fields")[0]) continue;
+      if (shown[i].item.is_open() || shown[i].item.name != node.Names("fields")[0]) continue;
       if (found &&
           !(shown[i].written &&
             binder_.AreAlike(shown[i].written, shown[*found].written, source_.scope)) &&
@@ -232,6 +214,7 @@ class SelectBinder {
   static void AddReads(const Attachments& attachments, std::vector<ExprPtr>& reads) {
     for (const Attachment& each : attachments) {
       reads.push_back(each.test);
+      if (each.guard != nullptr) reads.push_back(each.guard);
       for (const Relation::OuterRead& read : each.relation->outer_reads)
         reads.push_back(expr::MakePath(read.symbol));
     }
@@ -322,7 +305,7 @@ class SelectBinder {
       } else {
         rows_ = Attached(rows_, {each});
       }
-      RETURN_IF_ERROR(CheckHeight(*rows_, select_));
+      RETURN_IF_ERROR(CheckHeight(rows_->height, select_));
     }
     if (has_windows) {
       Relation::Project read{.narrows = true};
@@ -342,7 +325,7 @@ class SelectBinder {
     std::vector<size_t> key;
     const std::span<const Target> shown = std::span(targets_).first(shown_);
     if (unnest_ ||
-        std::ranges::any_of(shown, [](const Target& each) { return each.item.open != nullptr; }))
+        std::ranges::any_of(shown, [](const Target& each) { return each.item.is_open(); }))
       return {};
     for (const ExprPtr& part : keys_) {
       const auto column = std::ranges::find_if(
@@ -379,7 +362,7 @@ class SelectBinder {
       const ExprPtr& key = definitions[order_[i].first].value;
       for (size_t column = 0; column < shown_ && key->IsPlainPath(); ++column) {
         const ExprPtr& document = definitions[column].value;
-        const auto rest = query.columns[column].open != nullptr && document->IsPlainPath()
+        const auto rest = query.columns[column].is_open() && document->IsPlainPath()
                               ? plan::After(document->path, key->path)
                               : std::nullopt;
         if (rest) query.order[i].value = expr::MakePath(definitions[column].symbol.Then(*rest));
@@ -465,6 +448,7 @@ absl::StatusOr<Query> Binder::BindQuery(const Syntax& select, const Scope* outer
     return select.Unsupported("a statement that changes data, within a query,");
   RETURN_IF_ERROR(select.RefuseAnyOf(
       {{"into_clause", "SELECT INTO"}, {"locking_clause", "FOR UPDATE or FOR SHARE"}}));
+  const auto unguarded = SetAside(guards_);
   Scope common{.outer = outer};
   if (const Syntax with = select["with_clause"]) {
     if (with.Has("recursive")) return with.Unsupported("WITH RECURSIVE");
@@ -486,7 +470,7 @@ absl::StatusOr<Query> Binder::BindQuery(const Syntax& select, const Scope* outer
     ASSIGN_OR_RETURN(source, BindFrom(select.List("from_clause"), common));
   }
   ASSIGN_OR_RETURN(Query query, SelectBinder(*this, select, std::move(source)).Run());
-  RETURN_IF_ERROR(CheckHeight(*query.relation, select));
+  RETURN_IF_ERROR(CheckHeight(query.relation->height, select));
   return query;
 }
 

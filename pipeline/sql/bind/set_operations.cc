@@ -10,9 +10,8 @@ namespace {
 
 // What two rows are compared by.
 Typed Comparable(const Item& column) {
-  return column.open == nullptr
-             ? column.value
-             : column.value.At(CallHelper("without_nulls", {column.value.value}));
+  return !column.is_open() ? column.value
+                           : column.value.At(CallHelper("without_nulls", {column.value.value}));
 }
 
 // Each row's values become these symbols.
@@ -44,13 +43,20 @@ Query Binder::Distinct(const Query& query, const plan::Origin& origin) {
           query.key};
 }
 
-absl::StatusOr<Query> Binder::BindValues(const Syntax& select, const Scope& scope) {
+absl::StatusOr<Query> Binder::BindValues(const Syntax& select, const Scope& scope,
+                                         const Assign& assign) {
   const plan::Origin origin = OriginOf("VALUES", ErrorKind::kOperator, select);
   std::vector<std::vector<Typed>> columns;
   std::vector<Attachments> subqueries;
   for (const Syntax& row : select.List("values_lists")) {
     ASSIGN_OR_RETURN(std::vector<Typed> values,
                      BindRow(row, {scope, "VALUES", &subqueries.emplace_back()}));
+    if (values.size() > kMostColumns)
+      return row.Refuse("a query has at most ", kMostColumns, " columns");
+    for (size_t i = 0; assign != nullptr && i < values.size(); ++i) {
+      ASSIGN_OR_RETURN(const Typed assigned, row.List("items")[i].Blame(assign(i, values[i])));
+      values[i] = {assigned.value};
+    }
     values.push_back(Typed::Of(Value::Int(std::ssize(subqueries)), SqlType::kInt));
     if (columns.empty()) columns.resize(values.size());
     if (values.size() != columns.size())
@@ -101,8 +107,7 @@ absl::StatusOr<Query> Binder::BindSetOperation(const Syntax& select, const Scope
   const plan::Origin origin = OriginOf(operation, ErrorKind::kAggregation, where);
   ASSIGN_OR_RETURN(const Query left, BindQuery(select["larg"], &scope));
   ASSIGN_OR_RETURN(const Query right, BindQuery(select["rarg"], &scope));
-  const auto is_open = [](const Item& column) { return column.open != nullptr; };
-  if (!std::ranges::equal(left.columns, right.columns, {}, is_open, is_open))
+  if (!std::ranges::equal(left.columns, right.columns, {}, &Item::is_open, &Item::is_open))
     return where.Refuse(
         "each side of ", operation,
         " must have as many columns, and a * of unknown columns only where the other has one");
@@ -116,8 +121,11 @@ absl::StatusOr<Query> Binder::BindSetOperation(const Syntax& select, const Scope
     Item& column = query.columns[i];
     column.value = common.At(expr::MakePath(symbols.emplace_back(NewSymbol(column.name))));
     // What one table declares need not hold for the other.
-    if (is_open(column) && column.open->relation != right.columns[i].open->relation)
-      column.open = std::make_shared<const Item::Open>();
+    if (column.is_open() && column.open->relations != right.columns[i].open->relations) {
+      std::vector<std::string> relations = column.open->relations;
+      std::ranges::copy(right.columns[i].open->relations, std::back_inserter(relations));
+      column.open = std::make_shared<const Item::Open>(std::move(relations));
+    }
     for (const size_t side : {0, 1}) rows[side].push_back(both[side]);
   }
   // Two more columns say which side a row is from.

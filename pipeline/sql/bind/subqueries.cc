@@ -57,8 +57,11 @@ std::vector<Typed> ColumnValues(const Query& query) {
 }  // namespace
 
 RelationPtr Attached(RelationPtr input, const Attachments& attachments) {
-  for (const auto& [relation, test, origin, kind] : attachments)
-    input = Joined(kind, input, relation, test, origin);
+  for (const auto& [relation, test, origin, kind, guard] : attachments) {
+    input = guard == nullptr
+                ? Joined(kind, input, relation, test, origin)
+                : MakeRelation(Relation::Join{kind, test, guard}, {input, relation}, origin);
+  }
   return input;
 }
 
@@ -66,7 +69,7 @@ absl::StatusOr<Query> Binder::BindSubqueryRows(const Syntax& link, const Scope& 
                                                size_t columns) {
   ASSIGN_OR_RETURN(Query query, BindQuery(link["subselect"], &scope));
   if (columns == 0) return query;
-  if (std::ranges::any_of(query.columns, [](const Item& column) { return column.open != nullptr; }))
+  if (std::ranges::any_of(query.columns, &Item::is_open))
     return link.Refuse("this subquery must name its columns, since * has no fixed ones");
   if (query.columns.size() != columns)
     return link.Refuse("this subquery has ", query.columns.size(), " columns, and must have ",
@@ -80,14 +83,20 @@ absl::StatusOr<Attachment> Binder::Matching(const Syntax& link, const Clause& cl
   ASSIGN_OR_RETURN(const Query query, BindSubqueryRows(link, clause.scope, wanted.size()));
   std::vector<Typed> offered = ColumnValues(query);
   Relation::Group group;
+  RelationPtr rows = query.relation;
   std::vector<ExprPtr> tests;
   for (size_t i = 0; i < wanted.size(); ++i) {
+    if (wanted[i].quoted) {  // It may equal values of several kinds.
+      ASSIGN_OR_RETURN(const Typed same, link.Blame(Comparison("=", wanted[i], offered[i])));
+      rows = Filtered(rows, {Holds(same.value)}, OriginOfLink(link));
+      continue;
+    }
     RETURN_IF_ERROR(link.Blame(MakeComparable(wanted[i], offered[i])));
     tests.push_back(expr::MakeCall(
         "@eq", {wanted[i].value, Define(query.columns[i].name, offered[i], group.by).value}));
   }
-  if (wanted.empty()) Define("found", Typed::Of(Value::Bool(true)), group.by);
-  return Attachment{MakeRelation(std::move(group), {query.relation}, OriginOfLink(link)),
+  if (group.by.empty()) Define("found", Typed::Of(Value::Bool(true)), group.by);
+  return Attachment{MakeRelation(std::move(group), {rows}, OriginOfLink(link)),
                     expr::MakeAnd(tests), OriginOfLink(link)};
 }
 
@@ -101,8 +110,8 @@ absl::StatusOr<Typed> Binder::BindAny(const Syntax& link, const std::string& nam
   Relation::Group summary;
   const AddFold add = FoldsInto(summary, "any", false);
   Typed hit;
-  ExprPtr unknown;          // Null for no rows.
-  if (wanted.size() > 1) {  // Each outer row meets every row.
+  ExprPtr unknown;                              // Null for no rows.
+  if (wanted.size() > 1 || wanted[0].quoted) {  // Each outer value meets every row.
     ASSIGN_OR_RETURN(const Typed test, link.Blame(RowComparison(name, wanted, offered)));
     hit = {add(dbsp::Fold::kGreatest, Holds(test.value))};
     unknown = add(dbsp::Fold::kGreatest, IsNull(test.value).value);
@@ -136,8 +145,8 @@ Typed Binder::ScalarOf(const Query& query, const plan::Origin& origin, Attachmen
   const auto* total =
       project == nullptr ? nullptr : query.relation->inputs[0]->As<Relation::Group>();
   if (total != nullptr && total->total) {
-    // What it makes of its aggregates is made in the outer row, where a CASE can guard it. A
-    // missing group then does for one with no rows.
+    // What it makes of its aggregates is made in the outer row, where a missing group does for one
+    // with no rows. So it needs no domain.
     AttachGroup({total->by, total->aggregates}, query.relation->inputs[0]->inputs[0], origin,
                 attachments);
     return column.At(
@@ -157,8 +166,26 @@ Typed Binder::ScalarOf(const Query& query, const plan::Origin& origin, Attachmen
   return column.At(only);
 }
 
+// A subquery that could fail is run only for the rows whose expression gets as far as it.
 absl::StatusOr<Typed> Binder::BindSubquery(const Syntax& link, const Clause& clause) {
   if (clause.attachments == nullptr) return link.Unsupported("a subquery in ", clause.name);
+  const size_t before = clause.attachments->size();
+  RETURN_IF_ERROR(CheckHeight(before, link));
+  ASSIGN_OR_RETURN(Typed value, BindSubqueryValue(link, clause));
+  for (Attachment& added : std::span(*clause.attachments).subspan(before)) {
+    if (added.guard != nullptr || guards_.empty() || !added.relation->is_fragile ||
+        !added.relation->IsCorrelated())
+      continue;
+    std::vector<ExprPtr> tests;
+    tests.reserve(guards_.size());
+    for (const auto& [condition, is_true] : guards_)
+      tests.push_back(is_true ? Holds(condition) : Not({Holds(condition)}).value);
+    added.guard = expr::MakeAnd(std::move(tests));
+  }
+  return value;
+}
+
+absl::StatusOr<Typed> Binder::BindSubqueryValue(const Syntax& link, const Clause& clause) {
   if (IsLink(link, "EXISTS_SUBLINK")) {
     ASSIGN_OR_RETURN(const Attachment match, Matching(link, clause));
     clause.attachments->push_back(match);
@@ -210,7 +237,7 @@ absl::StatusOr<RelationPtr> Binder::BindWhere(RelationPtr input, const Syntax& c
   input = Filtered(Filtered(input, first, origin), lenient, origin, true);
   for (const auto& [attachments, test] : later) {
     input = Filtered(Attached(input, attachments), {test}, origin);
-    RETURN_IF_ERROR(CheckHeight(*input, condition));
+    RETURN_IF_ERROR(CheckHeight(input->height, condition));
   }
   return input;
 }

@@ -151,6 +151,11 @@ absl::StatusOr<Typed> Binder::BindWindowCall(const Syntax& call, const Clause& c
   RETURN_IF_ERROR(
       call.RefuseAnyOf({{"agg_distinct", "DISTINCT in a window function"},
                         {"agg_order", "ORDER BY within a window function's arguments"}}));
+  constexpr size_t kMostWindows = 100;
+  if (std::max({clause.windows->named.size(), clause.windows->ordered.size(),
+                clause.windows->whole.size()}) > kMostWindows)
+    return call.Refuse("a query has at most ", kMostWindows, " windows");
+  const auto unguarded = SetAside(guards_);
   const Clause inner{clause.scope, "another window function", clause.attachments,
                      clause.aggregation};
   ASSIGN_OR_RETURN(const WindowParts parts,
@@ -188,7 +193,12 @@ absl::StatusOr<Typed> Binder::BindWindowCall(const Syntax& call, const Clause& c
   if (numbers)
     return Typed{add({kNumberings.at(name), {0, 0}}, expr::MakeLiteral(kNull)), SqlType::kBigInt};
   const dbsp::Pick pick = name == "first_value" ? dbsp::Pick::kFirst : dbsp::Pick::kLast;
-  return Typed{add({pick, frame}, arguments[0].value), arguments[0].type, arguments[0].element};
+  // The first row of a partition is the same however far ahead a frame reaches.
+  const bool from_start = pick == dbsp::Pick::kFirst && !frame.from;
+  return Typed{
+      add({pick, from_start ? dbsp::Frame{std::nullopt, std::min(frame.to.value_or(0), 0)} : frame},
+          arguments[0].value),
+      arguments[0].type, arguments[0].element};
 }
 
 RelationPtr Binder::Windowed(const RelationPtr& input, const Windows& windows) {

@@ -1,0 +1,44 @@
+// The name of a column in the select list.
+
+#include "pipeline/sql/bind/binder.h"
+
+namespace freshet::sql {
+namespace {
+
+constexpr std::string_view kNameless = "?column?";
+
+// The name that PostgreSQL gives a column with no AS, and whether a cast around it keeps that.
+std::pair<std::string, bool> DefaultName(const Syntax& node) {
+  static const std::map<std::string_view, std::string> kByKind = {{"CoalesceExpr", "coalesce"},
+                                                                  {"A_ArrayExpr", "array"}};
+  if (kByKind.contains(node.kind())) return {kByKind.at(node.kind()), true};
+  if (node.Is("ColumnRef") || node.Is("FuncCall"))
+    return {node.Names(node.Is("FuncCall") ? "funcname" : "fields").back(), true};
+  if (node.Is("MinMaxExpr")) return {node.Choice("op") == "IS_LEAST" ? "least" : "greatest", true};
+  if (node.Is("A_Expr") && node.Choice("kind") == "AEXPR_NULLIF") return {"nullif", true};
+  if (node.Is("A_Indirection") && node.List("indirection").back().Is("String"))
+    return {node.Names("indirection").back(), true};
+  if (node.Is("A_Indirection") || node.Is("CollateClause")) return DefaultName(node["arg"]);
+  if (node.Is("TypeCast") || node.Is("CaseExpr")) {
+    auto inner = DefaultName(node[node.Is("TypeCast") ? "arg" : "defresult"]);
+    if (!inner.second)
+      inner.first = node.Is("TypeCast") ? node["type_name"].Names("names").back() : "case";
+    return inner;
+  }
+  return {std::string(kNameless), false};
+}
+
+}  // namespace
+
+std::string NameOfTarget(const Syntax& target) {
+  const Syntax value = target["val"];
+  if (target.Has("name")) return target.String("name");
+  if (!value.Is("SubLink")) return DefaultName(value).first;
+  const std::string_view kind = value.Choice("sub_link_type");
+  if (kind == "EXISTS_SUBLINK" || kind == "ARRAY_SUBLINK")
+    return kind == "ARRAY_SUBLINK" ? "array" : "exists";
+  const std::vector<Syntax> inner = value["subselect"].List("target_list");
+  return kind == "EXPR_SUBLINK" && !inner.empty() ? NameOfTarget(inner[0]) : std::string(kNameless);
+}
+
+}  // namespace freshet::sql
