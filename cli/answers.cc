@@ -6,7 +6,7 @@
 
 #include "connectors/file/line_sink.h"
 #include "connectors/formats/tabular.h"
-#include "connectors/formats/terminal.h"
+#include "expr/terminal.h"
 
 namespace freshet::cli {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <iostream>
 
-#include "connectors/formats/terminal.h"
 #include "expr/json/writer.h"
+#include "expr/terminal.h"
 
 namespace freshet::cli {
 

@@ -12,7 +12,7 @@
 #include <iostream>
 #include <set>
 
-#include "connectors/formats/terminal.h"
+#include "expr/terminal.h"
 
 namespace freshet::cli {
 namespace {

@@ -126,6 +126,9 @@ class Shell {
       script.pending.erase(0, size);
       RunStatements(text, script.start);
       if (script.numbers_lines) script.start.line += std::ranges::count(text, '\n');
+      // A command may follow a statement on its line.
+      if (absl::StartsWith(absl::StripLeadingAsciiWhitespace(script.pending), "\\"))
+        return TakeLine(std::exchange(script.pending, ""), script);
     }
   }
 
@@ -172,7 +175,8 @@ class Shell {
     if (wider.tables.size() > engine_.tables().size())
       RETURN_IF_ERROR(engine_.Attach(std::move(wider)).status());
     words_.reset();
-    ASSIGN_OR_RETURN(const RunSummary summary, RunInputs(what, engine_, watched_, console_));
+    Console progress;  // Its clock starts now.
+    ASSIGN_OR_RETURN(const RunSummary summary, RunInputs(what, engine_, watched_, progress));
     std::signal(SIGINT, SIG_DFL);
     std::signal(SIGTERM, SIG_DFL);
     failed_ |= summary.rejected_records > 0;

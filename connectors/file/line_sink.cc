@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <cstring>
 
-#include "connectors/formats/terminal.h"
+#include "expr/terminal.h"
 
 namespace freshet {
 namespace {

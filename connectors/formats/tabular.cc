@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <vector>
 
-#include "connectors/formats/terminal.h"
 #include "expr/json/writer.h"
 #include "expr/status.h"
+#include "expr/terminal.h"
 
 namespace freshet {
 namespace {

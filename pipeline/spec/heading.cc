@@ -62,7 +62,10 @@ std::optional<std::string> WarningFor(const ColumnUse& use,
   };
   if (fields.empty() || std::ranges::any_of(fields, is_it)) return std::nullopt;
   return Cat(use.place.ToString(), ": no document of ", Quote(use.relation),
-             " has had this field, so it is NULL: ", UnknownName("column", name, fields));
+             " has had this field, so it is NULL: ", UnknownName("column", name, fields),
+             IsAnyCase(use.name)
+                 ? ""
+                 : " Double quotes mark a name in exactly that case; text goes in single ones.");
 }
 
 }  // namespace freshet

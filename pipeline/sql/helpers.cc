@@ -6,6 +6,7 @@
 #include "dbsp/value/shape.h"
 #include "expr/functions/coerce.h"
 #include "expr/functions/function.h"
+#include "expr/interpret.h"
 #include "expr/json/reader.h"
 #include "expr/json/writer.h"
 #include "expr/syntax.h"
@@ -82,6 +83,17 @@ Result DateOrTimestamp(const Arguments& args) {
   if (!args[0].is_text()) return args[0];
   const Result date = expr::ToTime(Type::kDate, args[0]);
   return date.ok() ? date : expr::ToTime(Type::kTimestamp, args[0]);
+}
+
+Result TimestampIfOne(const Arguments& args) {
+  const std::optional<Timestamp> time =
+      args[0].is_text() ? Timestamp::Parse(args[0].as_text()) : std::nullopt;
+  return time ? Value::Of(*time) : args[0];
+}
+
+// jsonb's || takes a scalar as a list of one.
+Result ListIfScalar(const Arguments& args) {
+  return args[0].is_list() || args[0].is_object() ? args[0] : Value::List(args);
 }
 
 // A JSON string keeps its quotes when it is cast to text.
@@ -235,6 +247,8 @@ std::vector<expr::Function> Helpers() {
       helper("at_least_decimal", AtLeastDecimal, kPlain),
       helper("at_least_double", AtLeastDouble, kPlain),
       helper("date_or_timestamp", DateOrTimestamp),
+      helper("timestamp_if_one", TimestampIfOne, kPlain),
+      helper("list_if_scalar", ListIfScalar, kPlain),
       helper("quoted_if_text", QuotedIfText, kPlain),
       helper("part_of_interval", PartsOfInterval),
       helper("interval_of_parts", IntervalOfParts),
@@ -277,12 +291,17 @@ std::vector<Value> ReadingsOf(const Value& text) {
   if (Result number = expr::ToDecimal(text); number.ok()) return {*number};
   if (written == "true" || written == "t") readings.push_back(Value::Bool(true));
   if (written == "false" || written == "f") readings.push_back(Value::Bool(false));
-  if (written == "{}") readings.push_back(Value::BlankList(0));
+
   for (const Type type : {Type::kTimestamp, Type::kInterval}) {
     if (Result time = expr::ToTime(type, text); time.ok()) readings.push_back(*time);
   }
   if (Result json = ParseJson(written); json.ok() && (json->is_list() || json->is_object()))
     readings.push_back(*json);
+  dbsp::Context context;
+  if (Result array =
+          expr::Interpret(*expr::MakeCall("@sql.array", {expr::MakeLiteral(text)}), kNull, context);
+      array.ok())
+    readings.push_back(*array);
   return readings;
 }
 

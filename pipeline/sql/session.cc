@@ -161,6 +161,8 @@ absl::Status Session::Modify(const Syntax& statement, Outcome& outcome) {
   ASSIGN_OR_RETURN(const Lowered query, LowerChange(statement, *name, catalog));
   ASSIGN_OR_RETURN(const dbsp::ZSet rows, RunOnce(query, outcome));
   if (!outcome.errors.empty()) return statement.Refuse(outcome.errors[0].message);
+  // A slip in a name would make a condition such as `x IS NULL` hold for every row.
+  if (!outcome.warnings.empty()) return Invalid(outcome.warnings[0], " Nothing was changed.");
   RETURN_IF_ERROR(statement.Blame(Apply(*table, rows, outcome)));
   int64_t count = 0;
   for (const dbsp::Row& row : rows) count += row.weight;

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "expr/json/reader.h"
+#include "expr/terminal.h"
 
 namespace freshet::sql {
 namespace {
@@ -124,10 +125,11 @@ absl::Status Text::CheckDepth() const {
       open.back().inner = std::max(open.back().inner, depth);
     } else if (word == ";" && open.size() == 1) {
       open.back() = {};
-    } else if (kSeparators.contains(word)) {
+    } else if (kSeparators.contains(word) || kChaining.contains(word)) {
+      open.back().chained += kChaining.count(word);
       open.back().EndItem();
     } else if (!qualifies) {
-      ++(kChaining.contains(word) ? open.back().chained : open.back().in_item);
+      ++open.back().in_item;
     }
     if (open.size() + open.back().Depth() > kDeepestNesting) {
       return Refuse(token.start, Cat("the SQL nests or chains more than ", kDeepestNesting,
@@ -162,7 +164,7 @@ absl::Status Text::Refuse(size_t offset, const std::string& message) const {
   const std::string before = Cat(from > line_start ? "..." : "", sql_.substr(from, offset - from));
   std::string line = Cat(before, sql_.substr(offset, to - offset), to < line_end ? "..." : "");
   std::ranges::replace_if(line, absl::ascii_iscntrl, ' ');
-  const std::string indent(std::ranges::count_if(before, StartsCharacter), ' ');
+  const std::string indent(DisplayWidth(line.substr(0, before.size())), ' ');
   return Invalid(PlaceOf(offset).ToString(), ": ", message, "\n    ", line, "\n    ", indent, "^");
 }
 

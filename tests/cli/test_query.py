@@ -132,3 +132,50 @@ class QueryTest(ProgramTest):
                     (10, [1], ["Thaw"]),
                 ],
             )
+
+    def test_what_holds_without_declared_types(self):
+        documents = [
+            {"id": 1, "at": "2026-01-01T10:00:00Z", "n": 0, "s": "a", "r": 1, "tags": ["x"]},
+            {"id": 2, "at": "2026-01-02T00:00:00Z", "n": 2, "s": "a", "r": 2},
+        ]
+        self.write("t.jsonl", lines(documents))
+        for sql, rows in (
+            ("SELECT id FROM t WHERE at > '2026-01-01 12:00'", [[2]]),
+            ("SELECT id FROM t WHERE at IN ('2026-01-02', '2027-01-01')", [[2]]),
+            (
+                "SELECT coalesce(tags, '[]'), tags || '{y}' FROM t",
+                [[[], None], [["x"], ["x", "y"]]],
+            ),
+            ("SELECT to_jsonb(s) || '1' FROM t WHERE id = 1", [[["a", 1]]]),
+            ("SELECT '2' IN (SELECT n FROM t), '1' > ALL (SELECT n FROM t)", [[True, False]]),
+            ("SELECT 1 WHERE '2' IN (SELECT n FROM t)", [[1]]),
+            ("SELECT s AS r, count(*) FROM t GROUP BY r, s", [["a", 1], ["a", 1]]),
+            ("SELECT count(*), row_number() OVER () FROM generate_series(1, 3)", [[3, 1]]),
+            (
+                "SELECT to_jsonb(e) FROM t, unnest(tags) WITH ORDINALITY e (v, i)",
+                [[{"v": "x", "i": 1}]],
+            ),
+            ("SELECT public.t.id FROM public.t WHERE n = 2", [[2]]),
+            # None of these may report a division by zero.
+            (
+                "SELECT CASE WHEN n <> 0 THEN (SELECT sum(u.id / t.n) FROM t u) END FROM t",
+                [[None], [1]],
+            ),
+            ("SELECT id FROM t WHERE n = 0 OR EXISTS (SELECT FROM t u WHERE u.n / t.n > 1)", [[1]]),
+            ("SELECT (SELECT 4 / u.n FROM t u WHERE u.id = t.n) FROM t", [[None], [2]]),
+        ):
+            with self.subTest(sql):
+                result = self.freshet("query", sql, "t=t.jsonl")
+                self.assertEqual((result.status, result.err), (0, ""))
+                self.assertEqual([list(line.values()) for line in result.lines], rows)
+
+    def test_a_union_of_documents_does_not_capture_an_outer_name(self):
+        self.write("old.jsonl", lines([{"id": 9}]))
+        both = "SELECT * FROM orders UNION ALL SELECT * FROM old"
+        sql = f"SELECT name FROM customers WHERE EXISTS (SELECT FROM ({both}) u WHERE name = 'Bo')"
+        self.assertEqual(self.query(sql, "old=old.jsonl").lines, [{"name": "Bo"}])
+
+    def test_a_table_is_not_taken_for_a_missing_column(self):
+        result = self.query("SELECT count(c) FROM customers c")
+        self.assertEqual(result.status, 2)
+        self.assertIn("write c.* or name a column", result.err)

@@ -49,6 +49,7 @@ class ShellTest(ProgramTest):
             ("UPDATE t SET n = id * 9000;", "does not fit"),
             ("BEGIN; DELETE FROM t; ROLLBACK;", "ROLLBACK"),
             ("BEGIN; DELETE FROM t; SELEC; COMMIT;", "ROLLBACK"),
+            ("DELETE FROM other.t;", "schemas are not supported"),
             ("DROP TABLE t;", 'view "v" reads "t"'),
             ("DELETE FROM v;", "is a view"),
             ("VACUUM;", "stdin:7: VACUUM is not supported"),
@@ -58,6 +59,21 @@ class ShellTest(ProgramTest):
                 self.assertEqual(result.lines, [{"ids": 3, "n": 1.01}])
                 self.assertIn(cause, result.err)
                 self.assertEqual(result.status, 0 if script.endswith("ROLLBACK;") else 3)
+
+    def test_each_value_goes_to_its_own_column(self):
+        result = self.shell(
+            """CREATE TABLE k ("A" int, a text); INSERT INTO k (a) VALUES (7), ('007'); TABLE k;"""
+        )
+        self.assertEqual(result.lines, [{"A": None, "a": "007"}, {"A": None, "a": "7"}])
+
+    def test_a_slip_in_a_name_changes_nothing(self):
+        result = self.shell(
+            "CREATE TABLE k (); INSERT INTO k (region) VALUES ('a');"
+            "CREATE VIEW z AS SELECT *, upper(region) AS region FROM k;"
+            "DELETE FROM k WHERE regon IS NULL; TABLE z;\\q\nTABLE z;"
+        )
+        self.assertEqual(result.lines, [{"region_2": "a", "region": "A"}])
+        self.assertIn('did you mean "region"? Nothing was changed.', result.err)
 
     def test_loading_listing_explaining_and_dropping(self):
         self.write("my people.jsonl", json.dumps({"userId": 7}) + "\n")

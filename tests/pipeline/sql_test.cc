@@ -49,6 +49,9 @@ TEST_CASE("sql: what is refused is named, with a caret under its place") {
            {"SELECT * FROM typed WHERE total ^= 'many'", "many"},
            {"SELECT * FROM a ORDER BY ^2 LIMIT 1", "no fixed order"},
            {"SELECT * FROM a WHERE x = ^‘y’", "curly quote"},
+           {"SELECT ^ROW() IN (SELECT 1)", "an empty row"},
+           {"SELECT 1 ^+ ANY ('{1}')", "expected a boolean"},
+           {"SELECT ^coalesce(x, '{}') FROM a", "cast it"},
            {"SELECT 1; ^SELECT 2", "a second starts here"},
            {"^DELETE FROM a", "not DELETE FROM"},
        }) {
@@ -62,13 +65,14 @@ TEST_CASE("sql: what is refused is named, with a caret under its place") {
 }
 
 TEST_CASE("sql: deep or huge text is refused, and long flat lists are not") {
-  for (const std::string& deep : {"SELECT 1" + Repeated("+1", 5000),
-                                  "SELECT " + Repeated("(", 5000) + "1" + Repeated(")", 5000),
-                                  "SELECT " + Repeated("NOT ", 5000) + "true",
-                                  "SELECT 1, 2" + Repeated(" UNION SELECT 1, 2", 5000),
-                                  "SELECT " + Repeated("CASE WHEN true AND ", 5000) + "true" +
-                                      Repeated(" THEN true END", 5000),
-                                  "SELECT 1 FROM a" + Repeated(" JOIN a ON true AND true", 5000)}) {
+  for (const std::string& deep :
+       {"SELECT 1" + Repeated("+1", 5000),
+        "SELECT " + Repeated("(", 5000) + "1" + Repeated(")", 5000),
+        "SELECT " + Repeated("NOT ", 5000) + "true", "SELECT x" + Repeated("[1]", 5000),
+        "SELECT x" + Repeated(".k", 5000), "SELECT 1, 2" + Repeated(" UNION SELECT 1, 2", 5000),
+        "SELECT " + Repeated("CASE WHEN true AND ", 5000) + "true" +
+            Repeated(" THEN true END", 5000),
+        "SELECT 1 FROM a" + Repeated(" JOIN a ON true AND true", 5000)}) {
     CHECK_HAS(MessageOf(SpecOfSql(deep).status()), "nests or chains more than");
   }
   CHECK_HAS(MessageOf(SpecOfSql("SELECT 1" + Repeated(" ", 1 << 20)).status()), "longer than");
@@ -78,6 +82,12 @@ TEST_CASE("sql: deep or huge text is refused, and long flat lists are not") {
             "too large");
   CHECK_HAS(MessageOf(SpecOfSql("SELECT 1" + Repeated(", (SELECT 1)", 500)).status()),
             "too many joins");
+  CHECK_HAS(MessageOf(SpecOfSql("SELECT 1" + Repeated(", 1", 5000)).status()),
+            "at most 1664 columns");
+  CHECK_HAS(PlanOfSql("SELECT 1" + Repeated(" UNION ALL SELECT 1", 190)), "union");
+  CHECK_HAS(PlanOfSql(Repeated("SELECT 1 FROM a LEFT JOIN b ON EXISTS (", 30) + "SELECT 1" +
+                      Repeated(")", 30)),
+            "unmatched");
   CHECK_HAS(PlanOfSql("SELECT x" + Repeated("+1", 390) + " FROM a"), "project");
   CHECK_HAS(PlanOfSql("SELECT 1 FROM a WHERE x IN (0" + Repeated(", 1", 5000) + ")" +
                       Repeated(" OR y = 2", 2000)),
@@ -141,6 +151,8 @@ TEST_CASE("sql: the rows that one change causes do not grow with the table") {
            "BY id)",
            "SELECT id FROM a WHERE k IN (SELECT k FROM a) AND k NOT IN (SELECT id FROM a)",
            "SELECT id FROM a x WHERE NOT EXISTS (SELECT FROM a y WHERE y.k = x.k)",
+           "SELECT * FROM (SELECT rank() OVER w AS n, lag(id) OVER w FROM a WINDOW w AS (ORDER BY "
+           "id)) r WHERE n IN (1, 2)",
            "SELECT k FROM a EXCEPT ALL SELECT id FROM a",
        }) {
     const auto rows_for = [&](int64_t size) {

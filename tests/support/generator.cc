@@ -166,7 +166,7 @@ const std::map<std::string_view, std::vector<std::string_view>> kGrammar = {
       "SELECT <X> AS k, <fold> AS v, count(DISTINCT <X>) AS id FROM <table> x GROUP BY 1",
       R"(SELECT x.id, <windowed> AS v FROM <table> x WINDOW w AS (<partition> ORDER BY <sorted>))",
       R"(SELECT <windowed> AS k, <windowed> AS v FROM <table> x WINDOW w AS (<partition> ORDER BY <sorted>))",
-      R"(SELECT * FROM (SELECT x.id, <number> OVER w AS k, <number> OVER w AS v FROM <table> x WINDOW w AS (<partition> ORDER BY <sorted>)) r WHERE 2 >= k)",
+      R"(SELECT * FROM (SELECT x.id, <number> OVER w AS k, <windowed> AS v FROM <table> x WINDOW w AS (<partition> ORDER BY <sorted>)) r WHERE 2 >= k)",
       "SELECT * FROM <table> x ORDER BY <sorted> LIMIT <count> OFFSET <count>",
       R"(SELECT x.id, r.k FROM <table> x LEFT JOIN LATERAL (SELECT <Y> AS k <inner> ORDER BY 1 LIMIT <count>) r ON true)",
       "SELECT x.id, t AS k, y.v FROM <table> x, unnest(x.tags) t, <table> y WHERE t = <Y>",

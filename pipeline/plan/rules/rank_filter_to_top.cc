@@ -1,8 +1,8 @@
 // Select(number <= k, Window(x))  =>  Select(number <= k, Window(Top(k, x)))
 //
-// where the window only numbers its rows. A row's number depends on those before it alone, so the
-// rest need none, and a change no longer renumbers them. The Select may stand behind others, and
-// behind projections that copy the number.
+// where the window only numbers its rows or looks back. A row then depends on those before it
+// alone, so the rest need no number, and a change no longer renumbers them. The Select may stand
+// behind others, and behind projections that copy the number.
 
 #include "pipeline/plan/rewrite.h"
 
@@ -47,8 +47,11 @@ PlanPtr TopFor(const Plan& plan, const Window& window, const Ceiling& ceiling) {
   std::optional<dbsp::Numbering> bounded;
   for (const Window::Column& column : window.columns) {
     const auto* numbering = std::get_if<dbsp::Numbering>(&column.function.kind);
-    if (numbering == nullptr) return nullptr;
-    if (After(Path::Field(column.name), ceiling.path)) bounded = *numbering;
+    const auto& [kind, frame] = column.function;
+    const bool looks_back =
+        std::holds_alternative<dbsp::Pick>(kind) && frame.to.value_or(1) <= 0 && !frame.with_peers;
+    if (numbering == nullptr && (!looks_back || expr::CanFail(*column.argument))) return nullptr;
+    if (numbering != nullptr && After(Path::Field(column.name), ceiling.path)) bounded = *numbering;
   }
   if (!bounded) return nullptr;
   return Make(Top{window.rows, *bounded, 0, ceiling.last}, plan.inputs, plan.origin);

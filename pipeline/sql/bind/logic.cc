@@ -26,8 +26,11 @@ bool CanBeCompared(SqlType a, SqlType b) {
 
 // Converts `value` for a comparison with `other`.
 absl::Status Adapt(Typed& value, const Typed& other) {
-  if (other.quoted) return absl::OkStatus();
-  if (value.quoted) {
+  if (other.quoted) {
+    const bool is_time = other.constant().is_text() && Timestamp::Parse(other.constant().as_text());
+    if (is_time && value.type == SqlType::kAny)
+      value.value = CallHelper("timestamp_if_one", {value.value});
+  } else if (value.quoted) {
     ASSIGN_OR_RETURN(value, ReadAs(value, other.type, other.element));
   } else if (IsTemporal(other.type) &&
              (value.type == SqlType::kAny || value.type == SqlType::kText)) {
@@ -38,19 +41,6 @@ absl::Status Adapt(Typed& value, const Typed& other) {
     value.value = Folded(CallHelper("at_least_double", {value.value}));
   }
   return absl::OkStatus();
-}
-
-// What a quoted literal may be beside a value of unknown type, other than text.
-std::vector<Value> OtherReadings(const Typed& literal, const Typed& other) {
-  const bool open = literal.quoted && literal.is_constant() && other.type == SqlType::kAny;
-  return open ? ReadingsOf(literal.constant()) : std::vector<Value>();
-}
-
-ExprPtr ReadLike(const Typed& literal, const Typed& other) {
-  std::vector<ExprPtr> operands = {other.value, literal.value};
-  std::ranges::transform(OtherReadings(literal, other), std::back_inserter(operands),
-                         expr::MakeLiteral);
-  return operands.size() == 2 ? literal.value : CallHelper("reading_like", std::move(operands));
 }
 
 // (p and q) or (p and r)  =>  p and (q or r), for a p that cannot fail. It may be a join's key.

@@ -168,6 +168,16 @@ std::vector<Typed> Resolver::Surveyed(const Name& name, std::span<const Item* co
 absl::StatusOr<Typed> Resolver::OnTrust(const Name& name, std::span<const Item* const> open,
                                         const Scope& scope, const Syntax& where) {
   const Item& item = *open[0];
+  if (scope.FindRange(name) != nullptr && where.Is("ColumnRef") &&
+      where.List("fields").size() == 1) {
+    catalog_.wants_survey = true;
+    const std::string hint =
+        Cat("a table's name stands for its row only in to_jsonb and jsonb_agg; write ", name.text,
+            ".* or name a column");
+    if (catalog_.survey != nullptr && !FieldsOf(item).empty()) return where.Refuse(hint);
+    warnings_.push_back(
+        Cat(where.place().ToString(), ": ", Quote(name.text), " is read as a column: ", hint));
+  }
   catalog_.wants_survey |=
       open.size() > 1 || item.open->relations.size() > 1 || SeesOuterRows(scope);
   if (open.size() > 1 && catalog_.survey == nullptr) {

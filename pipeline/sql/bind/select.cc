@@ -10,30 +10,17 @@
 namespace freshet::sql {
 namespace {
 
-// In GROUP BY, a name is a column of the input before it is one of the result. Where the input's
-// columns are not known, it is one of them if the result's column is made from it, or of
-// aggregates.
-bool PrefersInput(const Syntax& name, const Syntax& result, const Scope& scope) {
-  const Name wanted = Name::At(name, name.Names("fields")[0]);
-  if (Resolver::IsKnown(wanted, scope) || !result) return true;
-  const auto tells = [&](const Syntax& part) {
-    if (part.Is("FuncCall")) return IsAggregate(FunctionNameOf(part));
-    return part.Is("ColumnRef") && part.Names("fields").back() == wanted.text;
-  };
-  return !result.Is("ColumnRef") && result.Contains(tells) &&
-         std::ranges::any_of(scope.items, &Item::is_open);
+// One in a subquery counts too.
+bool HasAggregate(const Syntax& node) {
+  return node.Contains([](const Syntax& call) {
+    return call.Is("FuncCall") && !call.Has("over") && IsAggregate(FunctionNameOf(call));
+  });
 }
 
-// Before it is bound. An aggregate in a subquery counts too.
 bool MayGroup(const Syntax& select) {
-  const auto has_aggregate = [](const Syntax& part) {
-    return part.Contains([](const Syntax& call) {
-      return call.Is("FuncCall") && !call.Has("over") && IsAggregate(FunctionNameOf(call));
-    });
-  };
   return select.Has("group_clause") || select.Has("having_clause") ||
-         std::ranges::any_of(select.List("target_list"), has_aggregate) ||
-         std::ranges::any_of(select.List("sort_clause"), has_aggregate);
+         std::ranges::any_of(select.List("target_list"), HasAggregate) ||
+         std::ranges::any_of(select.List("sort_clause"), HasAggregate);
 }
 
 bool IsSameValue(const ExprPtr& a, const ExprPtr& b) {
@@ -140,6 +127,23 @@ class SelectBinder {
     return found;
   }
 
+  // In GROUP BY, a name is a column of the input before it is one of the result. Where the input's
+  // columns are not known, it is the result's unless that would be wrong or idle.
+  bool PrefersInput(const Syntax& name, const Syntax& result) const {
+    const Scope& scope = source_.scope;
+    const Name wanted = Name::At(name, name.Names("fields")[0]);
+    if (Resolver::IsKnown(wanted, scope) || !result) return true;
+    const auto is_namesake = [&](const Syntax& part) {
+      return part.Is("ColumnRef") && part.Names("fields").back() == wanted.text;
+    };
+    if (is_namesake(result) || std::ranges::none_of(scope.items, &Item::is_open)) return false;
+    const auto repeats_result = [&](const Syntax& key) {
+      return binder_.AreAlike(key, result, scope);
+    };
+    return result.Contains(is_namesake) || HasAggregate(result) ||
+           std::ranges::any_of(select_.List("group_clause"), repeats_result);
+  }
+
   absl::Status BindGroupKey(Syntax key) {
     if (key.Is("GroupingSet") && key.Choice("kind") == "GROUPING_SET_EMPTY")
       return absl::OkStatus();
@@ -148,8 +152,7 @@ class SelectBinder {
       return absl::OkStatus();
     }
     ASSIGN_OR_RETURN(const std::optional<size_t> target, TargetFor(key, "GROUP BY"));
-    if (target &&
-        (key.Is("A_Const") || !PrefersInput(key, targets_[*target].written, source_.scope))) {
+    if (target && (key.Is("A_Const") || !PrefersInput(key, targets_[*target].written))) {
       key = targets_[*target].written;
     }
     Typed value = target ? targets_[*target].item.value : Typed();
@@ -465,6 +468,10 @@ absl::StatusOr<Query> Binder::BindQuery(const Syntax& select, const Scope* outer
   if (select.Has("values_lists") || select.Has("larg")) {
     ASSIGN_OR_RETURN(const Query body, select.Has("larg") ? BindSetOperation(select, common)
                                                           : BindValues(select, common));
+    if (!select.Has("sort_clause") && !select.Has("limit_count") && !select.Has("limit_offset")) {
+      RETURN_IF_ERROR(CheckHeight(body.relation->height, select));
+      return body;
+    }
     source = {body.relation, {.items = body.columns, .outer = &common}, body.order, true};
   } else {
     ASSIGN_OR_RETURN(source, BindFrom(select.List("from_clause"), common));

@@ -23,6 +23,19 @@ std::string_view ReaderOf(SqlType type) {
 
 bool IsContainer(SqlType type) { return type == kJson || type == kArray; }
 
+bool HasBrackets(const Typed& literal) {
+  return literal.quoted && literal.constant().is_text() &&
+         literal.constant().as_text().find_first_of("[{") == 0;
+}
+
+// In the place of values of unknown type, `'[]'` is JSON.
+absl::StatusOr<Typed> ReadIfJson(const Typed& literal) {
+  if (!HasBrackets(literal)) return literal;
+  if (literal.constant().as_text() == "{}")
+    return Invalid("'{}' may be an object, an array or text here; cast it");
+  return ReadAs(literal, kJson).value_or(literal);
+}
+
 absl::StatusOr<Typed> ReadAsArray(const Typed& literal, SqlType element) {
   ASSIGN_OR_RETURN(ExprPtr list, FoldedOrFailure(SqlCall("array", {literal.value})));
   const auto spells_a_number = [](const Value& item) {
@@ -94,12 +107,19 @@ absl::StatusOr<Typed> Arithmetic(const std::string& name, std::vector<Typed> ope
 absl::StatusOr<Typed> Concatenation(Typed left, Typed right) {
   const Typed container = IsContainer(left.type) ? left : right;
   if (!IsContainer(container.type)) {
-    const bool is_text = left.type == kText || right.type == kText;
-    return Typed{Folded(SqlCall("||", {left.value, right.value})), is_text ? kText : kAny};
+    const auto operand = [](const Typed& side, const Typed& other) {
+      return HasBrackets(side) ? ReadLike(side, other) : side.value;
+    };
+    const auto is_text = [](const Typed& side) { return side.type == kText && !HasBrackets(side); };
+    return Typed{Folded(SqlCall("||", {operand(left, right), operand(right, left)})),
+                 is_text(left) || is_text(right) ? kText : kAny};
   }
   ASSIGN_OR_RETURN(left, ReadAs(left, container.type, container.element));
   ASSIGN_OR_RETURN(right, ReadAs(right, container.type, container.element));
-  const std::vector<ExprPtr> both = {left.value, right.value};
+  std::vector<ExprPtr> both = {left.value, right.value};
+  if (left.type == kJson && right.type == kJson) {
+    for (ExprPtr& side : both) side = Folded(CallHelper("list_if_scalar", {side}));
+  }
   const auto is_list = [](const Typed& side) { return side.type == kArray || side.type == kAny; };
   if (container.type == kJson || left.type == kAny || right.type == kAny)
     return container.At(Folded(SqlCall("||", both)));
@@ -178,6 +198,18 @@ absl::StatusOr<Typed> ReadAs(Typed literal, SqlType type, SqlType element) {
   return Typed{std::move(read), type};
 }
 
+std::vector<Value> OtherReadings(const Typed& literal, const Typed& other) {
+  const bool open = literal.quoted && literal.constant().is_text() && other.type == SqlType::kAny;
+  return open ? ReadingsOf(literal.constant()) : std::vector<Value>();
+}
+
+ExprPtr ReadLike(const Typed& literal, const Typed& other) {
+  std::vector<ExprPtr> operands = {other.value, literal.value};
+  std::ranges::transform(OtherReadings(literal, other), std::back_inserter(operands),
+                         expr::MakeLiteral);
+  return operands.size() == 2 ? literal.value : CallHelper("reading_like", std::move(operands));
+}
+
 absl::StatusOr<Typed> Unify(std::span<Typed> values) {
   Typed common;
   bool all_known = true;
@@ -188,7 +220,9 @@ absl::StatusOr<Typed> Unify(std::span<Typed> values) {
     all_known = all_known && (each.type != kAny || each.is_constant());
   }
   for (Typed& each : values) {
-    ASSIGN_OR_RETURN(each, ReadAs(each, common.type, common.element));
+    ASSIGN_OR_RETURN(each, common.type == kAny && !all_known
+                               ? ReadIfJson(each)
+                               : ReadAs(each, common.type, common.element));
     each.value = Widened(each, common.type);
   }
   if (common.type == kAny && all_known && std::ranges::any_of(values, &Typed::quoted))

@@ -38,6 +38,10 @@ ExprPtr SqlCall(std::string_view name, std::vector<ExprPtr> operands);
 
 // Reads a quoted literal as this type. Anything else stays as it is.
 absl::StatusOr<Typed> ReadAs(Typed literal, SqlType type, SqlType element = SqlType::kAny);
+// What a quoted literal may be beside a value of unknown type, other than text.
+std::vector<Value> OtherReadings(const Typed& literal, const Typed& other);
+// The literal as that one of those which is of the value's kind.
+ExprPtr ReadLike(const Typed& literal, const Typed& other);
 // Brings values that stand in one another's place to one type, as in CASE and UNION.
 absl::StatusOr<Typed> Unify(std::span<Typed> values);
 absl::StatusOr<Typed> CallFunction(const expr::Function& function, std::vector<Typed> arguments);

@@ -1,4 +1,4 @@
-#include "connectors/formats/terminal.h"
+#include "expr/terminal.h"
 
 #include <absl/strings/str_format.h>
 #include <utf8proc.h>
