@@ -99,9 +99,11 @@ class Planner {
         MarkRead(expr::MakePath(read.symbol));
     }
     for (const Relation* relation : all) {
-      reads_above_[relation] = reads_.size();
-      if (const auto* project = relation->As<Relation::Project>()) {
-        for (const Definition& each : Needed(project->definitions)) MarkRead(each.value);
+      reads_above_.try_emplace(relation, reads_.size());
+      if (relation->As<Relation::Union>() != nullptr) {  // Its inputs must keep the same symbols.
+        for (const RelationPtr& input : relation->inputs) reads_above_[input.get()] = reads_.size();
+      } else if (relation->As<Relation::Project>() != nullptr) {
+        for (const Definition& each : Needed(*relation)) MarkRead(each.value);
       } else {
         for (const ExprPtr& each : relation->Expressions()) MarkRead(each);
       }
@@ -109,8 +111,15 @@ class Planner {
   }
 
   void MarkRead(const ExprPtr& expr) {
-    for (const Path& symbol : expr::PathsRead(*expr))
-      read_.insert(RootOf(reads_.emplace_back(symbol)));
+    for (const Path& symbol : expr::PathsRead(*expr)) {
+      first_read_.try_emplace(RootOf(symbol), reads_.size());
+      reads_.push_back(symbol);
+    }
+  }
+
+  bool IsReadAbove(const Relation& relation, const Path& symbol) const {
+    const auto first = first_read_.find(RootOf(symbol));
+    return first != first_read_.end() && first->second < reads_above_.at(&relation);
   }
 
   // The symbols of an input that are read above a relation, and where they lie.
@@ -134,9 +143,10 @@ class Planner {
     ProjectPlaces(input, input.plan->origin);
   }
 
-  std::vector<Definition> Needed(std::vector<Definition> definitions) const {
+  std::vector<Definition> Needed(const Relation& project) const {
+    std::vector<Definition> definitions = project.As<Relation::Project>()->definitions;
     std::erase_if(definitions,
-                  [&](const Definition& each) { return !read_.contains(RootOf(each.symbol)); });
+                  [&](const Definition& each) { return !IsReadAbove(project, each.symbol); });
     return definitions;
   }
 
@@ -227,7 +237,7 @@ class Planner {
   absl::StatusOr<Layout> Lay(const Relation::Project& project, const Relation& relation,
                              Domain* domain) {
     ASSIGN_OR_RETURN(Layout layout, Lay(*relation.inputs[0], domain));
-    std::vector<Definition> places = Needed(project.definitions);
+    std::vector<Definition> places = Needed(relation);
     for (Definition& each : places) each.value = layout.Locate(each.value);
     layout.places = std::move(places);
     const auto is_copy = [](const Definition& each) { return each.value->IsPlainPath(); };
@@ -240,7 +250,7 @@ class Planner {
                              Domain* domain) {
     ASSIGN_OR_RETURN(Layout layout, Lay(*relation.inputs[0], domain));
     const ExprPtr list = layout.Locate(unnest.list);
-    const bool numbered = read_.contains(RootOf(unnest.position));
+    const bool numbered = IsReadAbove(relation, unnest.position);
     const auto reads_list = [&](const Definition& each) {
       return MayOverlap(each.value->path, list->path);
     };
@@ -392,7 +402,7 @@ class Planner {
   std::map<const Relation*, Layout> shared_;
   std::vector<Path> reads_;                        // From the top down.
   std::map<const Relation*, size_t> reads_above_;  // How many of those.
-  std::set<std::string> read_;                     // Their roots.
+  std::map<std::string, size_t> first_read_;       // By root: a position in those.
   FieldNames aliases_;
   size_t nodes_ = 0;
 };

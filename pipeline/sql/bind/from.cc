@@ -200,6 +200,8 @@ absl::StatusOr<ExprPtr> Binder::BindUsing(const Syntax& join, Scope left, Scope 
     joined.items.push_back(
         {written, common.At(kind == "JOIN_FULL" ? SqlCall("coalesce", ValuesOf(both))
                                                 : both[kind == "JOIN_RIGHT" ? 1 : 0].value)});
+    joined.items.back().only_in_using =
+        !Resolver::IsDeclared(name, left) && !Resolver::IsDeclared(name, right);
     Hide(name, left.items);
     Hide(name, right.items);
   }

@@ -21,14 +21,16 @@ Typed ValueOfField(const Item& item, const Heading::Field& field) {
   return {expr::MakePath(item.value.value->path.Then(field.path)), field.type, field.element};
 }
 
-// The columns that surely have this name: in that very case, if any do.
-std::vector<Typed> KnownColumns(const Name& name, const Scope& scope, bool with_keys) {
+// The columns that surely have this name. Those that only a key or USING names are too weak a
+// claim to take the name from an inner table, so a caller may leave them out.
+std::vector<Typed> KnownColumns(const Name& name, const Scope& scope, bool with_weak) {
   std::vector<Typed> found;
   for (const Item& item : scope.items) {
-    if (!item.is_open() && item.name == name.text) found.push_back(item.value);
+    if (!item.is_open() && item.name == name.text && (with_weak || !item.only_in_using))
+      found.push_back(item.value);
     if (!item.is_open() || Hides(item, name)) continue;
     for (const Heading::Field& field : item.open->heading.fields) {
-      if (field.name == name.text && (with_keys || !field.only_in_key))
+      if (field.name == name.text && (with_weak || !field.only_in_key))
         found.push_back(ValueOfField(item, field));
     }
   }
@@ -48,13 +50,13 @@ std::vector<std::string> KnownNames(const Scope& scope) {
   return names;
 }
 
-std::vector<Typed> KnownInAnyCase(const Name& name, const Scope& scope, bool with_keys) {
-  std::vector<Typed> found = KnownColumns(name, scope, with_keys);
+std::vector<Typed> KnownInAnyCase(const Name& name, const Scope& scope, bool with_weak) {
+  std::vector<Typed> found = KnownColumns(name, scope, with_weak);
   if (!found.empty() || !name.any_case) return found;
   const std::vector<std::string> names = KnownNames(scope);
   for (const std::string& other : std::set(names.begin(), names.end())) {
     if (name.Finds(other))
-      std::ranges::copy(KnownColumns({other}, scope, with_keys), std::back_inserter(found));
+      std::ranges::copy(KnownColumns({other}, scope, with_weak), std::back_inserter(found));
   }
   return found;
 }
@@ -146,6 +148,10 @@ const Range* Scope::FindRange(const Name& name) const {
 
 bool Resolver::IsKnown(const Name& name, const Scope& scope) {
   return !KnownInAnyCase(name, scope, true).empty();
+}
+
+bool Resolver::IsDeclared(const Name& name, const Scope& scope) {
+  return !KnownInAnyCase(name, scope, false).empty();
 }
 
 std::vector<std::string> Resolver::FieldsOf(const Item& open) const {

@@ -36,6 +36,7 @@ struct Item {
   Typed value;
   std::shared_ptr<const Open> open;
   std::vector<std::string> hidden;  // Fields of the document that USING has taken out.
+  bool only_in_using = false;       // No side declares it.
 
   bool is_open() const { return open != nullptr; }
   ExprPtr Document() const;  // Without those.
@@ -88,6 +89,7 @@ class Resolver {
   absl::StatusOr<Typed> ResolveBare(const Name& name, const Scope& scope, const Syntax& where);
   // Whether a bare name is sure to be a column here.
   static bool IsKnown(const Name& name, const Scope& scope);
+  static bool IsDeclared(const Name& name, const Scope& scope);  // And not only by a key or USING.
 
   const std::vector<ColumnUse>& uses() const { return uses_; }
   const std::vector<std::string>& warnings() const { return warnings_; }
