@@ -48,6 +48,7 @@ add_subdirectory(dbsp)
 add_subdirectory(expr)
 add_subdirectory(pipeline)
 add_subdirectory(connectors)
+add_subdirectory(bench/suites)
 add_subdirectory(cli)
 
 if(FRESHET_TESTS)

@@ -1,12 +1,11 @@
 find_package(benchmark REQUIRED)
 find_package(simdjson REQUIRED)
 
-add_executable(freshet_bench operators.cc scaling.cc workload.cc)
+add_executable(freshet_bench operators.cc workload.cc)
 target_link_libraries(freshet_bench PRIVATE freshet_allocator freshet_pipeline benchmark::benchmark_main)
 
-# Only that each benchmark still runs, at its smallest size.
-add_test(NAME benchmarks
-  COMMAND freshet_bench "--benchmark_filter=-/1000000?/" --benchmark_min_time=0)
+# Only that each benchmark still runs.
+add_test(NAME benchmarks COMMAND freshet_bench --benchmark_min_time=0)
 
 # The yardstick need not be portable.
 add_executable(floor EXCLUDE_FROM_ALL floor.cc)

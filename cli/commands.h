@@ -32,11 +32,24 @@ struct Arguments {
   bool raw_csv = false;
 };
 
+struct BenchArguments {
+  std::vector<std::string> suites;
+  std::vector<std::string> views;
+  std::optional<int64_t> size;
+  std::optional<int64_t> workers;
+  uint64_t seed = 1;
+  int64_t repeat = 1;
+  std::string output;
+  std::optional<std::string> write;
+  std::optional<std::string> from;
+};
+
 ExitStatus RunCommand(const Arguments& arguments);
 ExitStatus QueryCommand(const Arguments& arguments);
 ExitStatus ShellCommand(const Arguments& arguments);
 ExitStatus CheckCommand(const Arguments& arguments);
 ExitStatus ExplainCommand(const Arguments& arguments);
 ExitStatus VerifyCommand(const Arguments& arguments);
+ExitStatus BenchCommand(const BenchArguments& arguments);
 
 }  // namespace freshet::cli

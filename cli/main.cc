@@ -79,6 +79,40 @@ void AddQueryOptions(CLI::App& command, const std::string& default_output, Argum
                    "Put no ' before text that a spreadsheet would run as a formula");
 }
 
+void AddBenchOptions(CLI::App& command, BenchArguments& arguments) {
+  command
+      .add_option("SUITE", arguments.suites,
+                  "shop, nexmark, tpch, kubernetes, latency or scaling (default all)")
+      ->type_name("");
+  command.add_option("--view", arguments.views, "Only this view; repeatable")
+      ->allow_extra_args(false)
+      ->type_name("NAME");
+  command.add_option("--size", arguments.size, "How much to generate; each suite has its default")
+      ->check(WholeNumberUpTo(1'000'000'000))
+      ->type_name("N");
+  CLI::Option* seed =
+      command.add_option("--seed", arguments.seed, "The same seed gives the same data (default 1)")
+          ->type_name("N");
+  CLI::Option* repeat =
+      command.add_option("--repeat", arguments.repeat, "Report the medians of this many runs")
+          ->check(WholeNumberUpTo(1000))
+          ->type_name("N");
+  CLI::Option* workers = command.add_option("--workers", arguments.workers, "Passed on to run")
+                             ->check(WholeNumberUpTo(1024))
+                             ->type_name("N");
+  CLI::Option* output =
+      command.add_option("--output", arguments.output, "How to print figures (default table)")
+          ->check(CLI::IsMember({"table", "json"}).description(""))
+          ->type_name("table|json");
+  CLI::Option* from =
+      command.add_option("--from", arguments.from, "Run on the files that --write left here")
+          ->excludes(seed)
+          ->type_name("DIR");
+  command.add_option("--write", arguments.write, "Only write the spec, changes and answers here")
+      ->excludes(from, repeat, workers, output)
+      ->type_name("DIR");
+}
+
 int Main(int argc, char** argv) {
   CLI::App app("Freshet keeps views up to date over a stream of changes.", "freshet");
   app.set_version_flag("--version", "freshet " FRESHET_VERSION);
@@ -120,6 +154,10 @@ int Main(int argc, char** argv) {
       AddCommand(app, "verify", "Compare every step with a from-scratch evaluation", arguments);
   AddViewOptions(verify, arguments);
 
+  BenchArguments bench_arguments;
+  CLI::App& bench = *app.add_subcommand("bench", "Time the benchmark suites, and check their results");
+  AddBenchOptions(bench, bench_arguments);
+
   // A query may start as a flag does, with a comment or a list's dash. No flag holds a space.
   std::vector<std::string> words(std::make_reverse_iterator(argv + argc),
                                  std::make_reverse_iterator(argv + 1));
@@ -139,6 +177,7 @@ int Main(int argc, char** argv) {
   if (check.parsed()) return CheckCommand(arguments);
   if (explain.parsed()) return ExplainCommand(arguments);
   if (verify.parsed()) return VerifyCommand(arguments);
+  if (bench.parsed()) return BenchCommand(bench_arguments);
   std::cerr << app.help();
   return kWrongUsage;
 }

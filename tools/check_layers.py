@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-LAYERS = ["dbsp", "expr", "pipeline", "connectors", "cli"]
+LAYERS = ["dbsp", "expr", "pipeline", "connectors", "bench/suites", "cli"]
 
 
 def main() -> int:
@@ -15,9 +15,9 @@ def main() -> int:
         for depth, layer in enumerate(LAYERS)
         for path in (ROOT / layer).rglob("*.[ch]*")
         for folder in re.findall(
-            r'^#include "(\w+)/', path.read_text(encoding="utf-8"), re.MULTILINE
+            r'^#include "(.+)/', path.read_text(encoding="utf-8"), re.MULTILINE
         )
-        if folder not in LAYERS[: depth + 1]
+        if not any(Path(folder).is_relative_to(lower) for lower in LAYERS[: depth + 1])
     ]
     for fault in faults:
         print(fault)
