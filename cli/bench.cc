@@ -1,7 +1,5 @@
 #include <absl/strings/str_format.h>
 
-#include <filesystem>
-
 #include "bench/suites/measure.h"
 #include "bench/suites/process.h"
 #include "cli/answers.h"
@@ -79,54 +77,49 @@ class Bench {
 
   absl::StatusOr<ExitStatus> Run() {
     ASSIGN_OR_RETURN(const std::vector<Suite> chosen, ChooseSuites(arguments_));
-    if (const auto& folder = arguments_.write ? arguments_.write : arguments_.from) {
+    const std::optional<std::string>& folder = arguments_.write ? arguments_.write : arguments_.from;
+    if (folder) {
       const std::string flag = arguments_.write ? "--write" : "--from";
       if (chosen.size() != 1) return Invalid(flag, " takes one suite; name it");
       if (folder->empty()) return Invalid(flag, " needs the name of a folder");
     }
     suites::CatchInterrupts();
-    for (const Suite& suite : chosen)
-      RETURN_IF_ERROR(arguments_.write ? WriteSuite(suite) : RunSuite(suite));
+    for (const Suite& suite : chosen) {
+      const Workload whole{.size = arguments_.size.value_or(suite.default_size),
+                           .seed = arguments_.seed,
+                           .views = suite.views,
+                           .folder = {folder.value_or("")}};
+      for (const Workload& workload : suite.Split(whole))
+        RETURN_IF_ERROR(arguments_.write ? Write(suite, workload) : RunWorkload(suite, workload));
+    }
     return failed_ ? kFailed : kDone;
   }
 
  private:
-  std::vector<Workload> WorkloadsOf(const Suite& suite, const std::string& folder) const {
-    return suite.Split({.size = arguments_.size.value_or(suite.default_size),
-                        .seed = arguments_.seed,
-                        .views = suite.views,
-                        .folder = {std::filesystem::absolute(folder)}});
+  static absl::Status Write(const Suite& suite, const Workload& workload) {
+    return suites::RunApart([&] { return suite.Write(workload); });
   }
 
-  absl::Status WriteSuite(const Suite& suite) const {
-    for (const Workload& workload : WorkloadsOf(suite, *arguments_.write))
-      RETURN_IF_ERROR(suites::RunApart([&] { return suite.Write(workload); }));
-    return absl::OkStatus();
-  }
-
-  absl::Status RunSuite(const Suite& suite) {
+  absl::Status RunWorkload(const Suite& suite, Workload workload) {
     return suites::WithTemporaryFolder([&](const std::string& scratch) {
-      for (const Workload& workload : WorkloadsOf(suite, arguments_.from.value_or(scratch))) {
-        if (!arguments_.from) RETURN_IF_ERROR(suites::RunApart([&] { return suite.Write(workload); }));
-        for (const std::string& view : workload.views)
-          RETURN_IF_ERROR(RunView(suite, workload, view, scratch));
+      if (!arguments_.from) {
+        workload.folder = {scratch};
+        RETURN_IF_ERROR(Write(suite, workload));
+      }
+      for (const std::string& view : workload.views) {
+        const suites::Trial trial{view, scratch + "/deltas.jsonl", arguments_.repeat, arguments_.workers};
+        RETURN_IF_ERROR(Report(suite.name, view, suites::Measure(suite, workload, trial)));
       }
       return absl::OkStatus();
     });
   }
 
   // A view that fails does not keep the others from running.
-  absl::Status RunView(const Suite& suite, const Workload& workload, const std::string& view,
-                       const std::string& scratch) {
-    const absl::StatusOr<std::vector<Figure>> figures =
-        suites::Measure(suite, workload,
-                        {.view = view,
-                         .deltas_path = scratch + "/deltas.jsonl",
-                         .repeat = arguments_.repeat,
-                         .workers = arguments_.workers});
-    if (figures.ok()) return printer_.Print(suite.name, view, *figures);
+  absl::Status Report(const std::string& suite, const std::string& view,
+                      const absl::StatusOr<std::vector<Figure>>& figures) {
+    if (figures.ok()) return printer_.Print(suite, view, *figures);
     if (absl::IsAborted(figures.status())) return figures.status();
-    console_.Say(Cat(suite.name, " ", view, ": ", MessageOf(figures.status())));
+    console_.Say(Cat(suite, " ", view, ": ", MessageOf(figures.status())));
     failed_ = true;
     return absl::OkStatus();
   }

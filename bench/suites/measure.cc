@@ -26,8 +26,9 @@ absl::StatusOr<int64_t> CheckTrial(const Folder& folder, const Trial& trial) {
 absl::StatusOr<Figures> MeasureThroughput(const Folder& folder, const Trial& trial) {
   // Counting also brings the file into the page cache.
   ASSIGN_OR_RETURN(const double changes, CountLines(folder.changes()));
-  std::vector<std::string> command = {"run", folder.spec(), folder.changes(), "--view", trial.view};
+  std::vector<std::string> command = {"run", "--view", trial.view};
   if (trial.workers) command.push_back(Cat("--workers=", *trial.workers));
+  command.insert(command.end(), {"--", folder.spec(), folder.changes()});
   ASSIGN_OR_RETURN(const Usage usage, RunFreshet(command, trial.deltas_path));
   ASSIGN_OR_RETURN(const double deltas, CheckTrial(folder, trial));
   return Figures{{"changes", changes},

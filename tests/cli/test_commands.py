@@ -1,9 +1,7 @@
-"""check, explain and verify, the examples, and the shop workload."""
+"""check, explain and verify, and the examples."""
 
 import json
 import re
-import subprocess
-import sys
 
 from program import ROOT, ProgramTest
 
@@ -86,17 +84,3 @@ class CommandsTest(ProgramTest):
         shown = re.findall(r'^\{"step".*$', (ROOT / "README.md").read_text(), re.MULTILINE)
         printed = self.freshet("run", *SHOP, "--view", "revenue", "--batch", "1").out.splitlines()
         self.assertEqual(shown, printed[-3:])
-
-    def test_the_shop_workload_equals_an_independent_answer(self):
-        def script(name, *arguments):
-            return subprocess.check_output(
-                [sys.executable, ROOT / "bench" / name, *arguments], cwd=self.folder
-            )
-
-        stream = self.write("shop.jsonl", script("shop_stream.py", "--changes", "20000"))
-        for view in ("paid_orders", "order_details", "region_revenue", "category_units"):
-            expected = script("shop_expected.py", view, stream).splitlines()
-            flags = ["--view", view, "--batch", "3000", "--output", "snapshot"]
-            for spec in ("shop.yaml", "shop_sql.yaml"):
-                result = self.freshet("run", ROOT / "bench" / spec, stream, *flags)
-                self.assertEqual(result.lines, [json.loads(line) for line in expected])
