@@ -59,7 +59,8 @@ class FigurePrinter {
       heading += absl::StrFormat("  %*s", width, name);
       row += absl::StrFormat("  %*.*f", width, places, value);
     }
-    if (json_) return PrintText(Cat(R"({"suite":")", suite, R"(","view":")", view, '"', members, "}\n"));
+    if (json_)
+      return PrintText(Cat(R"({"suite":")", suite, R"(","view":")", view, '"', members, "}\n"));
     if (heading != heading_) row = Cat(heading_.empty() ? "" : "\n", heading, "\n", row);
     heading_ = heading;
     return PrintText(row + "\n");
@@ -77,7 +78,8 @@ class Bench {
 
   absl::StatusOr<ExitStatus> Run() {
     ASSIGN_OR_RETURN(const std::vector<Suite> chosen, ChooseSuites(arguments_));
-    const std::optional<std::string>& folder = arguments_.write ? arguments_.write : arguments_.from;
+    const std::optional<std::string>& folder =
+        arguments_.write ? arguments_.write : arguments_.from;
     if (folder) {
       const std::string flag = arguments_.write ? "--write" : "--from";
       if (chosen.size() != 1) return Invalid(flag, " takes one suite; name it");
@@ -107,7 +109,8 @@ class Bench {
         RETURN_IF_ERROR(Write(suite, workload));
       }
       for (const std::string& view : workload.views) {
-        const suites::Trial trial{view, scratch + "/deltas.jsonl", arguments_.repeat, arguments_.workers};
+        const suites::Trial trial{view, scratch + "/deltas.jsonl", arguments_.repeat,
+                                  arguments_.workers};
         RETURN_IF_ERROR(Report(suite.name, view, suites::Measure(suite, workload, trial)));
       }
       return absl::OkStatus();

@@ -155,7 +155,8 @@ int Main(int argc, char** argv) {
   AddViewOptions(verify, arguments);
 
   BenchArguments bench_arguments;
-  CLI::App& bench = *app.add_subcommand("bench", "Time the benchmark suites, and check their results");
+  CLI::App& bench =
+      *app.add_subcommand("bench", "Time the benchmark suites, and check their results");
   AddBenchOptions(bench, bench_arguments);
 
   // A query may start as a flag does, with a comment or a list's dash. No flag holds a space.

@@ -59,7 +59,8 @@ class Input {
   std::string_view unread_;
 };
 
-// A change or a delta, cut up by the order in which its members are written. What it lacks is empty.
+// A change or a delta, cut up by the order in which its members are written. What it lacks is
+// empty.
 struct LineParts {
   explicit LineParts(std::string_view line);
 

@@ -64,10 +64,10 @@ Json ServiceDoc(const Resource& service, int64_t version) {
   const Json kind = Object({{"apiVersion", "v1"}, {"kind", "Service"}});
   const Json spec = Object({{"ports", ports}, {"selector", selector}});
   const Json applied = kind + Object({{"metadata", Identity(service)}, {"spec", spec}});
-  const Json notes = Object(
-      {{"labels", Object({{"app", service.app}, {"env", "production"}})},
-       {"annotations",
-        Object({{"kubectl.kubernetes.io/last-applied-configuration", applied.text()}})}});
+  const Json notes =
+      Object({{"labels", Object({{"app", service.app}, {"env", "production"}})},
+              {"annotations",
+               Object({{"kubectl.kubernetes.io/last-applied-configuration", applied.text()}})}});
   const std::string ip = Address("172", fixed.Below(1 << 20) + (16 << 16));
   return kind + Object({{"metadata", Metadata(service, version, fixed) + notes},
                         {"spec", spec + Object({{"type", "ClusterIP"},
@@ -280,7 +280,10 @@ void Endpoints(const Tables& tables, Output& out) {
 }  // namespace kubernetes
 
 Suite KubernetesSuite() {
-  return {"kubernetes", Suite::kThroughput, 5'000, kubernetes::Generate,
+  return {"kubernetes",
+          Suite::kThroughput,
+          5'000,
+          kubernetes::Generate,
           {{"endpoints", kubernetes::Endpoints}}};
 }
 

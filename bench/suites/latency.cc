@@ -28,9 +28,9 @@ Tables Generate(const Workload& workload, Stream& stream) {
   Tables tables;
   auto& orders = tables.orders;
   const auto write = [&](const Order& order) {
-    stream.Upsert("orders", Object({{"id", order.id},
-                                    {"customer_id", order.customer_id},
-                                    {"total", order.total}}));
+    stream.Upsert(
+        "orders",
+        Object({{"id", order.id}, {"customer_id", order.customer_id}, {"total", order.total}}));
   };
   int64_t last_id = 0;
   const auto insert = [&] {
@@ -74,7 +74,10 @@ void RegionTotals(const Tables& tables, Output& out) {
 }  // namespace latency
 
 Suite LatencySuite() {
-  return {"latency", Suite::kLatency, 1'000'000, latency::Generate,
+  return {"latency",
+          Suite::kLatency,
+          1'000'000,
+          latency::Generate,
           {{"region_totals", latency::RegionTotals}}};
 }
 

@@ -38,7 +38,8 @@ std::map<const Auction*, const Bid*> Winners(const Events& events) {
   std::map<const Auction*, const Bid*> winners;
   for (const Bid& bid : events.bids) {
     const Auction* auction = events.FindAuction(bid.auction);
-    if (auction == nullptr || bid.date_time < auction->date_time || bid.date_time > auction->expires)
+    if (auction == nullptr || bid.date_time < auction->date_time ||
+        bid.date_time > auction->expires)
       continue;
     const Bid*& best = winners[auction];
     if (best == nullptr || bid.price > best->price) best = &bid;
@@ -114,7 +115,8 @@ void Q4(const Events& events, Output& out) {
 void Q5(const Events& events, Output& out) {
   std::map<int64_t, std::map<int64_t, int64_t>> windows;
   for (const Bid& bid : events.bids) {
-    for (int64_t start = bid.date_time / kHop * kHop; bid.date_time < start + kWindow; start -= kHop)
+    for (int64_t start = bid.date_time / kHop * kHop; bid.date_time < start + kWindow;
+         start -= kHop)
       ++windows[start][bid.auction];
   }
   for (const auto& [start, auctions] : windows) {
@@ -127,7 +129,8 @@ void Q5(const Events& events, Output& out) {
 }
 
 void Q6(const Events& events, Output& out) {
-  std::map<int64_t, std::map<std::pair<int64_t, int64_t>, int64_t>> sellers;  // The last sale first.
+  std::map<int64_t, std::map<std::pair<int64_t, int64_t>, int64_t>>
+      sellers;  // The last sale first.
   for (const auto& [auction, bid] : Winners(events))
     sellers[auction->seller][{-auction->expires, -auction->id}] = bid->price;
   for (const auto& [seller, sales] : sellers) {

@@ -21,7 +21,7 @@ constexpr int64_t kHotRun = 100;  // The hot id moves on after this many.
 constexpr int64_t kColdChannels = 10'000;
 
 constexpr std::array kHotChannels = {"Apple", "Google", "Facebook", "Baidu"};
-constexpr std::array kFirstNames = {"Peter", "Paul",  "Luke", "John",   "Saul",  "Vicky",
+constexpr std::array kFirstNames = {"Peter", "Paul",  "Luke",  "John",   "Saul",  "Vicky",
                                     "Kate",  "Julie", "Sarah", "Deiter", "Walter"};
 constexpr std::array kLastNames = {"Shultz", "Abrams", "Spencer", "White", "Bartels",
                                    "Walton", "Smith",  "Jones",   "Noris"};

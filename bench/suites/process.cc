@@ -90,7 +90,8 @@ absl::Status RunApart(const std::function<absl::Status()>& work, std::span<std::
   // Shared with the child: the result, then the message of a failure. It starts as zeros.
   constexpr size_t kLongestMessage = 4000;
   const size_t size = result.size() + kLongestMessage + 1;
-  void* const reply = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  void* const reply =
+      mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
   if (reply == MAP_FAILED) return Cannot("share memory with", "a child process");
   char* const message = static_cast<char*>(reply) + result.size();
 

@@ -14,7 +14,7 @@ using Versions = std::vector<std::optional<int64_t>>;
 
 struct Scenario {
   Answer<Versions> answer;
-  Json (*row)(int64_t id);                                // Of a.
+  Json (*row)(int64_t id);                                    // Of a.
   void (*load_others)(int64_t id, Stream& stream) = nullptr;  // What comes with that row.
   bool from_the_top = false;  // Always deletes the greatest id, in place of a random one.
 };

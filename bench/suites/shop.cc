@@ -82,7 +82,8 @@ class Generator {
   }
 
   void AddProduct() {
-    const Product product{"category-" + Padded(random_.Below(200), 3), random_.Between(100, 20'000)};
+    const Product product{"category-" + Padded(random_.Below(200), 3),
+                          random_.Between(100, 20'000)};
     tables_.products.push_back(product);
     stream_.Upsert("products", Object({{"id", tables_.products.size()},
                                        {"name", random_.Words(kWords, 2, 4)},
@@ -236,7 +237,10 @@ void CategoryUnits(const Tables& tables, Output& out) {
 }  // namespace shop
 
 Suite ShopSuite() {
-  return {"shop", Suite::kThroughput, 1'000'000, shop::Generate,
+  return {"shop",
+          Suite::kThroughput,
+          1'000'000,
+          shop::Generate,
           {{"paid_orders", shop::PaidOrders},
            {"order_details", shop::OrderDetails},
            {"region_revenue", shop::RegionRevenue},

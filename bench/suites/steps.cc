@@ -48,12 +48,12 @@ StepTimes Summarise(std::vector<double> samples) {
   const auto rank = [&](size_t thousandths) {
     return samples[(samples.size() * thousandths - 1) / 1000];
   };
-  return {.steps = std::ssize(samples),
-          .mean_us = std::reduce(samples.begin(), samples.end()) /
-                     static_cast<double>(samples.size()),
-          .p50_us = rank(500),
-          .p99_us = rank(990),
-          .p999_us = rank(999)};
+  return {
+      .steps = std::ssize(samples),
+      .mean_us = std::reduce(samples.begin(), samples.end()) / static_cast<double>(samples.size()),
+      .p50_us = rank(500),
+      .p99_us = rank(990),
+      .p999_us = rank(999)};
 }
 
 }  // namespace

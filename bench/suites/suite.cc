@@ -39,7 +39,8 @@ absl::Status Suite::Write(const Workload& workload) const {
 }
 
 std::vector<Suite> AllSuites() {
-  return {ShopSuite(), NexmarkSuite(), TpchSuite(), KubernetesSuite(), LatencySuite(), ScalingSuite()};
+  return {ShopSuite(),       NexmarkSuite(), TpchSuite(),
+          KubernetesSuite(), LatencySuite(), ScalingSuite()};
 }
 
 }  // namespace freshet::suites

@@ -3,35 +3,37 @@
 tables:
   region:
     key: r_regionkey
-    columns: {r_name: text}
+    columns: {r_regionkey: int, r_name: text, r_comment: text}
   nation:
     key: n_nationkey
-    columns: {n_name: text, n_regionkey: int}
+    columns: {n_nationkey: int, n_name: text, n_regionkey: int, n_comment: text}
   supplier:
     key: s_suppkey
-    columns: {s_name: text, s_address: text, s_nationkey: int, s_phone: text,
-              s_acctbal: &money "decimal(15,2)", s_comment: text}
+    columns: {s_suppkey: int, s_name: text, s_address: text, s_nationkey: int, s_phone: text,
+              s_acctbal: &decimal "decimal(15,2)", s_comment: text}
   customer:
     key: c_custkey
-    columns: {c_name: text, c_address: text, c_nationkey: int, c_phone: text, c_acctbal: *money,
-              c_mktsegment: text, c_comment: text}
+    columns: {c_custkey: int, c_name: text, c_address: text, c_nationkey: int, c_phone: text,
+              c_acctbal: *decimal, c_mktsegment: text, c_comment: text}
   part:
     key: p_partkey
-    columns: {p_name: text, p_mfgr: text, p_brand: text, p_type: text, p_size: int,
-              p_container: text, p_retailprice: *money, p_comment: text}
+    columns: {p_partkey: int, p_name: text, p_mfgr: text, p_brand: text, p_type: text, p_size: int,
+              p_container: text, p_retailprice: *decimal, p_comment: text}
   partsupp:
     key: [ps_partkey, ps_suppkey]
-    columns: {ps_availqty: int, ps_supplycost: *money, ps_comment: text}
+    columns: {ps_partkey: int, ps_suppkey: int, ps_availqty: int, ps_supplycost: *decimal,
+              ps_comment: text}
   orders:
     key: o_orderkey
-    columns: {o_custkey: int, o_orderstatus: text, o_totalprice: *money, o_orderdate: date,
-              o_orderpriority: text, o_clerk: text, o_shippriority: int, o_comment: text}
+    columns: {o_orderkey: int, o_custkey: int, o_orderstatus: text, o_totalprice: *decimal,
+              o_orderdate: date, o_orderpriority: text, o_clerk: text, o_shippriority: int,
+              o_comment: text}
   lineitem:
     key: [l_orderkey, l_linenumber]
-    columns: {l_partkey: int, l_suppkey: int, l_quantity: *money, l_extendedprice: *money,
-              l_discount: *money, l_tax: *money, l_returnflag: text, l_linestatus: text,
-              l_shipdate: date, l_commitdate: date, l_receiptdate: date, l_shipinstruct: text,
-              l_shipmode: text, l_comment: text}
+    columns: {l_orderkey: int, l_linenumber: int, l_partkey: int, l_suppkey: int,
+              l_quantity: *decimal, l_extendedprice: *decimal, l_discount: *decimal, l_tax: *decimal,
+              l_returnflag: text, l_linestatus: text, l_shipdate: date, l_commitdate: date,
+              l_receiptdate: date, l_shipinstruct: text, l_shipmode: text, l_comment: text}
 views:
   q1:  # What was shipped, by status.
     sql: |

@@ -96,7 +96,8 @@ void Q2(const Tables& tables, Output& out) {
     if (part.size != 15 || !part.type.ends_with("BRASS")) continue;
     std::map<int64_t, std::vector<const Company*>> by_cost;
     for (const Supply& supply : part.supplies) {
-      if (supply.supplier->nation->region == "EUROPE") by_cost[supply.cost].push_back(supply.supplier);
+      if (supply.supplier->nation->region == "EUROPE")
+        by_cost[supply.cost].push_back(supply.supplier);
     }
     if (by_cost.empty()) continue;
     for (const Company* supplier : by_cost.begin()->second) {
@@ -385,7 +386,8 @@ void Q21(const Tables& tables, Output& out) {
   }
   Ranking<int64_t, Text> ranking;
   for (const auto& [supplier, waits] : suppliers)
-    ranking.insert({{-waits, supplier->name}, Object({{"s_name", supplier->name}, {"waits", waits}})});
+    ranking.insert(
+        {{-waits, supplier->name}, Object({{"s_name", supplier->name}, {"waits", waits}})});
   AddFirst(100, ranking, out);
 }
 

@@ -15,20 +15,20 @@ constexpr int64_t kToday = 9298;          // 1995-06-17
 constexpr std::array<std::string_view, 5> kRegions = {"AFRICA", "AMERICA", "ASIA", "EUROPE",
                                                       "MIDDLE EAST"};
 constexpr auto kNations = std::to_array<Nation>(
-    {{"ALGERIA", "AFRICA"},        {"ARGENTINA", "AMERICA"},   {"BRAZIL", "AMERICA"},
-     {"CANADA", "AMERICA"},        {"EGYPT", "MIDDLE EAST"},   {"ETHIOPIA", "AFRICA"},
-     {"FRANCE", "EUROPE"},         {"GERMANY", "EUROPE"},      {"INDIA", "ASIA"},
-     {"INDONESIA", "ASIA"},        {"IRAN", "MIDDLE EAST"},    {"IRAQ", "MIDDLE EAST"},
-     {"JAPAN", "ASIA"},            {"JORDAN", "MIDDLE EAST"},  {"KENYA", "AFRICA"},
-     {"MOROCCO", "AFRICA"},        {"MOZAMBIQUE", "AFRICA"},   {"PERU", "AMERICA"},
-     {"CHINA", "ASIA"},            {"ROMANIA", "EUROPE"},      {"SAUDI ARABIA", "MIDDLE EAST"},
-     {"VIETNAM", "ASIA"},          {"RUSSIA", "EUROPE"},       {"UNITED KINGDOM", "EUROPE"},
+    {{"ALGERIA", "AFRICA"},       {"ARGENTINA", "AMERICA"},  {"BRAZIL", "AMERICA"},
+     {"CANADA", "AMERICA"},       {"EGYPT", "MIDDLE EAST"},  {"ETHIOPIA", "AFRICA"},
+     {"FRANCE", "EUROPE"},        {"GERMANY", "EUROPE"},     {"INDIA", "ASIA"},
+     {"INDONESIA", "ASIA"},       {"IRAN", "MIDDLE EAST"},   {"IRAQ", "MIDDLE EAST"},
+     {"JAPAN", "ASIA"},           {"JORDAN", "MIDDLE EAST"}, {"KENYA", "AFRICA"},
+     {"MOROCCO", "AFRICA"},       {"MOZAMBIQUE", "AFRICA"},  {"PERU", "AMERICA"},
+     {"CHINA", "ASIA"},           {"ROMANIA", "EUROPE"},     {"SAUDI ARABIA", "MIDDLE EAST"},
+     {"VIETNAM", "ASIA"},         {"RUSSIA", "EUROPE"},      {"UNITED KINGDOM", "EUROPE"},
      {"UNITED STATES", "AMERICA"}});
 constexpr std::array kColours = {
-    "almond", "azure",  "beige",  "black", "blue",  "brown",  "coral", "cream",  "cyan",   "forest",
-    "green",  "grey",   "indian", "ivory", "khaki", "lemon",  "lime",  "linen",  "maroon", "mint",
-    "navy",   "olive",  "orange", "peach", "pink",  "plum",   "red",   "rose",   "salmon", "sienna",
-    "sky",    "slate",  "snow",   "steel", "tan",   "tomato", "violet", "wheat", "white",  "yellow"};
+    "almond", "azure", "beige",  "black", "blue",  "brown",  "coral",  "cream", "cyan",   "forest",
+    "green",  "grey",  "indian", "ivory", "khaki", "lemon",  "lime",   "linen", "maroon", "mint",
+    "navy",   "olive", "orange", "peach", "pink",  "plum",   "red",    "rose",  "salmon", "sienna",
+    "sky",    "slate", "snow",   "steel", "tan",   "tomato", "violet", "wheat", "white",  "yellow"};
 constexpr std::array kGrades = {"STANDARD", "SMALL", "MEDIUM", "LARGE", "ECONOMY", "PROMO"};
 constexpr std::array kFinishes = {"ANODIZED", "BURNISHED", "PLATED", "POLISHED", "BRUSHED"};
 constexpr std::array kMetals = {"TIN", "NICKEL", "BRASS", "STEEL", "COPPER"};
@@ -36,7 +36,8 @@ constexpr std::array kBulks = {"SM", "LG", "MED", "JUMBO", "WRAP"};
 constexpr std::array kPackings = {"CASE", "BOX", "BAG", "JAR", "PKG", "PACK", "CAN", "DRUM"};
 constexpr std::array kSegments = {"AUTOMOBILE", "BUILDING", "FURNITURE", "MACHINERY", "HOUSEHOLD"};
 constexpr std::array kPriorities = {"1-URGENT", "2-HIGH", "3-MEDIUM", "4-NOT SPECIFIED", "5-LOW"};
-constexpr std::array kInstructions = {"DELIVER IN PERSON", "COLLECT COD", "NONE", "TAKE BACK RETURN"};
+constexpr std::array kInstructions = {"DELIVER IN PERSON", "COLLECT COD", "NONE",
+                                      "TAKE BACK RETURN"};
 constexpr std::array kModes = {"REG AIR", "AIR", "RAIL", "SHIP", "TRUCK", "MAIL", "FOB"};
 constexpr std::array kWords = {"special", "pending", "unusual",  "express",  "final",    "regular",
                                "bold",    "even",    "requests", "packages", "accounts", "deposits",
@@ -73,9 +74,9 @@ class Generator {
 
   void AddPlaces() {
     for (size_t key = 0; key < kRegions.size(); ++key) {
-      stream_.Insert("region", Object({{"r_regionkey", key},
-                                       {"r_name", kRegions[key]},
-                                       {"r_comment", Comment(16)}}));
+      stream_.Insert(
+          "region",
+          Object({{"r_regionkey", key}, {"r_name", kRegions[key]}, {"r_comment", Comment(16)}}));
     }
     for (size_t key = 0; key < kNations.size(); ++key) {
       const auto region = std::ranges::find(kRegions, kNations[key].region) - kRegions.begin();
@@ -121,14 +122,15 @@ class Generator {
 
   void AddPart(int64_t key) {
     const int64_t maker = random_.Between(1, 5);
-    Part& part = tables_.parts.emplace_back(Part{.key = key,
-                                                 .name = random_.Words(kColours, 5, 5),
-                                                 .maker = Cat("Manufacturer#", maker),
-                                                 .brand = Cat("Brand#", maker, random_.Between(1, 5)),
-                                                 .type = OneOfEach(kGrades, kFinishes, kMetals),
-                                                 .size = random_.Between(1, 50),
-                                                 .container = OneOfEach(kBulks, kPackings),
-                                                 .price = 90'000 + key / 10 % 20'001 + key % 1000 * 100});
+    Part& part =
+        tables_.parts.emplace_back(Part{.key = key,
+                                        .name = random_.Words(kColours, 5, 5),
+                                        .maker = Cat("Manufacturer#", maker),
+                                        .brand = Cat("Brand#", maker, random_.Between(1, 5)),
+                                        .type = OneOfEach(kGrades, kFinishes, kMetals),
+                                        .size = random_.Between(1, 50),
+                                        .container = OneOfEach(kBulks, kPackings),
+                                        .price = 90'000 + key / 10 % 20'001 + key % 1000 * 100});
     stream_.Insert("part", Object({{"p_partkey", key},
                                    {"p_name", part.name},
                                    {"p_mfgr", part.maker},
@@ -175,7 +177,8 @@ class Generator {
 
   void AddOrder(int64_t key) {
     const Company* customer = &random_.Pick(tables_.customers);
-    while (customer->key % 3 == 0) customer = &random_.Pick(tables_.customers);  // A third never buy.
+    while (customer->key % 3 == 0)
+      customer = &random_.Pick(tables_.customers);  // A third never buy.
     const int64_t day = random_.Between(kFirstOrderDay, kLastOrderDay);
     Order& order = tables_.orders.emplace_back(
         Order{key, customer, DateText(day), random_.Pick(kPriorities), Comment(11)});
