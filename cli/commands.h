@@ -20,6 +20,7 @@ struct Arguments {
   std::string format;
   std::string output;
   std::optional<int64_t> batch;
+  std::optional<size_t> workers;
   std::optional<uint64_t> seed;
   std::optional<size_t> max_record_size;
   std::optional<size_t> max_depth;

@@ -7,6 +7,7 @@
 #include <random>
 
 #include "connectors/file/file_source.h"
+#include "dbsp/workers.h"
 #include "expr/json/writer.h"
 #include "expr/syntax.h"
 
@@ -75,6 +76,7 @@ absl::StatusOr<std::unique_ptr<Engine>> StartEngine(const Arguments& arguments,
 absl::StatusOr<std::unique_ptr<Engine>> StartEngine(Spec spec, const Arguments& arguments,
                                                     EngineOptions options, Console& console) {
   options.views = arguments.views;
+  options.workers = arguments.workers.value_or(dbsp::AvailableCores());
   options.complete_changes = true;
   options.seed = arguments.seed ? *arguments.seed : std::random_device()();
   options.max_expansion = arguments.max_expansion.value_or(options.max_expansion);
@@ -115,6 +117,7 @@ absl::Status AddTablesOfInputs(const Arguments& arguments, Spec& spec) {
       return Invalid("--key ", key, ": write TABLE=FIELD, or TABLE=FIELD,FIELD");
     ASSIGN_OR_RETURN(TableSpec * table, table_named(key.substr(0, equals)));
     if (!table->key.empty()) return Invalid("--key ", key, ": the table has a key already");
+    if (table->append_only) return Invalid("--key ", key, ": an append_only table has no key");
     for (const absl::string_view part : absl::StrSplit(key.substr(equals + 1), ',')) {
       ASSIGN_OR_RETURN(
           table->key.emplace_back(),

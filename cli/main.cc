@@ -39,6 +39,9 @@ void AddInputOptions(CLI::App& command, Arguments& arguments) {
   command.add_option("--batch", arguments.batch, "End a step at this many changes (default 10000)")
       ->check(WholeNumberUpTo(INT64_MAX))
       ->type_name("N");
+  command.add_option("--workers", arguments.workers, "Threads (default: one for each core)")
+      ->check(WholeNumberUpTo(1024))
+      ->type_name("N");
   command.add_flag("--strict", arguments.strict, "Stop at the first bad input or failing document");
   command.add_option("--seed", arguments.seed, "Makes @rnd repeatable")->type_name("N");
   command

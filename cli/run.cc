@@ -28,7 +28,7 @@ absl::StatusOr<ExitStatus> Maintain(Arguments arguments, Console& console) {
       StartEngine(arguments, {.readable = snapshot, .with_zsets = lines.zsets}, console));
   ASSIGN_OR_RETURN(const std::string view,
                    snapshot ? SnapshotView(arguments, *engine) : std::string());
-  LineSink sink(STDOUT_FILENO, lines);
+  LineSink sink(STDOUT_FILENO, lines, &engine->workers());
   ASSIGN_OR_RETURN(const RunSummary summary, RunInputs(arguments, *engine, sink, console));
   if (snapshot) {
     ASSIGN_OR_RETURN(const dbsp::ZSet content, engine->Read(view));

@@ -1,5 +1,5 @@
 // A node of the circuit. Its state and its output are split into shards, and a step on one shard
-// reads only that shard of its inputs. Rows change shard in KeyBy alone.
+// reads only that shard of its inputs, so shards can run at once. Rows change shard in KeyBy alone.
 //
 // An operator owns its inputs, so it lives as long as anything reads it.
 #pragma once
@@ -8,37 +8,19 @@
 #include <memory>
 #include <vector>
 
+#include "dbsp/bag.h"
 #include "dbsp/fault.h"
+#include "dbsp/footprint.h"
 #include "dbsp/function.h"
-#include "dbsp/zset.h"
+#include "dbsp/shards.h"
 
 namespace freshet::dbsp {
-
-// By the hash's high bits: hash tables use the low ones.
-inline size_t ShardOf(uint64_t hash, size_t shards) { return (hash >> 32) * shards >> 32; }
 
 // Keeps a buffer's memory for the next step, unless one huge step has blown it up.
 void ClearForReuse(auto& rows) {
   constexpr size_t kReusedRows = 1 << 18;
   rows.clear();
   if (rows.capacity() > kReusedRows) rows.shrink_to_fit();
-}
-
-struct Footprint {
-  size_t entries = 0;
-  size_t bytes = 0;
-
-  void operator+=(const Footprint& more) {
-    entries += more.entries;
-    bytes += more.bytes;
-  }
-};
-
-// Of one hash table for each shard.
-Footprint FootprintOf(const auto& tables) {
-  Footprint total;
-  for (const auto& table : tables) total += {table.size(), table.bytes()};
-  return total;
 }
 
 struct Figures {
@@ -53,83 +35,95 @@ class Operator {
 
   Operator(const Operator&) = delete;
   Operator& operator=(const Operator&) = delete;
-  virtual ~Operator() {
-    for (const auto& input : inputs_) std::erase(input->readers_, this);
-  }
+  virtual ~Operator();
 
   size_t shards() const { return shards_.size(); }
   const Inputs& inputs() const { return inputs_; }
-  const Figures& figures() const { return figures_; }
+  bool RunsBefore(const Operator& other) const { return order_ < other.order_; }
+  // No row of its output is ever retracted, so its readers can forget what only a delete needs.
+  bool only_grows() const { return only_grows_; }
+  Figures figures() const;
   const Bag& held_faults() const { return held_faults_; }
   virtual Footprint footprint() const { return {}; }
 
  protected:
-  Operator(size_t shards, Inputs inputs) : inputs_(std::move(inputs)), shards_(shards) {
-    for (const auto& input : inputs_) input->readers_.push_back(this);
-  }
+  Operator(size_t shards, Inputs inputs);
 
   // Called in each pass in which an input has changes on this shard, and on every shard in the
   // operator's first pass.
   virtual void Step(size_t shard, Context& context) = 0;
-  // Called at the end of a pass for each shard that has output, which it must clear.
+  // Called after the readers of this shard's output, which it must clear.
   virtual void Settle(size_t shard) = 0;
   virtual size_t OutputSize(size_t shard) const = 0;
   // Writes the sum of all earlier output, for readers that came late. An operator that cannot
   // must be read only from its own first pass on, or offer its state in another way.
   virtual void Replay(size_t /*shard*/) {}
 
-  bool in_first_pass() const { return fresh_; }
+  // An exchange may Send() in its Step(). Once every shard has stepped, and before any reader runs,
+  // Receive() is called on the other shard.
+  virtual bool IsExchange() const { return false; }
+  void Send(size_t from, size_t to) { shards_[from].receivers.insert(to); }
+  virtual void Receive(size_t /*from*/, size_t /*to*/) {}
+
+  // For the constructor of an operator that retracts a row only when an input does.
+  void GrowWithInputs();
+  bool in_first_pass(size_t shard) const { return shards_[shard].figures.runs == 0; }
   // For an operator that must see a whole step before it answers. False if this pass is the
   // step's last; otherwise true, and Step() will be called on this shard in the last one.
   bool WaitsForLastPass(size_t shard, const Context& context) {
     shards_[shard].waits = !context.last_pass;
     return shards_[shard].waits;
   }
-  bool has_readers() const { return !readers_.empty(); }
+  size_t reader_count() const { return readers_.size(); }
   ZSet& faults(size_t shard) { return shards_[shard].faults; }
-  void NoteOutput(size_t shard) {
-    if (!std::exchange(shards_[shard].written, true)) written_shards_.push_back(shard);
-  }
 
  private:
   friend class Circuit;
 
   struct Shard {
     bool awake = false;
-    bool written = false;
+    bool unsettled = false;
     bool waits = false;
+    ShardSet receivers;
+    ShardSet senders;
     ZSet faults;
+    Figures figures;
   };
 
   Inputs inputs_;
   std::vector<Operator*> readers_;
-  std::vector<Shard> shards_;
-  std::vector<size_t> awake_shards_;
-  std::vector<size_t> written_shards_;
-  uint64_t order_ = 0;  // Greater than that of every input.
-  bool fresh_ = true;
+  PerShard<Shard> shards_;
+  uint64_t order_ = 0;     // Greater than that of every input.
+  uint32_t fragment_ = 0;  // The most exchanges on any way to it.
+  bool only_grows_ = false;
   Bag held_faults_;
-  Figures figures_;
 };
 
 // An operator whose output is a batch for each shard. The buffers are reused from step to step.
 template <class Batch>
 class Producer : public Operator {
  public:
+  using Item = typename Batch::value_type;
+
   const Batch& output(size_t shard) const { return output_[shard]; }
+  // Calls take(row) with rows of its own for the reader: a sole reader gets the output itself.
+  void Give(size_t shard, auto take) {
+    const bool sole = reader_count() == 1;
+    for (Item& row : output_[shard]) take(sole ? std::move(row) : Item(row));
+  }
+  void AppendTo(size_t shard, Batch& rows) {
+    Give(shard, [&](Item&& row) { rows.push_back(std::move(row)); });
+  }
 
  protected:
   Producer(size_t shards, Inputs inputs) : Operator(shards, std::move(inputs)), output_(shards) {}
 
-  Batch& Output(size_t shard) {
-    NoteOutput(shard);
-    return output_[shard];
-  }
+  Batch& Output(size_t shard) { return output_[shard]; }
   void Settle(size_t shard) override { ClearForReuse(output_[shard]); }
   size_t OutputSize(size_t shard) const final { return output_[shard].size(); }
 
  private:
-  std::vector<Batch> output_;
+  PerShard<Batch> output_;
 };
 
 using Stream = Producer<ZSet>;

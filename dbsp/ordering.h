@@ -1,9 +1,12 @@
-// An order of rows, by a list of sort keys that each have a direction.
+// An order of rows, by a list of sort keys that each have a direction; and what can be asked of
+// a row's place in it.
 #pragma once
 
-#include <span>
+#include <optional>
+#include <variant>
 #include <vector>
 
+#include "dbsp/fold.h"
 #include "dbsp/value/compare.h"
 
 namespace freshet::dbsp {
@@ -31,6 +34,21 @@ enum class Numbering : uint8_t {
   kRowNumber,  // One by one; peers in the order of their documents.
   kRank,       // Peers share the number of the first of them.
   kDenseRank,  // The same, with no gaps.
+};
+
+// Rows by their distance from the current one; unbounded where there is no number.
+struct Frame {
+  std::optional<int32_t> from;
+  std::optional<int32_t> to;  // At least `from`.
+  bool with_peers = false;    // Only for the frame from the start to the current row.
+};
+
+// The argument of a frame's first or last row; null if it is empty.
+enum class Pick : uint8_t { kFirst, kLast };
+
+struct WindowFunction {
+  std::variant<Numbering, Pick, Fold> kind;  // A fold skips nulls.
+  Frame frame;
 };
 
 }  // namespace freshet::dbsp

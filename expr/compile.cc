@@ -105,6 +105,13 @@ class Eager : public Node {
     }
     return true;
   }
+  // Fails unless the operand gives a boolean.
+  const Value* Test(const Node& operand, const Frame& frame, Value& scratch) const {
+    const Value* value = operand.Evaluate(frame, scratch);
+    if (value == nullptr || value->is_bool()) [[likely]]
+      return value;
+    return frame.Fail(expr_->function->Blame(Wanted("a boolean", *value)));
+  }
   const Value* Finish(const Frame& frame, std::span<const Value> values, Value& scratch) const {
     return frame.Answer(
         Assemble(*expr_, values, frame.Start(expr_->from_element), frame.evaluation), scratch);
@@ -169,12 +176,8 @@ class Connective final : public Eager {
       : Eager(expr), decisive_(decisive), outcome_(outcome) {}
   const Value* Evaluate(const Frame& frame, Value& scratch) const override {
     for (const auto& operand : operands_) {
-      const Value* value = operand->Evaluate(frame, scratch);
+      const Value* value = Test(*operand, frame, scratch);
       if (value == nullptr) return nullptr;
-      if (!value->is_bool()) {
-        return frame.Fail(
-            Invalid(expr_->function->name, ": ", MessageOf(Wanted("a boolean", *value))));
-      }
       if (value->as_bool() == decisive_) return Truth(outcome_);
     }
     return Truth(!outcome_);
@@ -183,6 +186,26 @@ class Connective final : public Eager {
  private:
   bool decisive_;
   bool outcome_;
+};
+
+class Choice final : public Eager {
+ public:
+  using Eager::Eager;
+  const Value* Evaluate(const Frame& frame, Value& scratch) const override {
+    const Value* truth = Test(*operands_[0], frame, scratch);
+    if (truth == nullptr) return nullptr;
+    const size_t chosen = truth->as_bool() ? 1 : 2;
+    return chosen < operands_.size() ? operands_[chosen]->Evaluate(frame, scratch) : &kNull;
+  }
+};
+
+class List final : public Eager {
+ public:
+  using Eager::Eager;
+  const Value* Evaluate(const Frame& frame, Value& scratch) const override {
+    scratch = Value::BlankList(operands_.size());
+    return EvaluateOperands(frame, scratch.Edit()) ? &scratch : nullptr;
+  }
 };
 
 // A function of two operands with a shortcut, which gives nullptr where it does not apply.
@@ -212,7 +235,9 @@ std::unique_ptr<const Node> MakeBinary(const ExprPtr& expr, Shortcut shortcut) {
 
 std::unique_ptr<const Node> MakeOrdering(const ExprPtr& expr, auto holds) {
   return MakeBinary(expr, [holds](const Value& a, const Value& b, Value& /*scratch*/) {
-    return a.is_number() && b.is_number() ? Truth(holds(Compare(a, b), 0)) : nullptr;
+    const bool alike = (a.is_int() && b.is_int()) || (a.is_number() && b.is_number()) ||
+                       (a.is_time() && a.type() == b.type());
+    return alike ? Truth(holds(Compare(a, b), 0)) : nullptr;
   });
 }
 
@@ -224,6 +249,15 @@ std::unique_ptr<const Node> MakeArithmetic(const ExprPtr& expr, auto operation) 
                       const Int128 exact = operation(Int128{a.as_int()}, Int128{b.as_int()});
                       const auto narrow = static_cast<int64_t>(exact);
                       return exact == narrow ? &(scratch = Value::Int(narrow)) : nullptr;
+                    });
+}
+
+// By a positive integer, neither a quotient nor a remainder can fail.
+std::unique_ptr<const Node> MakeDivision(const ExprPtr& expr, auto operation) {
+  return MakeBinary(expr,
+                    [operation](const Value& a, const Value& b, Value& scratch) -> const Value* {
+                      if (!a.is_int() || !b.is_int() || b.as_int() <= 0) return nullptr;
+                      return &(scratch = Value::Int(operation(a.as_int(), b.as_int())));
                     });
 }
 
@@ -292,6 +326,8 @@ std::unique_ptr<const Node> CompileBinary(const ExprPtr& expr) {
   if (calls("@add", "@sql.+")) return MakeArithmetic(expr, std::plus());
   if (calls("@sub", "@sql.-")) return MakeArithmetic(expr, std::minus());
   if (calls("@mul", "@sql.*")) return MakeArithmetic(expr, std::multiplies());
+  if (expr->Calls("@sql./")) return MakeDivision(expr, std::divides());
+  if (expr->Calls("@sql.%")) return MakeDivision(expr, std::modulus());
   return nullptr;
 }
 
@@ -299,6 +335,8 @@ std::unique_ptr<const Node> CompileCall(const ExprPtr& expr) {
   if (expr->Calls("@and")) return std::make_unique<Connective>(expr, false, false);
   if (expr->Calls("@or")) return std::make_unique<Connective>(expr, true, true);
   if (expr->Calls("@not")) return std::make_unique<Connective>(expr, true, false);
+  if (expr->Calls("@cond")) return std::make_unique<Choice>(expr);
+  if (expr->Calls("@list") && expr->operands.size() > 1) return std::make_unique<List>(expr);
   std::unique_ptr<const Node> quick;
   if (expr->operands.size() == 1) quick = CompileUnary(expr);
   if (expr->operands.size() == 2) quick = CompileBinary(expr);

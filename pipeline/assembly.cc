@@ -51,6 +51,11 @@ std::map<std::string, expr::ExprPtr> WantedOf(const Plans& plans, const plan::De
   return wanted;
 }
 
+TableInput::Kind KindOf(const TableSpec& table, const EngineOptions& options) {
+  if (!table.append_only) return TableInput::Kind::kChanging;
+  return options.attachable ? TableInput::Kind::kAppendOnly : TableInput::Kind::kPassing;
+}
+
 std::string KeyNote(const lower::Identity& key) {
   return key.empty() ? "no key" : Cat("key ", lower::ListText(key));
 }
@@ -61,7 +66,8 @@ Assembly::Assembly(Spec whole, EngineOptions settings)
     : spec(std::move(whole)),
       options(std::move(settings)),
       warnings(spec.warnings),
-      blueprint(options.shards, options.timed) {
+      workers(options.workers),
+      blueprint(workers, {options.timed, options.rows_to_share}) {
   Plans plans;
   for (const ViewSpec& view : spec.views) plans[view.name] = PlanOf(view);
   const plan::Demands demands = DemandsOf(spec, plans, options);
@@ -80,14 +86,19 @@ plan::PlanPtr Assembly::PlanOf(const ViewSpec& view) const {
 }
 
 void Assembly::AddTable(const TableSpec& table, const Fields* read, const expr::ExprPtr& wanted) {
-  const Intake& intake = intakes.emplace_back(table, read == nullptr ? Fields() : *read, wanted);
+  const TableInput::Kind kind = KindOf(table, options);
+  const Intake& intake = intakes.emplace_back(table, read == nullptr ? Fields() : *read,
+                                              kind != TableInput::Kind::kPassing);
   std::shared_ptr<TableInput>& input = tables.emplace_back();
   if (read == nullptr) return;
   const lower::Identity key = lower::IdentityOf(table.key);
   std::string keeps = Cat("keeps ", intake.kept().ToString());
   if (wanted != nullptr && !key.empty()) keeps += Cat(" where ", expr::ToString(*wanted));
-  input = blueprint.Add<TableInput>({table.name, "table", {KeyNote(key), keeps}});
+  input = blueprint.Add<TableInput>(
+      {table.name, "table", {table.append_only ? "append only" : KeyNote(key), keeps}}, kind,
+      Trimmer(intake.kept(), wanted));
   relations[table.name] = lower::Flow::From(input, key, table.name);
+  relations[table.name].unique = lower::UniqueKey::Of(table.key);
 }
 
 void Assembly::AddView(const ViewSpec& view, const plan::Plan& plan, bool reported) {
@@ -99,17 +110,20 @@ void Assembly::AddView(const ViewSpec& view, const plan::Plan& plan, bool report
   const lower::Identity key = lower::IdentityOf(view.key);
   const lower::Note note{view.name, "view", {KeyNote(key)}};
   const ViewOutput::Settings settings{view.name, reported, options.readable || options.attachable,
-                                      options.with_zsets && reported, &changed};
+                                      options.with_zsets && reported, &reached};
   dbsp::StreamPtr shown = builder.Seal(flow);
   if (!key.empty()) {
     const dbsp::KeyByPtr keyed = builder.KeyBy(
         flow, view.null_is_a_key ? lower::GroupKey(key) : lower::DeclaredKey(view.key),
         lower::ListText(key), {"key", ErrorKind::kInvalidDocument, view.place});
-    shown = outputs[view.name] = blueprint.Add<KeyedOutput>(note, keyed, settings);
+    const bool unique = !settings.readable && flow.unique.IsAmong(key);
+    trusts_keys |= unique;
+    shown = outputs[view.name] = blueprint.Add<KeyedOutput>(note, keyed, settings, unique);
   } else if (reported || (options.attachable && view.part_of.empty())) {
     shown = outputs[view.name] = blueprint.Add<BagOutput>(note, shown, settings);
   }
   relations[view.name] = lower::Flow::From(shown, key.empty() ? flow.identity : key, view.name);
+  if (key.empty()) relations[view.name].unique = flow.unique;
 }
 
 void Assembly::Remove(const std::string& name) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "dbsp/workers.h"
 #include "pipeline/engine.h"
 #include "pipeline/lower/builder.h"
 #include "pipeline/state/table_input.h"
@@ -18,7 +19,7 @@ struct Assembly {
   Assembly(const Assembly&) = delete;
   Assembly& operator=(const Assembly&) = delete;
 
-  // `read` is null for a table that no view needs. `wanted` is as for an Intake.
+  // `read` is null for a table that no view needs. `wanted` is as for a Trimmer.
   void AddTable(const TableSpec& table, const Fields* read, const expr::ExprPtr& wanted);
   // Builds a view of `spec`, after those that it reads.
   void AddView(const ViewSpec& view, const plan::Plan& plan, bool reported);
@@ -28,12 +29,14 @@ struct Assembly {
   Spec spec;
   EngineOptions options;
   std::vector<std::string> warnings;
+  dbsp::Workers workers;
   lower::Blueprint blueprint;
   std::vector<Intake> intakes;
   std::vector<std::shared_ptr<TableInput>> tables;  // Null for one that no view needs.
   lower::Relations relations;
   std::map<std::string, std::shared_ptr<ViewOutput>> outputs;
-  std::vector<ViewOutput*> changed;
+  ReachedViews reached;
+  bool trusts_keys = false;  // Some view has no cache, as its key follows from those of the tables.
 };
 
 }  // namespace freshet

@@ -28,16 +28,33 @@ class Engine::Impl : public Assembly {
     return health;
   }
 
-  void FeedTables(std::span<Change> changes) {
-    for (Change& change : changes) {
-      TableInput* table = tables[change.table].get();
-      if (table == nullptr) continue;
-      intakes[change.table].Trim(change, context);
-      if (table->Queue(change)) queued.push_back(table);
-    }
-    for (TableInput* table : queued) table->Flush(blueprint.circuit());
-    queued.clear();
-    fed += changes.size();
+  void Feed(Change& change) {
+    TableInput* table = tables[change.table].get();
+    if (table == nullptr) return;
+    if (change.has_other_key && trusts_keys) DistrustKeys();
+    table->Queue(std::move(change), blueprint.circuit());
+    if (++fed == options.changes_per_pass * table->shards()) Pass();
+  }
+
+  void Pass() {
+    blueprint.circuit().Pass(context);
+    fed = 0;
+  }
+
+  // Documents may now share a key, so each view needs its cache. It learns what it shows by seeing
+  // the tables emptied, and then filled again.
+  void DistrustKeys() {
+    const auto restate = [&](dbsp::Weight sign) {
+      for (const std::shared_ptr<TableInput>& table : tables) {
+        if (table != nullptr) table->Restate(sign, blueprint.circuit());
+      }
+      Pass();
+    };
+    trusts_keys = false;
+    Pass();
+    restate(-1);
+    for (const auto& [name, output] : outputs) output->StartCaching();
+    restate(+1);
   }
 
   absl::StatusOr<StepResult> Run(dbsp::ZSet (dbsp::Circuit::*step)(dbsp::Context&),
@@ -47,9 +64,10 @@ class Engine::Impl : public Assembly {
     dbsp::ZSet faults;
     RETURN_IF_ERROR(Guard([&] {
       faults = (blueprint.circuit().*step)(context);
-      for (ViewOutput* view : changed) view->Harvest(result);
+      std::ranges::sort(reached.views, [](auto* a, auto* b) { return a->RunsBefore(*b); });
+      for (ViewOutput* view : reached.views) view->Harvest(result);
     }));
-    changed.clear();
+    reached.views.clear();
     ++steps;
     fed = 0;
     staged = false;
@@ -73,15 +91,14 @@ class Engine::Impl : public Assembly {
   int64_t held_errors = 0;
   bool staged = false;
   absl::Status health;
-  std::vector<TableInput*> queued;
 };
 
 Engine::Engine(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
 Engine::~Engine() = default;
 
 absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(Spec spec, EngineOptions options) {
-  if (options.shards == 0 || options.changes_per_pass == 0)
-    return Invalid("shards and changes_per_pass must be at least 1");
+  if (options.workers == 0 || options.changes_per_pass == 0)
+    return Invalid("workers and changes_per_pass must be at least 1");
   const std::vector<std::string> views = spec.ViewNames();
   for (const std::string& view : options.views) {
     if (std::ranges::count(views, view) == 0) return Invalid(UnknownName("view", view, views));
@@ -92,6 +109,7 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(Spec spec, EngineOptions 
 
 const Spec& Engine::spec() const { return impl_->spec; }
 const EngineOptions& Engine::options() const { return impl_->options; }
+dbsp::Workers& Engine::workers() { return impl_->workers; }
 const std::vector<std::string>& Engine::warnings() const { return impl_->warnings; }
 std::span<const Intake> Engine::tables() const { return impl_->intakes; }
 int64_t Engine::held_error_count() const { return impl_->held_errors; }
@@ -141,16 +159,9 @@ absl::StatusOr<StepResult> Engine::Apply(std::vector<Change> changes,
 }
 
 void Engine::Stage(std::span<Change> changes) {
+  impl_->staged |= !changes.empty();
   const auto feed = [&] {
-    while (!changes.empty()) {
-      const size_t count = std::min(changes.size(), options().changes_per_pass - impl_->fed);
-      impl_->staged = true;
-      impl_->FeedTables(changes.first(count));
-      changes = changes.subspan(count);
-      if (impl_->fed < options().changes_per_pass) return;
-      impl_->blueprint.circuit().Pass(impl_->context);
-      impl_->fed = 0;
-    }
+    for (Change& change : changes) impl_->Feed(change);
   };
   impl_->Guard(feed).IgnoreError();  // Step() reports it.
 }

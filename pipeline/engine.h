@@ -1,5 +1,5 @@
 // Tables, circuit and reconcilers behind one class: changes in, ordered deltas out.
-// One thread at a time.
+// One thread at a time may call it.
 #pragma once
 
 #include <memory>
@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "dbsp/operator.h"
+#include "dbsp/footprint.h"
 #include "pipeline/change.h"
 #include "pipeline/lower/explain.h"
 #include "pipeline/spec/spec.h"
@@ -16,16 +16,22 @@
 
 namespace freshet {
 
+namespace dbsp {
+class Workers;
+}  // namespace dbsp
+
 struct EngineOptions {
   // The views to report. Others are kept only as far as these need them. Empty for all.
   std::vector<std::string> views;
-  size_t shards = 1;
-  size_t changes_per_pass = 512;  // Few enough for their rows to stay in the cache.
-  bool rewrites = true;           // Off, plans run as they are written, on whole documents.
-  bool attachable = false;        // Keeps whole documents and every view's content, for Attach().
+  size_t workers = 1;  // Threads, with the caller's. Results do not depend on it.
+  size_t changes_per_pass =
+      512;                     // For each worker: few enough for their rows to stay in its cache.
+  size_t rows_to_share = 256;  // A step that moves fewer stays on the caller's thread.
+  bool rewrites = true;        // Off, plans run as they are written, on whole documents.
+  bool attachable = false;     // Keeps whole documents and every view's content, for Attach().
   // No change will have `unchanged` fields, so a table may forget what no view would let through.
   bool complete_changes = false;
-  bool readable = true;     // Keeps the content of reported bag views, for Read().
+  bool readable = true;     // Keeps the content of reported views, for Read().
   bool with_zsets = false;  // Fills in ViewChange::zset.
   bool timed = false;       // Times each operator, for Explain().
   uint64_t seed = 0;        // For @rnd.
@@ -39,6 +45,7 @@ class Engine {
 
   const Spec& spec() const;
   const EngineOptions& options() const;
+  dbsp::Workers& workers();  // Sources and sinks use the same threads.
   // What is allowed but likely a mistake, such as a join with no key.
   const std::vector<std::string>& warnings() const;
   std::vector<ColumnUse> ColumnUses() const;  // Of the views that it maintains.

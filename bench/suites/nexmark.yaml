@@ -1,9 +1,9 @@
 # Nexmark's queries. Times are milliseconds since 1970, so a window is a quotient. No window closes:
 # each view is always the answer over all events so far. Means are whole numbers.
 tables:
-  person: {}
-  auction: {}
-  bid: {}
+  person: {append_only: true}
+  auction: {append_only: true}
+  bid: {append_only: true}
 views:
   q0:  # Every bid.
     sql: |

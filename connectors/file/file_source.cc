@@ -37,16 +37,20 @@ class FileSource final : public Source {
 
   const std::string& name() const override { return name_; }
 
-  absl::Status Open(std::span<const TableRequest> tables) override {
+  absl::Status Open(std::span<const TableSpec> tables) override {
     if (options_.table ? *options_.table >= tables.size() : options_.format == Format::kJson) {
       return Invalid(name_, ": there is no table for its documents");
     }
-    decoder_ =
-        std::make_unique<JsonDecoder>(options_.format, tables, options_.table, options_.max_depth);
+    tables_ = tables;
     return absl::OkStatus();
   }
 
-  absl::StatusOr<State> Read(std::vector<Record>& batch) override {
+  std::unique_ptr<Decoder> NewDecoder() const override {
+    return std::make_unique<JsonDecoder>(options_.format, tables_, options_.table,
+                                         options_.max_depth);
+  }
+
+  absl::StatusOr<State> Read(Batch& batch) override {
     if (descriptor_ < 0) descriptor_ = OpenForReading(options_.path);
     if (descriptor_ < 0) return SystemError(name_);
     if (!regular_ && !Poll(0)) return State::kIdle;
@@ -56,22 +60,20 @@ class FileSource final : public Source {
       if (errno == EINTR || errno == EAGAIN) return State::kFlowing;
       return SystemError(name_);
     }
-    if (count == 0 && regular_ && options_.follow) return CaughtUp(batch);
+    if (count == 0 && regular_ && options_.follow) return CaughtUp(batch.records);
 
     count == 0 ? splitter_.End() : splitter_.Filled(count);
     while (std::optional<JsonSplitter::Piece> piece = splitter_.Next()) {
-      Record& record = batch.emplace_back();
+      Record& record = batch.records.emplace_back();
+      record.kind = piece->problem.empty() ? Record::kRaw : Record::kUnreadable;
       record.position = piece->position;
       record.raw = piece->text;
-      if (piece->problem.empty()) {
-        decoder_->Decode(record);
-      } else {
-        record.kind = Record::kUnreadable;
-        record.problem = std::move(piece->problem);
-      }
+      if (record.kind == Record::kUnreadable) record.problem = std::move(piece->problem);
     }
+    if (!batch.records.empty()) splitter_.TradeBuffer(batch.bytes);
     if (count > 0) return State::kFlowing;
     Close();
+    splitter_ = JsonSplitter(0);  // Frees its buffer.
     return State::kEnded;
   }
 
@@ -90,7 +92,7 @@ class FileSource final : public Source {
     return poll(&readable, 1, millis) > 0;
   }
 
-  absl::StatusOr<State> CaughtUp(std::vector<Record>& batch) {
+  absl::StatusOr<State> CaughtUp(std::vector<Record>& records) {
     struct stat now {};
     if (fstat(descriptor_, &now) != 0) return SystemError(name_);
     if (now.st_size < lseek(descriptor_, 0, SEEK_CUR)) {
@@ -98,7 +100,7 @@ class FileSource final : public Source {
           Cat(name_, ": the file was cut short while it was being followed"));
     }
     if (!std::exchange(caught_up_, true))
-      batch.push_back({.kind = Record::kSnapshotEnd, .position = splitter_.position()});
+      records.push_back({.kind = Record::kSnapshotEnd, .position = splitter_.position()});
     return State::kIdle;
   }
 
@@ -108,7 +110,7 @@ class FileSource final : public Source {
   bool regular_;
   bool caught_up_ = false;
   JsonSplitter splitter_;
-  std::unique_ptr<JsonDecoder> decoder_;
+  std::span<const TableSpec> tables_;
 };
 
 }  // namespace

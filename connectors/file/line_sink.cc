@@ -6,10 +6,13 @@
 #include <cerrno>
 #include <cstring>
 
+#include "dbsp/workers.h"
 #include "expr/terminal.h"
 
 namespace freshet {
 namespace {
+
+constexpr size_t kFullBuffer = size_t{256} << 10;
 
 std::string LineStart(int64_t step, std::string_view view) {
   return Cat(R"({"step":)", step, R"(,"view":)", ToJson(Value::Text(view)));
@@ -21,8 +24,41 @@ std::string DeltaStart(int64_t step, std::string_view view, std::string_view op,
 
 }  // namespace
 
-LineSink::LineSink(int descriptor, Options options)
-    : descriptor_(descriptor), on_terminal_(isatty(descriptor) != 0), options_(options) {}
+// Lines that are still to be encoded.
+struct LineSink::DeltaLines {
+  std::string_view start;
+  bool keyed = false;
+  std::span<const Delta> deltas;
+  dbsp::Weight copies_done = 0;  // Of the first.
+
+  // Until none is left or the buffer is full.
+  void Encode(JsonBuffer& buffer) {
+    while (!deltas.empty() && buffer.size() < kFullBuffer) {
+      if (deltas.size() > 8) {
+        deltas[8].doc.Prefetch();
+        deltas[4].doc.PrefetchItems();
+      }
+      const Delta& delta = deltas.front();
+      buffer.Raw(start);
+      if (keyed) buffer.WriteList(KeyParts(delta.key));
+      buffer.Raw(R"(,"doc":)");
+      buffer.Write(delta.doc);
+      buffer.Raw("}\n");
+      if (++copies_done < delta.copies) continue;
+      deltas = deltas.subspan(1);
+      copies_done = 0;
+    }
+  }
+};
+
+LineSink::LineSink(int descriptor, Options options, dbsp::Workers* workers)
+    : descriptor_(descriptor),
+      on_terminal_(isatty(descriptor) != 0),
+      options_(options),
+      workers_(workers),
+      slices_(workers == nullptr || workers->count() == 1
+                  ? 0
+                  : std::min<size_t>(4 * workers->count(), 64)) {}
 
 absl::Status LineSink::Write(const StepResult& result) {
   if (options_.marks) buffer_.Raw(Cat(R"({"step":)", result.step, ",\"op\":\"begin\"}\n"));
@@ -52,21 +88,36 @@ absl::Status LineSink::WriteView(int64_t step, const ViewChange& change) {
   return absl::OkStatus();
 }
 
-absl::Status LineSink::WriteDeltas(std::string_view start, std::span<const Delta> deltas,
-                                   bool keyed) {
-  for (size_t i = 0; i < deltas.size(); ++i) {
-    if (i + 8 < deltas.size()) deltas[i + 8].doc.Prefetch();
-    const Delta& delta = deltas[i];
-    for (dbsp::Weight copy = 0; copy < delta.copies; ++copy) {
-      buffer_.Raw(start);
-      if (keyed) buffer_.WriteList(KeyParts(delta.key));
-      buffer_.Raw(R"(,"doc":)");
-      buffer_.Write(delta.doc);
-      buffer_.Raw("}\n");
-      RETURN_IF_ERROR(FlushIfFull());
-    }
+absl::Status LineSink::WriteInTurn(DeltaLines lines) {
+  while (!lines.deltas.empty()) {
+    lines.Encode(buffer_);
+    RETURN_IF_ERROR(FlushIfFull());
   }
   return absl::OkStatus();
+}
+
+// In rounds, of a slice for each buffer. So however slow the reader, little waits for it.
+absl::Status LineSink::WriteDeltas(std::string_view start, std::span<const Delta> deltas,
+                                   bool keyed) {
+  constexpr size_t kSliceDeltas = 512;
+  while (!slices_.empty() && deltas.size() > kSliceDeltas) {
+    std::vector<DeltaLines> round;
+    while (round.size() < slices_.size() && !deltas.empty()) {
+      round.push_back({start, keyed, deltas.first(std::min(deltas.size(), kSliceDeltas))});
+      deltas = deltas.subspan(round.back().deltas.size());
+    }
+    workers_->ForEach(round.size(), [&](size_t i) {
+      DeltaLines own = round[i];  // Its neighbours share its cache line.
+      own.Encode(slices_[i]);
+      round[i] = own;
+    });
+    for (size_t i = 0; i < round.size(); ++i) {
+      RETURN_IF_ERROR(Flush());
+      RETURN_IF_ERROR(Drain(slices_[i]));
+      RETURN_IF_ERROR(WriteInTurn(round[i]));
+    }
+  }
+  return WriteInTurn({start, keyed, deltas});
 }
 
 absl::Status LineSink::WriteErrors(int64_t step, std::string_view op,
@@ -95,14 +146,15 @@ absl::Status LineSink::WriteDocuments(const dbsp::ZSet& rows) {
 }
 
 absl::Status LineSink::FlushIfFull() {
-  constexpr size_t kFull = size_t{128} << 10;
-  return buffer_.text().size() < kFull ? absl::OkStatus() : Flush();
+  return buffer_.size() < kFullBuffer ? absl::OkStatus() : Flush();
 }
 
-absl::Status LineSink::Flush() {
-  RETURN_IF_ERROR(on_terminal_ ? WriteAll(descriptor_, EscapeControls(buffer_.text(), Lines::kKeep))
-                               : WriteAll(descriptor_, buffer_.text()));
-  buffer_.Clear();
+absl::Status LineSink::Flush() { return Drain(buffer_); }
+
+absl::Status LineSink::Drain(JsonBuffer& buffer) const {
+  RETURN_IF_ERROR(on_terminal_ ? WriteAll(descriptor_, EscapeControls(buffer.text(), Lines::kKeep))
+                               : WriteAll(descriptor_, buffer.text()));
+  buffer.Clear();
   return absl::OkStatus();
 }
 

@@ -40,31 +40,42 @@ absl::Status BadOp(const Value& op) {
 
 }  // namespace
 
-JsonDecoder::JsonDecoder(Format format, std::span<const TableRequest> tables,
+JsonDecoder::JsonDecoder(Format format, std::span<const TableSpec> tables,
                          std::optional<uint32_t> only_table, size_t max_depth)
     : format_(format),
       only_table_(only_table),
       reader_(max_depth, format == Format::kChanges ? 1 : 0) {
-  for (const TableRequest& table : tables) {
-    Target& target = targets_.emplace_back(
-        Target{Value::Text(table.spec->name), table.needed, table.spec->key.size()});
-    for (const Column& column : table.spec->columns) {
+  for (const TableSpec& table : tables) {
+    Target& target = targets_.emplace_back(Target{Value::Text(table.name), table.key.size()});
+    for (const Column& column : table.columns) {
       if (!column.NeedsDigits()) continue;
       target.wide_columns.push_back(column.path);
       for (size_t part = 0; part < target.key_size; ++part) {
-        if (column.IsAt(table.spec->key[part])) target.wide_key_parts.push_back(part);
+        if (column.IsAt(table.key[part])) target.wide_key_parts.push_back(part);
       }
     }
   }
 }
 
+void JsonDecoder::Decode(Batch& batch) {
+  needed_ = batch.needed;
+  const Record& first = batch.records.front();
+  const Record& last = batch.records.back();
+  if (first.kind == Record::kRaw && last.kind == Record::kRaw)
+    reader_.Expect({first.raw.begin(), last.raw.end()});
+  for (Record& record : batch.records) {
+    if (record.kind == Record::kRaw) Decode(record);
+  }
+}
+
 void JsonDecoder::Decode(Record& record) {
+  record.kind = Record::kChange;
   absl::Status status = reader_.Parse(record.raw);
   if (status.ok() && format_ == Format::kChanges) {
     status = DecodeChange(record);
   } else if (status.ok()) {
     record.change.table = only_table_.value_or(0);
-    record.change.doc = reader_.Root(*targets_[record.change.table].needed);
+    record.change.doc = reader_.Root(*needed_[record.change.table]);
   }
   if (!status.ok()) {
     record.kind = Record::kUnreadable;
@@ -86,7 +97,7 @@ absl::Status JsonDecoder::DecodeChange(Record& record) {
 
   Change& change = record.change;
   change.op = known->op;
-  change.doc = reader_.Member(kDoc, *targets_[change.table].needed);
+  change.doc = reader_.Member(kDoc, *needed_[change.table]);
   if (const Value key = reader_.Member(kKey, whole_); !key.is_null()) {
     change.keyed = true;
     change.key = PackKey(KeyParts(key));

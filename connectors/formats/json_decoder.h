@@ -16,24 +16,25 @@ enum class Format : uint8_t {
   kJson,     // A plain document, to be upserted.
 };
 
-class JsonDecoder {
+class JsonDecoder final : public Decoder {
  public:
   // With `only_table`, every change goes to it. Plain documents need one.
-  JsonDecoder(Format format, std::span<const TableRequest> tables,
-              std::optional<uint32_t> only_table, size_t max_depth);
+  JsonDecoder(Format format, std::span<const TableSpec> tables, std::optional<uint32_t> only_table,
+              size_t max_depth);
 
-  // Reads `record.raw`, which must be padded for a JsonReader, and fills in the rest.
-  void Decode(Record& record);
+  // The raw texts must lie in order in one buffer, which is padded for a JsonReader.
+  void Decode(Batch& batch) override;
 
  private:
   struct Target {
     Value name;
-    const Projection* needed;
+
     size_t key_size;
     std::vector<expr::Path> wide_columns;  // Those that keep more digits than a double.
     std::vector<size_t> wide_key_parts;
   };
 
+  void Decode(Record& record);
   absl::Status DecodeChange(Record& record);
   absl::Status FindTable(Record& record);
   void RestoreDigits(Change& change) const;
@@ -41,6 +42,7 @@ class JsonDecoder {
   Format format_;
   std::optional<uint32_t> only_table_;
   std::vector<Target> targets_;
+  std::span<const Projection* const> needed_;  // Of the current batch.
   JsonReader reader_;
   const Projection whole_;
 };

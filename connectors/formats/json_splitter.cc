@@ -21,12 +21,22 @@ std::optional<bool> StartsArray(std::string_view text) {
 
 }  // namespace
 
-std::span<char> JsonSplitter::Room() {
-  constexpr size_t kChunk = size_t{64} << 10;  // With its documents, it stays in the cache.
-  if (start_ > 0) std::memmove(buffer_.data(), buffer_.data() + start_, end_ - start_);
+void JsonSplitter::MoveRestTo(char* start) {
+  if (end_ > start_) std::memmove(start, buffer_.data() + start_, end_ - start_);
   dropped_ += start_;
   scanned_ -= start_;
   end_ -= std::exchange(start_, 0);
+}
+
+void JsonSplitter::TradeBuffer(std::vector<char>& other) {
+  other.resize(std::max(other.size(), end_ - start_));
+  MoveRestTo(other.data());
+  buffer_.swap(other);
+}
+
+std::span<char> JsonSplitter::Room() {
+  constexpr size_t kChunk = size_t{64} << 10;  // With its documents, it stays in the cache.
+  if (start_ > 0) MoveRestTo(buffer_.data());
   buffer_.resize(std::max(buffer_.size(), end_ + kChunk + JsonReader::kPadding));
   return {buffer_.data() + end_, kChunk};
 }

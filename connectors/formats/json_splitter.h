@@ -32,9 +32,12 @@ class JsonSplitter {
 
   // nullopt if the bytes so far hold no more.
   std::optional<Piece> Next();
+  // Gives away the buffer that the pieces so far lie in, for another to go on with.
+  void TradeBuffer(std::vector<char>& other);
   Position position() const { return {line_, dropped_ + start_}; }
 
  private:
+  void MoveRestTo(char* start);
   bool SkipUsualGap();  // One newline, before a `{`.
   bool SkipToRecord();
   // Each moves `scanned_` on, and says whether it has reached the record's end.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "dbsp/bag.h"
 #include "dbsp/value/exact_sum.h"
 #include "dbsp/value/moments.h"
 
@@ -125,6 +126,21 @@ class Extreme final : public Accumulator {
   int sign_;
 };
 
+// With no deletes, the values that have lost can be forgotten.
+class RunningExtreme final : public Accumulator {
+ public:
+  explicit RunningExtreme(Fold fold) : sign_(fold == Fold::kGreatest ? 1 : -1) {}
+
+  void Add(const Value& value, Weight /*weight*/) override {
+    if (!best_ || sign_ * CompareSpelled(value, *best_) > 0) best_ = value;
+  }
+  std::optional<Value> Result(std::string& /*failure*/) override { return best_.value_or(kNull); }
+
+ private:
+  std::optional<Value> best_;
+  int sign_;
+};
+
 class Sorter final : public Accumulator {
  public:
   void Add(const Value& value, Weight weight) override {
@@ -142,6 +158,23 @@ class Sorter final : public Accumulator {
 
  private:
   absl::btree_map<Value, Weight, SpelledLess> values_;
+};
+
+// A count does not depend on spellings, so it keeps none.
+class DistinctCounter final : public Accumulator {
+ public:
+  void Add(const Value& value, Weight weight) override {
+    const uint64_t hash = Hash(value);
+    Row& row = values_.FindOrAdd(value, hash);
+    if (AddWeight(row.weight, weight) == 0) values_.Erase(row, hash);
+  }
+  std::optional<Value> Result(std::string& /*failure*/) override {
+    return Value::Int(static_cast<int64_t>(size()));
+  }
+  size_t size() const override { return values_.size(); }
+
+ private:
+  HashTable<Row, IsEqual, &Row::doc> values_;
 };
 
 class OncePerValue final : public Accumulator {
@@ -171,7 +204,8 @@ class OncePerValue final : public Accumulator {
 
 }  // namespace
 
-std::unique_ptr<Accumulator> Accumulator::For(Fold fold, bool distinct) {
+std::unique_ptr<Accumulator> Accumulator::For(Fold fold, bool distinct, bool only_grows) {
+  if (distinct && fold == Fold::kCount) return std::make_unique<DistinctCounter>();
   if (distinct) return std::make_unique<OncePerValue>(fold);
   switch (fold) {
     case Fold::kCount:
@@ -183,6 +217,7 @@ std::unique_ptr<Accumulator> Accumulator::For(Fold fold, bool distinct) {
       return std::make_unique<Summer>(fold);
     case Fold::kLeast:
     case Fold::kGreatest:
+      if (only_grows) return std::make_unique<RunningExtreme>(fold);
       return std::make_unique<Extreme>(fold);
     case Fold::kList:
       return std::make_unique<Sorter>();

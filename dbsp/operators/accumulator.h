@@ -4,34 +4,19 @@
 
 #include <memory>
 #include <optional>
+#include <string>
 
+#include "dbsp/fold.h"
 #include "dbsp/zset.h"
 
 namespace freshet::dbsp {
 
-enum class Fold : uint8_t {
-  // O(1) a change. Those of numbers give null if there are too few.
-  kCount,
-  kSum,
-  kWideSum,  // An integer sum that overflows becomes a decimal.
-  kMean,
-  kVariance,  // Of a sample, as is the next.
-  kDeviation,
-  kWholeVariance,  // Of a whole population, as is the next.
-  kWholeDeviation,
-  kSumOrReason,  // Of anything. Never fails: where there is no sum, it gives text that says why.
-  // Amortised O(log n) a change.
-  kLeast,  // Null if there are no values, as is the next.
-  kGreatest,
-  kList,  // Sorted. Reading it costs O(n).
-};
-
-inline bool NeedsNumbers(Fold fold) { return fold > Fold::kCount && fold < Fold::kSumOrReason; }
-
 class Accumulator {
  public:
-  // If `distinct`, it folds each value once, in its least spelling.
-  static std::unique_ptr<Accumulator> For(Fold fold, bool distinct = false);
+  // If `distinct`, it folds each value once, in its least spelling. If `only_grows`, no weight is
+  // negative.
+  static std::unique_ptr<Accumulator> For(Fold fold, bool distinct = false,
+                                          bool only_grows = false);
 
   virtual ~Accumulator() = default;
   virtual void Add(const Value& value, Weight weight) = 0;

@@ -5,7 +5,7 @@ namespace {
 
 // One input row on its way through the stages.
 struct Passage {
-  const Row& input;
+  Row& input;
   Context& context;
   ZSet* out;  // With `faults`, null to count rows without keeping them.
   ZSet* faults;
@@ -31,7 +31,7 @@ struct Passage {
         return;
       }
     }
-    if (out != nullptr) out->emplace_back(Keep(row, owned), weight);
+    if (out != nullptr) out->emplace_back(Keep(row, row == &input.doc ? input.doc : owned), weight);
   }
 
   void Expand(std::span<const Stage> stages, const Value& row, std::span<const Value> items,
@@ -56,7 +56,7 @@ struct Passage {
 
 }  // namespace
 
-void RunStages(std::span<const Stage> stages, const Row& input, Context& context, ZSet& out,
+void RunStages(std::span<const Stage> stages, Row&& input, Context& context, ZSet& out,
                ZSet& faults) {
   const auto pass = [&](ZSet* to, ZSet* faults_to, int64_t allowance) {
     Passage passage{input, context, to, faults_to, allowance};
@@ -82,7 +82,8 @@ void RunStages(std::span<const Stage> stages, const Row& input, Context& context
 
 void Chain::Step(size_t shard, Context& context) {
   ZSet& out = Output(shard);
-  for (const Row& row : input_.output(shard)) RunStages(stages_, row, context, out, faults(shard));
+  input_.Give(shard,
+              [&](Row&& row) { RunStages(stages_, std::move(row), context, out, faults(shard)); });
 }
 
 }  // namespace freshet::dbsp

@@ -40,18 +40,20 @@ struct Stage {
 
 // Adds what `input` becomes to `out`. If the expansions together give more rows than the context
 // allows, it becomes one fault and nothing else.
-void RunStages(std::span<const Stage> stages, const Row& input, Context& context, ZSet& out,
+void RunStages(std::span<const Stage> stages, Row&& input, Context& context, ZSet& out,
                ZSet& faults);
 
 class Chain final : public Stream {
  public:
   Chain(size_t shards, const StreamPtr& input, std::vector<Stage> stages)
-      : Stream(shards, {input}), input_(*input), stages_(std::move(stages)) {}
+      : Stream(shards, {input}), input_(*input), stages_(std::move(stages)) {
+    GrowWithInputs();
+  }
 
  private:
   void Step(size_t shard, Context& context) override;
 
-  const Stream& input_;
+  Stream& input_;
   const std::vector<Stage> stages_;
 };
 

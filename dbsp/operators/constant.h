@@ -7,7 +7,9 @@ namespace freshet::dbsp {
 
 class Constant final : public Stream {
  public:
-  Constant(size_t shards, std::vector<Value> rows) : Stream(shards, {}), rows_(std::move(rows)) {}
+  Constant(size_t shards, std::vector<Value> rows) : Stream(shards, {}), rows_(std::move(rows)) {
+    GrowWithInputs();
+  }
 
  private:
   void Step(size_t shard, Context& /*context*/) override {

@@ -12,7 +12,8 @@ Group::Members& Group::Touch(State& state, const Value& key, uint64_t hash) cons
   if (group.accumulators.empty()) {
     group.accumulators.reserve(grouping_.aggregates.size());
     for (const Grouping::Aggregate& aggregate : grouping_.aggregates) {
-      group.accumulators.push_back(Accumulator::For(aggregate.fold, aggregate.distinct));
+      group.accumulators.push_back(
+          Accumulator::For(aggregate.fold, aggregate.distinct, input_.only_grows()));
     }
   }
   return group;
@@ -62,7 +63,7 @@ std::pair<Value, bool> Group::Finish(const Members& group, Context& context) con
 
 void Group::Step(size_t shard, Context& context) {
   State& state = states_[shard];
-  if (in_first_pass()) {
+  if (in_first_pass(shard)) {
     state.arguments.resize(grouping_.aggregates.size());
     if (grouping_.null_group_stays && shard == ShardOf(Hash(kNull), shards())) {
       Touch(state, kNull, Hash(kNull));

@@ -58,7 +58,7 @@ class Group final : public Stream {
 
   const KeyBy& input_;
   const Grouping grouping_;
-  std::vector<State> states_;
+  PerShard<State> states_;
 };
 
 }  // namespace freshet::dbsp

@@ -2,37 +2,32 @@
 
 namespace freshet::dbsp {
 
-void AddRows(const KeyedRows& changes, RowsByKey& content) {
+void MoveRows(KeyedRows& changes, RowsByKey& content) {
   const auto add = [&](size_t i) {
-    const KeyedRow& change = changes[i];
+    KeyedRow& change = changes[i];
     RowsOfKey& entry = content.FindOrAdd(change.key, change.hash);
-    entry.rows.Add(change.doc, change.weight);
+    entry.rows.Add({std::move(change.doc), change.weight});
     if (entry.rows.empty()) content.Erase(entry, change.hash);
   };
-  std::array<uint64_t, RowsByKey::kBlock> hashes;
-  std::array<const Row*, RowsByKey::kBlock> likely;
   content.ForEachPrefetched(
       changes.size(), [&](size_t i) { return changes[i].hash; }, add,
+      [](const RowsOfKey& entry, size_t /*i*/) { entry.rows.PrefetchStart(); },
+      [&](const RowsOfKey& entry, size_t i) { entry.rows.PrefetchBucket(changes[i].doc); },
       [&](const RowsOfKey& entry, size_t i) {
-        entry.rows.PrefetchTable();
-        hashes[i % hashes.size()] = Hash(changes[i].doc);
-      },
-      [&](const RowsOfKey& entry, size_t i) {
-        entry.rows.PrefetchBucket(hashes[i % hashes.size()]);
-      },
-      [&](const RowsOfKey& entry, size_t i) {
-        const Row* row = likely[i % likely.size()] = entry.rows.Guess(hashes[i % hashes.size()]);
-        if (row == nullptr) return;
-        PrefetchLine(row);
-        PrefetchLine(&row->weight);
-      },
-      [&](const RowsOfKey& /*entry*/, size_t i) {
-        if (const Row* row = likely[i % likely.size()]) row->doc.Prefetch();
+        if (changes[i].weight < 0) PrefetchLine(entry.rows.Guess(changes[i].doc));
       });
 }
 
 void Index::Settle(size_t shard) {
-  AddRows(output(shard), content_[shard]);
+  KeyedRows& changes = Output(shard);
+  RowsByKey& content = content_[shard];
+  const auto append = [&](size_t i) {
+    KeyedRow& change = changes[i];
+    content.FindOrAdd(change.key, change.hash).rows.Append({std::move(change.doc), change.weight});
+  };
+  only_grows() ? content.ForEachPrefetched(
+                     changes.size(), [&](size_t i) { return changes[i].hash; }, append)
+               : MoveRows(changes, content);
   KeyBy::Settle(shard);
 }
 

@@ -1,7 +1,7 @@
 // A stream's rows by key, for any number of joins to probe.
 //
 // During a pass, content() is the sum of all earlier changes and output() is this pass's; the two
-// are added when the pass ends.
+// are added once the joins have run.
 //
 // State: one entry for each key and row; none has weight zero.
 // Cost:  expected O(1) a change, however many rows share its key.
@@ -17,7 +17,8 @@ struct RowsOfKey {
 };
 using RowsByKey = HashTable<RowsOfKey>;
 
-void AddRows(const KeyedRows& changes, RowsByKey& content);
+// Adds the changes, and takes their documents.
+void MoveRows(KeyedRows& changes, RowsByKey& content);
 
 class Index final : public KeyBy {
  public:
@@ -30,7 +31,7 @@ class Index final : public KeyBy {
  private:
   void Settle(size_t shard) override;
 
-  std::vector<RowsByKey> content_;
+  PerShard<RowsByKey> content_;
 };
 
 using IndexPtr = std::shared_ptr<Index>;

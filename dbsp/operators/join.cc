@@ -18,7 +18,7 @@ void ProbeIndex(const KeyedRows& changes, const RowsByKey& partners, auto meet) 
           meet(change.doc, rows[at].doc, MultiplyWeights(change.weight, rows[at].weight));
         }
       },
-      [](const RowsOfKey& entry, size_t /*i*/) { entry.rows.PrefetchTable(); },
+      [](const RowsOfKey& entry, size_t /*i*/) { entry.rows.PrefetchStart(); },
       [](const RowsOfKey& entry, size_t /*i*/) { PrefetchLine(entry.rows.rows().data()); },
       [](const RowsOfKey& entry, size_t /*i*/) {
         const std::span<const Row> rows = entry.rows.rows();
@@ -37,7 +37,7 @@ void Join::Step(size_t shard, Context& context) {
     meet(left, right, weight);
   };
 
-  if (in_first_pass()) {  // The indexes may be older than the join: add A ⋈ B.
+  if (in_first_pass(shard)) {  // The indexes may be older than the join: add A ⋈ B.
     KeyedRows earlier;
     for (const RowsOfKey& entry : left_.content(shard).entries()) {
       for (const Row& row : entry.rows.rows()) {
@@ -52,14 +52,12 @@ void Join::Step(size_t shard, Context& context) {
   ProbeIndex(left, right_.content(shard), meet);
   ProbeIndex(right, left_.content(shard), meet_reversed);
 
-  RowsByKey smaller;
-  if (left.size() < right.size()) {
-    AddRows(left, smaller);
-    ProbeIndex(right, smaller, meet_reversed);
-  } else {
-    AddRows(right, smaller);
-    ProbeIndex(left, smaller, meet);
-  }
+  if (left.empty() || right.empty()) return;
+  KeyedRows fewer = left.size() < right.size() ? left : right;
+  RowsByKey by_key;
+  MoveRows(fewer, by_key);
+  left.size() < right.size() ? ProbeIndex(right, by_key, meet_reversed)
+                             : ProbeIndex(left, by_key, meet);
 }
 
 }  // namespace freshet::dbsp

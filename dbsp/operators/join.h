@@ -17,7 +17,9 @@ namespace freshet::dbsp {
 class Join final : public Stream {
  public:
   Join(size_t shards, const IndexPtr& left, const IndexPtr& right, Pairing pairing)
-      : Stream(shards, {left, right}), left_(*left), right_(*right), pairing_(std::move(pairing)) {}
+      : Stream(shards, {left, right}), left_(*left), right_(*right), pairing_(std::move(pairing)) {
+    GrowWithInputs();
+  }
 
  private:
   void Step(size_t shard, Context& context) override;

@@ -2,24 +2,42 @@
 
 namespace freshet::dbsp {
 
-void KeyBy::Send(Value&& key, const Row& row) {
+KeyBy::KeyBy(size_t shards, const StreamPtr& input, Keying keying)
+    : Producer(shards, {input}), input_(*input), keying_(std::move(keying)), outboxes_(shards) {
+  GrowWithInputs();
+}
+
+void KeyBy::Route(size_t shard, Value&& key, Row&& row) {
   const uint64_t hash = Hash(key);
-  Output(ShardOf(hash, shards())).emplace_back(std::move(key), hash, row.doc, row.weight);
+  const size_t owner = ShardOf(hash, shards());
+  KeyedRows& rows = owner == shard ? Output(shard) : outboxes_[shard][owner];
+  if (rows.empty() && owner != shard) Send(shard, owner);
+  rows.emplace_back(std::move(key), hash, std::move(row.doc), row.weight);
 }
 
 void KeyBy::Step(size_t shard, Context& context) {
-  for (const Row& row : input_.output(shard)) {
+  if (in_first_pass(shard)) outboxes_[shard].resize(shards());
+  input_.Give(shard, [&](Row&& row) {
     Value scratch;
     const Value* key =
         keying_.function == nullptr ? &row.doc : keying_.function->Call(row.doc, scratch, context);
     if (key == nullptr) {
       faults(shard).push_back({MakeFault(keying_.site, row.doc, row.doc, context), row.weight});
     } else if (keying_.count == Keying::kEach) {
-      for (const Value& each : key->items()) Send(Value(each), row);
+      for (const Value& each : key->items()) Route(shard, Value(each), Row(row));
     } else if (keying_.count == Keying::kOne || !key->is_null()) {
-      Send(Keep(key, scratch), row);
+      Route(shard, Keep(key, scratch), std::move(row));
     }
+  });
+}
+
+void KeyBy::Receive(size_t from, size_t to) {
+  KeyedRows& sent = outboxes_[from][to];
+  for (KeyedRow& row : sent) {
+    row.doc.Prefetch();  // It is in another core's cache.
+    Output(to).push_back(std::move(row));
   }
+  ClearForReuse(sent);
 }
 
 }  // namespace freshet::dbsp

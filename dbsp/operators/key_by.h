@@ -22,15 +22,17 @@ struct Keying {
 
 class KeyBy : public Producer<KeyedRows> {
  public:
-  KeyBy(size_t shards, const StreamPtr& input, Keying keying)
-      : Producer(shards, {input}), input_(*input), keying_(std::move(keying)) {}
+  KeyBy(size_t shards, const StreamPtr& input, Keying keying);
 
  private:
   void Step(size_t shard, Context& context) final;
-  void Send(Value&& key, const Row& row);
+  bool IsExchange() const final { return shards() > 1; }
+  void Receive(size_t from, size_t to) final;
+  void Route(size_t shard, Value&& key, Row&& row);
 
-  const Stream& input_;
+  Stream& input_;
   const Keying keying_;
+  std::vector<std::vector<KeyedRows>> outboxes_;  // By sender, then receiver.
 };
 
 using KeyByPtr = std::shared_ptr<KeyBy>;

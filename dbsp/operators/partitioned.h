@@ -73,7 +73,7 @@ class Partitioned final : public Stream {
 
   const KeyBy& input_;
   const Partitioning partitioning_;
-  std::vector<State> states_;
+  PerShard<State> states_;
 };
 
 }  // namespace freshet::dbsp

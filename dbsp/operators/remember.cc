@@ -7,7 +7,7 @@ void Remember::Step(size_t shard, Context& context) {
   for (const KeyedRow& change : input_.output(shard))
     changes_[shard].push_back({change.doc, change.weight});
   if (WaitsForLastPass(shard, context)) return;
-  ZSet changes = std::exchange(changes_[shard], {});
+  ZSet changes = std::exchange<ZSet>(changes_[shard], {});
   Consolidate(changes);
 
   for (const auto& [doc, weight] : changes) {

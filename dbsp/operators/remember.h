@@ -42,8 +42,8 @@ class Remember final : public Stream {
   const KeyBy& input_;
   const Stage stage_;
   const uint64_t salt_;
-  std::vector<ZSet> changes_;  // So far in this step.
-  std::vector<HashTable<Answer, IsIdentical>> answers_;
+  PerShard<ZSet> changes_;  // So far in this step.
+  PerShard<HashTable<Answer, IsIdentical>> answers_;
 };
 
 }  // namespace freshet::dbsp

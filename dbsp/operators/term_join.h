@@ -59,7 +59,7 @@ class TermJoin final : public Stream {
   const Side offerers_;
   const bool seekers_left_;
   const Pairing pairing_;
-  std::vector<State> states_;
+  PerShard<State> states_;
 };
 
 }  // namespace freshet::dbsp

@@ -26,9 +26,20 @@ class Cut {
     out.Add(row, sign_ * weight);
   }
 
+  // In place of Add(), where nothing is deleted: a row that does not show now never will.
+  void Offer(const Value& description, const Value& row, Weight weight, Bag& out) {
+    const bool too_late =
+        numbers_used() >= last_ &&
+        (head_.empty() || CompareKeys(*head_.key_comp().ordering, head_.rbegin()->first.description,
+                                      description) < 0);
+    if (too_late) return;
+    Add(description, row, weight, out);
+    Rebalance(out);
+    tail_.clear();
+  }
+
   void Rebalance(Bag& out) {
     const bool dense = numbering_ == Numbering::kDenseRank;
-    const auto numbers_used = [&] { return dense ? std::ssize(head_) : head_copies_; };
     while (!head_.empty() &&
            numbers_used() - (dense ? 1 : head_.rbegin()->second.copies) >= last_) {
       Show(head_.rbegin()->second, -1, out);
@@ -53,6 +64,10 @@ class Cut {
   };
   using Tree = std::map<Ranked, Tie, Ranked::Before>;
 
+  int64_t numbers_used() const {
+    return numbering_ == Numbering::kDenseRank ? std::ssize(head_) : head_copies_;
+  }
+
   void Show(const Tie& tie, Weight direction, Bag& out) {
     AddWeight(head_copies_, direction * tie.copies);
     for (const Row& row : tie.rows.rows()) out.Add(row.doc, sign_ * direction * row.weight);
@@ -70,14 +85,15 @@ class Cut {
 class TopPartition final : public Partition {
  public:
   explicit TopPartition(const TopSettings& settings)
-      : kept_(settings.ordering, settings.numbering, settings.last, +1) {
+      : kept_(settings.ordering, settings.numbering, settings.last, +1),
+        add_(settings.only_grows ? &Cut::Offer : &Cut::Add) {
     if (settings.skip > 0)
       skipped_ = std::make_unique<Cut>(settings.ordering, Numbering::kRowNumber, settings.skip, -1);
   }
 
   void Add(const Value& description, const Value& row, Weight weight, Changes& out) override {
-    kept_.Add(description, row, weight, out.rows);
-    if (skipped_ != nullptr) skipped_->Add(description, row, weight, out.rows);
+    std::invoke(add_, kept_, description, row, weight, out.rows);
+    if (skipped_ != nullptr) std::invoke(add_, skipped_, description, row, weight, out.rows);
   }
   void EndStep(Changes& out) override {
     kept_.Rebalance(out.rows);
@@ -88,6 +104,7 @@ class TopPartition final : public Partition {
  private:
   Cut kept_;
   std::unique_ptr<Cut> skipped_;
+  decltype(&Cut::Add) add_;
 };
 
 }  // namespace

@@ -3,7 +3,7 @@
 // The rows lie in two trees, those that show and those that wait, so a delete is made up for by
 // moving one row across. Skipping takes away what a second such pair shows.
 //
-// State: every row, or with `skip` every row twice.
+// State: every row, or with `skip` every row twice. If the input only grows, none waits.
 // Cost:  O(log n) for each change, and for each row that comes to show or ceases to.
 #pragma once
 
@@ -16,6 +16,7 @@ struct TopSettings {
   Numbering numbering = Numbering::kRowNumber;
   int64_t skip = 0;  // Always counts rows one by one.
   int64_t last = 0;  // At least `skip`.
+  bool only_grows = false;
 };
 
 // The settings must outlive it.

@@ -13,14 +13,13 @@ namespace freshet::dbsp {
 class Union final : public Stream {
  public:
   Union(size_t shards, const std::vector<StreamPtr>& streams)
-      : Stream(shards, {streams.begin(), streams.end()}), streams_(streams) {}
+      : Stream(shards, {streams.begin(), streams.end()}), streams_(streams) {
+    GrowWithInputs();
+  }
 
  private:
   void Step(size_t shard, Context& /*context*/) override {
-    ZSet& out = Output(shard);
-    for (const StreamPtr& stream : streams_) {
-      out.insert(out.end(), stream->output(shard).begin(), stream->output(shard).end());
-    }
+    for (const StreamPtr& stream : streams_) stream->AppendTo(shard, Output(shard));
   }
 
   const std::vector<StreamPtr> streams_;

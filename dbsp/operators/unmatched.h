@@ -52,7 +52,7 @@ class Unmatched final : public Stream {
   const KeyBy& rows_;
   const KeyBy& matches_;
   const bool inverted_;
-  std::vector<HashTable<Counts, IsIdentical>> counts_;
+  PerShard<HashTable<Counts, IsIdentical>> counts_;
 };
 
 }  // namespace freshet::dbsp

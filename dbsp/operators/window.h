@@ -7,29 +7,11 @@
 // Cost:  O(log n + rows reached) a change. Under a running total, all rows after it are reached.
 #pragma once
 
-#include <optional>
-#include <variant>
-
 #include "dbsp/operators/accumulator.h"
 #include "dbsp/operators/partitioned.h"
 #include "dbsp/value/shape.h"
 
 namespace freshet::dbsp {
-
-// Rows by their distance from the current one; unbounded where there is no number.
-struct Frame {
-  std::optional<int32_t> from;
-  std::optional<int32_t> to;  // At least `from`.
-  bool with_peers = false;    // Only for the frame from the start to the current row.
-};
-
-// The argument of a frame's first or last row; null if it is empty.
-enum class Pick : uint8_t { kFirst, kLast };
-
-struct WindowFunction {
-  std::variant<Numbering, Pick, Fold> kind;  // A fold skips nulls.
-  Frame frame;
-};
 
 // A row is described by its sort keys, then one argument for each function.
 struct WindowSettings {

@@ -31,6 +31,15 @@ std::string DoubleText(double number) {
   return text;
 }
 
+// With no early exit, so that the compiler can test many bytes at once.
+bool NeedsEscapes(std::string_view text) {
+  uint8_t found = 0;
+  for (const uint8_t c : text)
+    found |= static_cast<uint8_t>(c < ' ') | static_cast<uint8_t>(c == '"') |
+             static_cast<uint8_t>(c == '\\');
+  return found != 0;
+}
+
 std::string NumberText(const Value& number, bool canonical) {
   std::string text = ScalarText(number);
   if (!canonical && number.is_double() && text.find_first_of(".e") == text.npos) text += ".0";
@@ -44,12 +53,11 @@ std::string NumberText(const Value& number, bool canonical) {
 }  // namespace
 
 // RapidJSON writes the scalars. Punctuation and text that needs no escapes are copied in whole.
-struct JsonBuffer::Impl {
+struct alignas(128) JsonBuffer::Impl {
   void Raw(std::string_view text) { std::ranges::copy(text, buffer.Push(text.size())); }
 
   void Text(std::string_view text) {
-    const auto needs_escape = [](unsigned char c) { return c < ' ' || c == '"' || c == '\\'; };
-    if (std::ranges::any_of(text, needs_escape)) {
+    if (NeedsEscapes(text)) {
       writer.Reset(buffer);
       writer.String(text.data(), static_cast<rapidjson::SizeType>(text.size()));
       return;
@@ -138,6 +146,7 @@ void JsonBuffer::Raw(std::string_view text) { impl_->Raw(text); }
 std::string_view JsonBuffer::text() const {
   return {impl_->buffer.GetString(), impl_->buffer.GetSize()};
 }
+size_t JsonBuffer::size() const { return impl_->buffer.GetSize(); }
 void JsonBuffer::Clear() { impl_->buffer.Clear(); }
 
 std::string ToJson(const Value& value) {

@@ -21,6 +21,7 @@ class JsonBuffer {
   void Raw(std::string_view text);
 
   std::string_view text() const;  // Valid until the next change.
+  size_t size() const;
   void Clear();
 
  private:

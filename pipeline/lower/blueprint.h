@@ -19,7 +19,7 @@ struct Note {
 
 class Blueprint {
  public:
-  Blueprint(size_t shards, bool timed) : circuit_(shards, timed) {}
+  Blueprint(dbsp::Workers& workers, dbsp::Circuit::Options options) : circuit_(workers, options) {}
 
   dbsp::Circuit& circuit() { return circuit_; }
 

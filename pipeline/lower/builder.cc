@@ -80,7 +80,9 @@ const dbsp::StreamPtr& Builder::Seal(Flow& flow) {
   if (!flow.stages.empty()) {
     auto chain =
         Add<dbsp::Chain>("chain", std::move(flow.stage_notes), flow.source, std::move(flow.stages));
+    UniqueKey unique = std::move(flow.unique);
     flow = Flow::From(std::move(chain), flow.identity, flow.signature);
+    flow.unique = std::move(unique);
   }
   return flow.source;
 }
@@ -97,6 +99,7 @@ void Builder::AddStage(Flow& flow, Stage::Kind kind, FunctionPtr function, const
   flow.stages.push_back({kind, std::move(function), SiteOf(origin, flow.source_identity)});
   flow.stage_notes.push_back(note);
   flow.signature.clear();
+  if (kind != Stage::kFilter) flow.unique = {};
 }
 
 void Builder::AddRemembered(Flow& flow, Stage::Kind kind, FunctionPtr function,
@@ -142,7 +145,9 @@ Flow Builder::Lower(const plan::Project& project, const plan::Plan& plan) {
     AddRemembered(flow, Stage::kMap, DocumentFunction(project.document), note, plan.origin);
     return Flow::From(flow.source, IdentityAfter(*project.document, flow.identity));
   }
+  UniqueKey unique = flow.unique.After(*project.document);
   AddStage(flow, Stage::kMap, DocumentFunction(project.document), note, plan.origin);
+  flow.unique = std::move(unique);
   flow.identity = IdentityAfter(*project.document, flow.identity);
   return flow;
 }

@@ -7,7 +7,9 @@
 
 #include "dbsp/operators/chain.h"
 #include "dbsp/operators/pairing.h"
+#include "dbsp/operators/partitioned.h"
 #include "pipeline/lower/blueprint.h"
+#include "pipeline/lower/unique_key.h"
 #include "pipeline/plan/join_order.h"
 #include "pipeline/plan/plan.h"
 
@@ -26,6 +28,7 @@ struct Flow {
   std::string signature;
   std::vector<dbsp::Stage> stages;
   std::vector<std::string> stage_notes;
+  UniqueKey unique;  // After the stages.
 
   static Flow From(dbsp::StreamPtr stream, const Identity& identity, std::string signature = "") {
     return {std::move(stream), identity, identity, std::move(signature)};
@@ -64,8 +67,8 @@ class Builder {
                      const std::string& note, const plan::Origin& origin);
 
   // `arguments` describe a row, after its sort keys.
-  Flow AddPartitioned(std::string kind, std::vector<std::string> details, const plan::Plan& plan,
-                      const plan::Arrangement& rows,
+  Flow AddPartitioned(std::string kind, std::vector<std::string> details, const Flow& input,
+                      const plan::Origin& origin, const plan::Arrangement& rows,
                       const std::vector<dbsp::FunctionPtr>& arguments,
                       std::function<std::unique_ptr<dbsp::Partition>()> make);
 

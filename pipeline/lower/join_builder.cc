@@ -25,8 +25,10 @@ class JoinBuilder {
     left_ = builder_.Build(*plan_.inputs[steps[0].side]);
     Enter(steps[0].side, left_);
     left_is_single_ = IsSingle(steps[0].side);
+    unique_ = left_.unique.Under(join_.sides[steps[0].side].alias);
     if (steps.size() == 1 || !steps[0].tests.empty()) Wrap(steps[0]);
     for (const plan::JoinStep& step : std::span(steps).subspan(1)) JoinNext(step);
+    left_.unique = unique_;
     return std::move(left_);
   }
 
@@ -208,6 +210,8 @@ class JoinBuilder {
     const std::pair before(joined_, identity_);
     Flow right = builder_.Build(*plan_.inputs[step.side]);
     Enter(step.side, right);
+    if (side.keeps == plan::Join::kAll)
+      unique_ = unique_.Joined(right.unique.Under(side.alias), step, side.soft_test != nullptr);
     dbsp::StreamPtr result = Pair(step, right);
     if (side.keeps != plan::Join::kAll) {
       left_ = LeftRowsWithout(result, left_of_pair, side.keeps == plan::Join::kMatched);
@@ -233,7 +237,8 @@ class JoinBuilder {
   bool left_is_bare_ = true;  // Its rows are one input's own documents, under no alias.
   bool left_is_single_ = false;
   plan::Sides joined_ = 0;
-  Identity identity_;  // Of a joined row.
+  Identity identity_;  // Of a joined row, as is the next.
+  UniqueKey unique_;
 };
 
 Flow Builder::Lower(const plan::Join& join, const plan::Plan& plan) {

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "dbsp/operators/top.h"
+#include "dbsp/operators/window.h"
 #include "expr/compile.h"
 #include "expr/syntax.h"
 #include "pipeline/lower/builder.h"
@@ -31,11 +32,10 @@ std::string ColumnNote(const plan::Window::Column& column) {
 
 }  // namespace
 
-Flow Builder::AddPartitioned(std::string kind, std::vector<std::string> details,
-                             const plan::Plan& plan, const plan::Arrangement& rows,
+Flow Builder::AddPartitioned(std::string kind, std::vector<std::string> details, const Flow& input,
+                             const plan::Origin& origin, const plan::Arrangement& rows,
                              const std::vector<FunctionPtr>& arguments,
                              std::function<std::unique_ptr<dbsp::Partition>()> make) {
-  const Flow input = Build(*plan.inputs[0]);
   std::vector<FunctionPtr> description;
   for (size_t i = 0; i < rows.keys.size(); ++i) {
     description.push_back(expr::Compile(rows.keys[i]));
@@ -45,20 +45,21 @@ Flow Builder::AddPartitioned(std::string kind, std::vector<std::string> details,
   description.insert(description.end(), arguments.begin(), arguments.end());
   const dbsp::KeyByPtr keyed =
       KeyBy(input, GroupKey(rows.partition),
-            rows.partition.empty() ? "nothing" : ListText(rows.partition), plan.origin);
+            rows.partition.empty() ? "nothing" : ListText(rows.partition), origin);
   dbsp::Partitioning partitioning{ListOfResults(std::move(description)), std::move(make),
-                                  SiteOf(plan.origin, input.identity)};
+                                  SiteOf(origin, input.identity)};
   return Flow::From(
       Add<dbsp::Partitioned>(std::move(kind), std::move(details), keyed, std::move(partitioning)),
       input.identity);
 }
 
 Flow Builder::Lower(const plan::Top& top, const plan::Plan& plan) {
-  const auto settings = std::make_shared<const dbsp::TopSettings>(top.rows.ordering, top.numbering,
-                                                                  top.skip, top.last);
+  const Flow input = Build(*plan.inputs[0]);
+  const auto settings = std::make_shared<const dbsp::TopSettings>(
+      top.rows.ordering, top.numbering, top.skip, top.last, input.source->only_grows());
   const std::string note = Cat(NumberingName(top.numbering), " from ", top.skip + 1,
                                top.last == INT64_MAX ? "" : Cat(" to ", top.last));
-  return AddPartitioned("top", {note}, plan, top.rows, {},
+  return AddPartitioned("top", {note}, input, plan.origin, top.rows, {},
                         [settings] { return dbsp::MakeTop(*settings); });
 }
 
@@ -76,8 +77,9 @@ Flow Builder::Lower(const plan::Window& window, const plan::Plan& plan) {
     details.push_back(ColumnNote(column));
   }
   settings->shape = Shape::Fixed(names);
-  Flow flow = AddPartitioned("window", std::move(details), plan, window.rows, arguments,
-                             [settings] { return dbsp::MakeWindow(*settings); });
+  Flow flow =
+      AddPartitioned("window", std::move(details), Build(*plan.inputs[0]), plan.origin, window.rows,
+                     arguments, [settings] { return dbsp::MakeWindow(*settings); });
   for (ExprPtr& part : flow.identity) part = plan::UnderField(plan::Window::kRow, part);
   return Flow::From(flow.source, flow.identity);
 }

@@ -8,7 +8,7 @@
 #include <variant>
 #include <vector>
 
-#include "dbsp/operators/window.h"
+#include "dbsp/ordering.h"
 #include "expr/located.h"
 #include "expr/tree.h"
 #include "pipeline/error.h"

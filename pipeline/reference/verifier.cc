@@ -58,13 +58,15 @@ absl::Status Verifier::Fold(const ViewChange& change, Replica& replica) {
 }
 
 absl::Status Verifier::CheckView(const std::string& view, const Reference::Documents& expected) {
-  Reference::Documents kept;
-  ASSIGN_OR_RETURN(const dbsp::ZSet content, engine_.Read(view));
-  for (const dbsp::Row& row : content) {
-    if (row.weight < 0) return Invalid("it holds ", row.weight, " copies of ", Excerpt(row.doc));
-    kept.insert(kept.end(), row.weight, row.doc);
+  if (engine_.options().readable) {
+    Reference::Documents kept;
+    ASSIGN_OR_RETURN(const dbsp::ZSet content, engine_.Read(view));
+    for (const dbsp::Row& row : content) {
+      if (row.weight < 0) return Invalid("it holds ", row.weight, " copies of ", Excerpt(row.doc));
+      kept.insert(kept.end(), row.weight, row.doc);
+    }
+    RETURN_IF_ERROR(CompareBags("its content", kept, expected, SpelledLess()));
   }
-  RETURN_IF_ERROR(CompareBags("its content", kept, expected, SpelledLess()));
   Reference::Documents folded;
   for (const auto& [key, held] : replicas_[view])
     folded.insert(folded.end(), held.copies, held.doc);

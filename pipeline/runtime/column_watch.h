@@ -14,11 +14,10 @@ namespace freshet {
 
 class ColumnWatch {
  public:
-  // The table must outlive it.
   ColumnWatch(const Intake& table, std::vector<ColumnUse> uses);
 
-  // What sources have to build. It narrows between their reads.
-  const Projection& needed() const { return needed_; }
+  // What sources have to build from now on.
+  const Projection& needed() const { return wants_whole() ? whole_ : cut_; }
   void Note(const Change& change) {
     if (!unseen_.empty() && change.op != Change::kDelete && change.doc.is_object())
       Look(change.doc);
@@ -27,11 +26,14 @@ class ColumnWatch {
   std::vector<std::string> TakeWarnings();
 
  private:
+  static constexpr int64_t kWholeDocuments = 10'000;
+
+  bool wants_whole() const { return !unseen_.empty() && documents_ < kWholeDocuments; }
   void Look(const Value& doc);
 
-  const Intake* table_;
   std::vector<ColumnUse> unseen_;
-  Projection needed_;
+  Projection whole_;
+  Projection cut_;
   FieldCensus census_;
   int64_t documents_ = 0;
 };

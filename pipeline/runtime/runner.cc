@@ -7,6 +7,7 @@
 
 #include "expr/json/writer.h"
 #include "pipeline/runtime/column_watch.h"
+#include "pipeline/runtime/read_ahead.h"
 
 namespace freshet {
 namespace {
@@ -22,6 +23,7 @@ struct Transaction {
 
 struct Feed {
   Source* source = nullptr;
+  std::unique_ptr<ReadAhead> ahead;  // While it is being read.
   bool ended = false;
   std::optional<Transaction> open;
   std::optional<Position> settled;  // How far the next step reaches, if further than the last.
@@ -33,17 +35,13 @@ class Runner {
       : engine_(engine), sink_(sink), monitor_(monitor), options_(options) {}
 
   absl::StatusOr<RunSummary> Run(std::span<const std::unique_ptr<Source>> sources) {
-    std::vector<TableRequest> requests;
     // An attachable engine may hold documents that this run does not see.
     const std::vector<ColumnUse> uses =
         engine_.options().attachable ? std::vector<ColumnUse>() : engine_.ColumnUses();
     watches_.reserve(engine_.tables().size());
-    for (const Intake& table : engine_.tables()) {
-      const Projection& needed = watches_.emplace_back(table, uses).needed();
-      requests.push_back({&table.spec(), options_.whole_documents ? &everything_ : &needed});
-    }
+    for (const Intake& table : engine_.tables()) watches_.emplace_back(table, uses);
     for (const std::unique_ptr<Source>& source : sources) {
-      RETURN_IF_ERROR(source->Open(requests));
+      RETURN_IF_ERROR(source->Open(engine_.spec().tables));
       feeds_.push_back({source.get()});
     }
     const absl::Status outcome = ReadAll();
@@ -85,21 +83,32 @@ class Runner {
     return absl::OkStatus();
   }
 
-  // Takes all that the source has for now.
+  std::span<const Projection* const> Needed() {
+    needed_.clear();
+    for (const ColumnWatch& watch : watches_)
+      needed_.push_back(options_.whole_documents ? &everything_ : &watch.needed());
+    return needed_;
+  }
+
+  // Takes all that the source has for now. A run that is stopping still takes what it has read.
   absl::Status Drain(Feed& feed) {
-    while (!feed.ended && !Stopping()) {
-      batch_.clear();
-      ASSIGN_OR_RETURN(const Source::State state, feed.source->Read(batch_));
-      for (Record& record : batch_) {
+    while (!feed.ended) {
+      if (feed.ahead == nullptr)
+        feed.ahead = std::make_unique<ReadAhead>(*feed.source, engine_.tables(), engine_.workers());
+      if (!Stopping()) feed.ahead->Fill(Needed());
+      if (feed.ahead->empty()) break;
+      for (Record& record : feed.ahead->Front()) {
         RETURN_IF_ERROR(Take(record, feed));
         if (!feed.open) feed.settled = record.position;
         if (pending_ >= options_.batch) RETURN_IF_ERROR(EndStep());
       }
-      StageAccepted();  // While the documents are still in the cache.
+      ASSIGN_OR_RETURN(const Source::State state, feed.ahead->Pop());
       if (state == Source::State::kIdle) break;
       feed.ended = state == Source::State::kEnded;
     }
-    return feed.ended ? Abandon(feed, "the input ends before its commit") : absl::OkStatus();
+    if (!feed.ended) return absl::OkStatus();
+    feed.ahead.reset();
+    return Abandon(feed, "the input ends before its commit");
   }
 
   absl::Status Take(Record& record, Feed& feed) {
@@ -118,7 +127,11 @@ class Runner {
     }
     switch (record.kind) {
       case Record::kChange:
-        return TakeChange(record, feed);
+        feed.open ? feed.open->changes.push_back(std::move(record.change)) : Accept(record.change);
+        return absl::OkStatus();
+      case Record::kRefused:
+        return Reject(record, engine_.spec().tables[record.change.table].name, record.problem,
+                      feed);
       case Record::kCommit:
         return Commit(record, feed);
       case Record::kUnreadable:
@@ -130,20 +143,10 @@ class Runner {
     }
   }
 
-  absl::Status TakeChange(Record& record, Feed& feed) {
-    const Intake& table = engine_.tables()[record.change.table];
-    if (const absl::Status verdict = table.Admit(record.change); !verdict.ok()) {
-      return Reject(record, table.spec().name, MessageOf(verdict), feed);
-    }
-    feed.open ? void(feed.open->changes.push_back(std::move(record.change)))
-              : Accept(std::move(record.change));
-    return absl::OkStatus();
-  }
-
-  void Accept(Change&& change) {
+  void Accept(Change& change) {
     if (options_.whole_documents) monitor_.OnChange(change);
     watches_[change.table].Note(change);
-    accepted_.push_back(std::move(change));
+    engine_.Stage({&change, 1});
     ++pending_;
   }
 
@@ -151,7 +154,7 @@ class Runner {
     if (!feed.open) return Reject(record, "", "a commit with no begin", feed);
     if (const std::optional<int64_t> line = feed.open->bad_line)
       return Abandon(feed, Cat("line ", *line, " in it is bad"));
-    for (Change& change : feed.open->changes) Accept(std::move(change));
+    for (Change& change : feed.open->changes) Accept(change);
     feed.open.reset();
     return absl::OkStatus();
   }
@@ -201,13 +204,7 @@ class Runner {
                            : absl::OkStatus();
   }
 
-  void StageAccepted() {
-    engine_.Stage(accepted_);
-    accepted_.clear();
-  }
-
   absl::Status EndStep() {
-    StageAccepted();
     step_failed_ = true;
     ASSIGN_OR_RETURN(const StepResult result, engine_.Step());
     summary_.steps = result.step;
@@ -247,10 +244,10 @@ class Runner {
   const RunOptions& options_;
   const Projection everything_;
   std::vector<ColumnWatch> watches_;  // By table.
+  std::vector<const Projection*> needed_;
   std::vector<Feed> feeds_;
-  std::vector<Record> batch_;
-  std::vector<Change> accepted_;  // Not yet staged.
-  int64_t pending_ = 0;           // Changes in the step being gathered.
+
+  int64_t pending_ = 0;  // Changes in the step being gathered.
   bool step_failed_ = false;
   std::set<std::string> unknown_tables_;
   std::deque<Unconfirmed> unconfirmed_;

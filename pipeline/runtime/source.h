@@ -1,6 +1,7 @@
 // Where changes come from.
 #pragma once
 
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -22,21 +23,32 @@ struct Record {
     kBegin,
     kCommit,
     kSnapshotEnd,   // All that existed at the start has been read; what follows is live.
+    kRaw,           // It is for the source's decoder to say.
     kUnreadable,    // `problem` says why.
+    kRefused,       // By its table. `problem` says why.
     kUnknownTable,  // `problem` is the table's name.
   };
 
   Kind kind = kChange;
   Change change;
   Position position;
-  std::string_view raw;  // Valid until the source is next read.
+  std::string_view raw;  // Valid as long as its batch.
   std::string problem;
 };
 
-// What a source is told about a table.
-struct TableRequest {
-  const TableSpec* spec;
-  const Projection* needed;  // It may leave out all other fields. Between reads, this may narrow.
+// What one read gives. It is used again for later reads.
+struct Batch {
+  // By table: the fields that must be built. They may narrow from one batch to the next.
+  std::vector<const Projection*> needed;
+  std::vector<Record> records;
+  std::vector<char> bytes;  // For the source to keep the records' text in.
+};
+
+// The costly half of reading, which workers do on several batches at once, each with its own.
+class Decoder {
+ public:
+  virtual ~Decoder() = default;
+  virtual void Decode(Batch& batch) = 0;  // Leaves no raw record.
 };
 
 class Source {
@@ -50,11 +62,12 @@ class Source {
   virtual ~Source() = default;
 
   virtual const std::string& name() const = 0;
-  // Called once, first. A table's position is its number in a Change; what the requests point at
-  // outlives the source's last read.
-  virtual absl::Status Open(std::span<const TableRequest> tables) = 0;
+  // Called once, first. A table's position is its number in a Change. They outlive the last read.
+  virtual absl::Status Open(std::span<const TableSpec> tables) = 0;
   // Appends what has arrived, without waiting for more.
-  virtual absl::StatusOr<State> Read(std::vector<Record>& batch) = 0;
+  virtual absl::StatusOr<State> Read(Batch& batch) = 0;
+  // Null if it gives no raw records. Any thread may call it, also during a read.
+  virtual std::unique_ptr<Decoder> NewDecoder() const { return nullptr; }
   // After kIdle: returns when there may be more, on a signal, or within a short time.
   virtual void Wait() = 0;
   // The sink has confirmed every step up to this position, so the source may let go of that.

@@ -35,8 +35,16 @@ absl::StatusOr<std::vector<expr::Path>> ParseKey(const Located& owner) {
 absl::StatusOr<TableSpec> ParseTable(const std::string& name, const Located& written) {
   TableSpec table{name};
   if (written.is_null()) return table;
-  RETURN_IF_ERROR(written.ExpectSettings(Cat("table ", Quote(name)), {"key", "columns"}));
+  RETURN_IF_ERROR(
+      written.ExpectSettings(Cat("table ", Quote(name)), {"key", "columns", "append_only"}));
   ASSIGN_OR_RETURN(table.key, ParseKey(written));
+  if (const Located* append_only = written.Find("append_only")) {
+    if (!append_only->scalar.is_bool()) return append_only->Refuse("append_only is true or false");
+    table.append_only = append_only->scalar.as_bool();
+    if (table.append_only && !table.key.empty())
+      return append_only->Refuse(
+          "an append_only table has no key, since nothing in it is replaced");
+  }
   const Located* columns = written.Find("columns");
   if (columns == nullptr || columns->is_null()) return table;
   if (columns->kind != Located::kMap)

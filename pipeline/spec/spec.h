@@ -15,7 +15,8 @@ struct TableSpec {
   std::string name;
   std::vector<expr::Path> key;  // Empty for a bag.
   std::vector<Column> columns;
-  bool closed = false;  // SQL sees no other fields.
+  bool closed = false;       // SQL sees no other fields.
+  bool append_only = false;  // Of a bag.
 };
 
 struct ViewSpec {

@@ -4,7 +4,6 @@
 #include <string_view>
 #include <vector>
 
-#include "dbsp/operators/accumulator.h"
 #include "dbsp/ordering.h"
 #include "expr/tree.h"
 

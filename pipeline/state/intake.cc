@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "dbsp/value/compare.h"
+#include "dbsp/value/hash.h"
 #include "expr/functions/coerce.h"
 #include "pipeline/lower/row_functions.h"
 #include "pipeline/plan/demand.h"
@@ -19,18 +21,13 @@ absl::Status ConvertInPlace(const Column& column, Value& value) {
 
 }  // namespace
 
-Intake::Intake(TableSpec spec, const Fields& read, const expr::ExprPtr& wanted)
-    : spec_(std::move(spec)) {
-  if (wanted != nullptr) wanted_ = lower::TestFunction({wanted}, expr::MakeAnd({}));
-  for (const expr::Path& part : spec_.key) plan::AddPath(part, Fields::All(), kept_fields_);
-  kept_fields_.Add({}, read);
-  kept_ = Projection(kept_fields_);
-  needed_ = spec_.key.empty() ? Fields::All() : kept_fields_;  // Fingerprints need all.
-  if (spec_.key.empty()) return;
-
-  key_ = lower::DeclaredKey(spec_.key);
-
+Intake::Intake(TableSpec spec, const Fields& read, bool stored)
+    : spec_(std::move(spec)), stored_(stored) {
+  for (const expr::Path& part : spec_.key) plan::AddPath(part, Fields::All(), kept_);
+  kept_.Add({}, read);
+  needed_ = spec_.key.empty() && stored ? Fields::All() : kept_;  // Fingerprints need all.
   for (const Column& column : spec_.columns) plan::AddPath(column.path, Fields::All(), needed_);
+  if (!spec_.key.empty()) key_ = lower::DeclaredKey(spec_.key);
 }
 
 absl::Status Intake::ConvertColumns(Value& doc, bool key_only) const {
@@ -61,6 +58,8 @@ absl::Status Intake::ConvertKey(Value& key) const {
 }
 
 absl::Status Intake::Admit(Change& change) const {
+  if (spec_.append_only && (change.op != Change::kUpsert || change.keyed))
+    return Invalid("the table is append_only, so it takes only inserts, with no key");
   if (change.op == Change::kTruncate) return absl::OkStatus();
   const bool deletes = change.op == Change::kDelete;
   if (change.keyed) {
@@ -70,23 +69,33 @@ absl::Status Intake::Admit(Change& change) const {
   if (!change.doc.is_object()) return expr::Wanted("an object as the document", change.doc);
   if (!spec_.columns.empty())
     RETURN_IF_ERROR(ConvertColumns(change.doc, deletes && key_ != nullptr));
+  if (key_ != nullptr) return FindKey(change);
   if (change.keyed) return absl::OkStatus();
+  if (change.op == Change::kUpdate)
+    return Invalid("an update needs a key, and the table has none; delete, then insert");
+  if (stored_) change.key = Fingerprint(change.doc);
+  return absl::OkStatus();
+}
 
-  if (key_ == nullptr) {
-    if (change.op == Change::kUpdate)
-      return Invalid("an update needs a key, and the table has none; delete, then insert");
-    change.key = Fingerprint(change.doc);
+absl::Status Intake::FindKey(Change& change) const {
+  dbsp::Context context;
+  Value scratch;
+  const Value* key = key_->Call(change.doc, scratch, context);
+  if (change.keyed) {
+    change.has_other_key = key == nullptr || !Equal(*key, change.key);
     return absl::OkStatus();
   }
-  dbsp::Context context;
-  const Value* key = key_->Call(change.doc, change.key, context);
   if (key == nullptr) return Invalid(context.failure);
-  if (key != &change.key) change.key = *key;
+  change.key = dbsp::Keep(key, scratch);
   change.keyed = true;
   return absl::OkStatus();
 }
 
-void Intake::Trim(Change& change, dbsp::Context& context) const {
+Trimmer::Trimmer(const Fields& kept, const expr::ExprPtr& wanted) : kept_(kept) {
+  if (wanted != nullptr) wanted_ = lower::TestFunction({wanted}, expr::MakeAnd({}));
+}
+
+void Trimmer::Trim(Change& change, dbsp::Context& context) const {
   if (change.op == Change::kDelete || change.op == Change::kTruncate) return;
   if (Value scratch; wanted_ != nullptr && change.keyed &&
                      !wanted_->Call(change.doc, scratch, context)->as_bool()) {

@@ -12,28 +12,39 @@ namespace freshet {
 // Immutable, so any thread may use it.
 class Intake {
  public:
-  // `read` is what the views read of this table's documents.
-  // Unless `wanted` is null, a keyed document for which it is false need not be kept.
-  Intake(TableSpec spec, const Fields& read, const expr::ExprPtr& wanted = nullptr);
+  // `read` is what the views read of this table's documents. An append-only table that is not
+  // `stored` needs no fingerprints.
+  Intake(TableSpec spec, const Fields& read, bool stored = true);
 
   const TableSpec& spec() const { return spec_; }
-  const Fields& kept() const { return kept_fields_; }
+  const Fields& kept() const { return kept_; }
   // What a source has to build of each document. It may build more.
   const Fields& needed() const { return needed_; }
 
   absl::Status Admit(Change& change) const;
-  // Cuts an admitted document down to what is kept. An upsert that is not wanted becomes a delete.
-  void Trim(Change& change, dbsp::Context& context) const;
 
  private:
   absl::Status ConvertColumns(Value& doc, bool key_only) const;
   absl::Status ConvertKey(Value& key) const;
+  absl::Status FindKey(Change& change) const;
 
   TableSpec spec_;
-  Fields kept_fields_;
-  Projection kept_;
+  bool stored_;
+  Fields kept_;
   Fields needed_;
   dbsp::FunctionPtr key_;  // Null for a bag.
+};
+
+// Cuts admitted documents down to what a table keeps. Immutable too.
+class Trimmer {
+ public:
+  // Unless `wanted` is null, a keyed upsert for which it is false becomes a delete.
+  explicit Trimmer(const Fields& kept, const expr::ExprPtr& wanted = nullptr);
+
+  void Trim(Change& change, dbsp::Context& context) const;
+
+ private:
+  Projection kept_;
   dbsp::FunctionPtr wanted_;
 };
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "pipeline/state/key_order.h"
+#include "dbsp/value/sort.h"
 
 namespace freshet {
 namespace {
@@ -12,7 +12,7 @@ using dbsp::KeyedRow;
 using dbsp::Weight;
 
 // Calls visit(rows, their total weight) for each run of consolidated rows that are equal by value.
-void ForEachValue(std::span<const dbsp::Row> rows, auto visit) {
+void ForEachValue(std::span<dbsp::Row> rows, auto visit) {
   while (!rows.empty()) {
     size_t size = 0;
     Weight total = 0;
@@ -26,8 +26,11 @@ void ForEachValue(std::span<const dbsp::Row> rows, auto visit) {
 
 }  // namespace
 
-void Reconciler::Apply(const dbsp::KeyedRows& changes, const Outputs& out) {
-  const std::vector<const KeyedRow*> sorted = InKeyOrder(changes);
+void Reconciler::ForEachRun(dbsp::KeyedRows& changes, auto visit) {
+  std::vector<KeyedRow*> sorted;
+  sorted.reserve(changes.size());
+  for (const SortEntry& entry : Sorted(changes, &KeyedRow::key))
+    sorted.push_back(&changes[entry.position]);
   size_t start = 0;
   shown_.ForEachPrefetched(
       sorted.size(), [&](size_t i) { return sorted[i]->hash; },
@@ -36,54 +39,75 @@ void Reconciler::Apply(const dbsp::KeyedRows& changes, const Outputs& out) {
         const KeyedRow* next = i + 1 < sorted.size() ? sorted[i + 1] : nullptr;
         if (next != nullptr && next->hash == sorted[i]->hash && Equal(next->key, sorted[i]->key))
           return;
-        const Run run = Run(sorted).subspan(start, i + 1 - start);
-        if (!ApplyUncontested(run, out)) ApplyContested(run, out);
+        visit(Run(sorted).subspan(start, i + 1 - start));
         start = i + 1;
       },
       [](const Shown& shown, size_t /*i*/) { shown.doc.Prefetch(); });
 }
 
+void Reconciler::Apply(dbsp::KeyedRows& changes, const Outputs& out) {
+  ForEachRun(changes, [&](Run run) {
+    if (ApplyUncontested(run, out)) return;
+    if (caches_) return ApplyContested(run, out);
+    Recall(run);
+    ApplyContested(run, out);
+    Shown* shown = shown_.Find(run[0]->key, run[0]->hash);
+    if (shown != nullptr && contests_.Find(run[0]->key, run[0]->hash) == nullptr)
+      shown_.Erase(*shown, run[0]->hash);
+  });
+}
+
+void Reconciler::StartCaching(dbsp::KeyedRows& changes) {
+  if (!std::exchange(caches_, true)) ForEachRun(changes, [&](Run run) { Recall(run); });
+}
+
+// Caches the document that a key's changes retract, if any.
+void Reconciler::Recall(Run run) {
+  dbsp::ZSet rows;
+  for (const KeyedRow* change : run)
+    rows.push_back({Value::List({change->key, change->doc}), change->weight});
+  dbsp::Consolidate(rows);
+  for (const auto& [pair, weight] : rows) {
+    if (weight < 0) shown_.FindOrAdd(pair[0], run[0]->hash) = {pair[0], pair[1]};
+  }
+}
+
 // The usual case: the key has at most one document before the step and after it.
 bool Reconciler::ApplyUncontested(Run run, const Outputs& out) {
   constexpr size_t kLongestRun = 12;
-  const Value& key = run[0]->key;
   const uint64_t hash = run[0]->hash;
-  if (run.size() > kLongestRun || contests_.Find(key, hash) != nullptr) return false;
+  if (run.size() > kLongestRun || contests_.Find(run[0]->key, hash) != nullptr) return false;
 
-  Shown* before = shown_.Find(key, hash);
-  Weight copies_of_before = before == nullptr ? 0 : 1;
-  struct Other {
-    const KeyedRow* change;
-    Weight copies;
-  };
-  std::array<Other, kLongestRun> others;
-  size_t other_count = 0;
-  for (const KeyedRow* change : run) {
-    if (before != nullptr && Identical(change->doc, before->doc)) {
-      dbsp::AddWeight(copies_of_before, change->weight);
-      continue;
+  // Each document's weight goes to its first row, so the run's sum stays as it is.
+  for (size_t i = 1; i < run.size(); ++i) {
+    size_t first = 0;
+    while (!Identical(run[first]->doc, run[i]->doc)) ++first;
+    if (first < i) dbsp::AddWeight(run[first]->weight, std::exchange(run[i]->weight, 0));
+  }
+  KeyedRow* gone = nullptr;
+  KeyedRow* come = nullptr;
+  for (KeyedRow* change : run) {
+    if (change->weight == 0) continue;
+    if (std::abs(change->weight) != 1) return false;
+    if (std::exchange(change->weight < 0 ? gone : come, change) != nullptr) return false;
+  }
+  if (gone == nullptr && come == nullptr) return true;
+  if (gone != nullptr && come != nullptr && Equal(gone->doc, come->doc)) return false;
+
+  if (caches_) {
+    Shown* before = shown_.Find(run[0]->key, hash);
+    if (!Identical(before == nullptr ? kNull : before->doc, gone == nullptr ? kNull : gone->doc))
+      return false;
+    Show(before, come == nullptr ? kNull : come->key, hash, come == nullptr ? kNull : come->doc,
+         out);
+  } else if (out.shown != nullptr) {
+    for (const KeyedRow* change : {gone, come}) {
+      if (change != nullptr) out.shown->push_back({change->doc, change->weight});
     }
-    size_t i = 0;
-    while (i < other_count && !Identical(others[i].change->doc, change->doc)) ++i;
-    if (i == other_count) others[other_count++] = {change, 0};
-    dbsp::AddWeight(others[i].copies, change->weight);
   }
-  const KeyedRow* after = nullptr;
-  for (const auto& [change, copies] : std::span(others).first(other_count)) {
-    if (copies == 0) continue;
-    if (copies != 1 || after != nullptr) return false;
-    after = change;
-  }
-  if (copies_of_before != 0) return copies_of_before == 1 && after == nullptr;
-
-  if (after != nullptr) {
-    if (before != nullptr && Equal(before->doc, after->doc)) return false;
-    out.deltas.upserts.emplace_back(after->key, after->doc);
-    Show(before, after->key, hash, after->doc, out);
-  } else if (before != nullptr) {
-    out.deltas.deletes.push_back({before->key, before->doc});
-    Show(before, key, hash, kNull, out);
-  }
+  KeyedRow& emitted = come != nullptr ? *come : *gone;
+  (come != nullptr ? out.deltas.upserts : out.deltas.deletes)
+      .emplace_back(std::move(emitted.key), std::move(emitted.doc));
   return true;
 }
 
@@ -170,12 +194,14 @@ dbsp::Footprint Reconciler::footprint() const {
   return total;
 }
 
-void ReconcileBag(const dbsp::ZSet& changes, Deltas& deltas) {
-  ForEachValue(changes, [&](std::span<const dbsp::Row> spellings, Weight total) {
+void ReconcileBag(dbsp::ZSet changes, Deltas& deltas) {
+  deltas.upserts.reserve(changes.size());
+  ForEachValue(changes, [&](std::span<dbsp::Row> spellings, Weight total) {
     if (total == 0) return;
     const auto same_way = [&](const dbsp::Row& row) { return (row.weight > 0) == (total > 0); };
     (total > 0 ? deltas.upserts : deltas.deletes)
-        .push_back({kNull, std::ranges::find_if(spellings, same_way)->doc, std::abs(total)});
+        .emplace_back(kNull, std::move(std::ranges::find_if(spellings, same_way)->doc),
+                      std::abs(total));
   });
 }
 

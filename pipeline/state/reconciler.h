@@ -5,6 +5,9 @@
 // Used alone, it takes adds and deletes in any order: a delete for a key that shows nothing is
 // passed on, and a delete of a document that the key does not have is dropped.
 //
+// Where no two documents can have one key, it needs no cache: what a key showed is what the step
+// retracts from it.
+//
 // State: the document shown for each key, and a contest for each key that has more to remember.
 // Cost:  O(n log n) for n changes.
 #pragma once
@@ -13,7 +16,8 @@
 #include <span>
 #include <vector>
 
-#include "dbsp/operator.h"
+#include "dbsp/bag.h"
+#include "dbsp/footprint.h"
 #include "pipeline/change.h"
 
 namespace freshet {
@@ -30,13 +34,18 @@ class Reconciler {
     Value doc;
   };
 
-  void Apply(const dbsp::KeyedRows& changes, const Outputs& out);
+  explicit Reconciler(bool caches = true) : caches_(caches) {}
+
+  // It may take the changes' documents.
+  void Apply(dbsp::KeyedRows& changes, const Outputs& out);
+  // Fills the cache, from changes that sum to the retraction of all that shows.
+  void StartCaching(dbsp::KeyedRows& changes);
 
   std::span<const Shown> shown() const { return shown_.entries(); }
   dbsp::Footprint footprint() const;
 
  private:
-  using Run = std::span<const dbsp::KeyedRow* const>;  // One step's changes to one key.
+  using Run = std::span<dbsp::KeyedRow* const>;  // One step's changes to one key.
 
   // For a key with several documents or copies, or whose document was respelled with no delta.
   struct Contest {
@@ -56,15 +65,18 @@ class Reconciler {
     Delta Winner() const;
   };
 
+  void ForEachRun(dbsp::KeyedRows& changes, auto visit);
+  void Recall(Run run);
   bool ApplyUncontested(Run run, const Outputs& out);
   void ApplyContested(Run run, const Outputs& out);
   void Show(Shown* before, const Value& key, uint64_t hash, const Value& doc, const Outputs& out);
 
-  dbsp::HashTable<Shown> shown_;
+  bool caches_;
+  dbsp::HashTable<Shown> shown_;  // With no cache, only for the keys that have a contest.
   dbsp::HashTable<Contest> contests_;
 };
 
 // The same for a view with no key, which needs no state. `changes` must be consolidated.
-void ReconcileBag(const dbsp::ZSet& changes, Deltas& deltas);
+void ReconcileBag(dbsp::ZSet changes, Deltas& deltas);
 
 }  // namespace freshet

@@ -2,17 +2,15 @@
 
 namespace freshet {
 
-void Table::Apply(std::span<Change* const> changes, dbsp::ZSet& delta) {
+void Table::Apply(std::span<Change> changes, dbsp::ZSet& delta) {
   hashes_.clear();
-  for (const Change* change : changes) hashes_.push_back(Hash(change->key));
+  for (const Change& change : changes) hashes_.push_back(Hash(change.key));
   keyed_.ForEachPrefetched(
       changes.size(), [&](size_t i) { return hashes_[i]; },
       [&](size_t i) {
-        Change& change = *changes[i];
+        Change& change = changes[i];
         if (change.op == Change::kTruncate) {
-          const size_t start = delta.size();
-          AppendContent(delta);
-          for (dbsp::Row& row : std::span(delta).subspan(start)) row.weight = -row.weight;
+          AppendContent(delta, -1);
           keyed_ = {};
           bag_ = {};
         } else if (change.keyed) {
@@ -68,10 +66,11 @@ void Table::ApplyToBag(Change& change, uint64_t hash, dbsp::ZSet& delta) {
   }
 }
 
-void Table::AppendContent(dbsp::ZSet& rows) const {
-  for (const Stored& stored : keyed_.entries()) rows.push_back({stored.doc, 1});
-  for (const Copies& copies : bag_.entries())
-    rows.insert(rows.end(), copies.runs.begin(), copies.runs.end());
+void Table::AppendContent(dbsp::ZSet& rows, dbsp::Weight sign) const {
+  for (const Stored& stored : keyed_.entries()) rows.push_back({stored.doc, sign});
+  for (const Copies& copies : bag_.entries()) {
+    for (const dbsp::Row& run : copies.runs) rows.push_back({run.doc, sign * run.weight});
+  }
 }
 
 dbsp::Footprint Table::footprint() const {

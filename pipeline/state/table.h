@@ -10,7 +10,8 @@
 
 #include <span>
 
-#include "dbsp/operator.h"
+#include "dbsp/footprint.h"
+#include "dbsp/hash_table.h"
 #include "pipeline/change.h"
 
 namespace freshet {
@@ -19,10 +20,10 @@ class Table {
  public:
   // Takes admitted changes, and adds their effect to `delta`. A key that changes often within
   // one delta is netted here, so that it costs the joins downstream one update and not many.
-  void Apply(std::span<Change* const> changes, dbsp::ZSet& delta);
+  void Apply(std::span<Change> changes, dbsp::ZSet& delta);
 
   bool Holds(const Value& key) const { return keyed_.Find(key, Hash(key)) != nullptr; }
-  void AppendContent(dbsp::ZSet& rows) const;
+  void AppendContent(dbsp::ZSet& rows, dbsp::Weight sign = 1) const;
   dbsp::Footprint footprint() const;
 
  private:

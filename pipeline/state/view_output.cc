@@ -4,7 +4,29 @@
 
 namespace freshet {
 
-void ViewOutput::Report(ViewChange change, StepResult& result) const {
+namespace {
+
+void MergeDeltas(std::vector<Delta>& all, std::vector<Delta> more) {
+  if (all.empty()) return all.swap(more);
+  std::vector<Delta> merged;
+  merged.reserve(all.size() + more.size());
+  std::merge(std::move_iterator(all.begin()), std::move_iterator(all.end()),
+             std::move_iterator(more.begin()), std::move_iterator(more.end()),
+             std::back_inserter(merged),
+             [](const Delta& a, const Delta& b) { return Compare(a.key, b.key) < 0; });
+  all = std::move(merged);
+}
+
+}  // namespace
+
+void ViewOutput::NoteChange(size_t shard) {
+  const std::scoped_lock lock(settings_.reached->mutex);
+  if (changed_.empty()) settings_.reached->views.push_back(this);
+  changed_.insert(shard);
+}
+
+void ViewOutput::Harvest(StepResult& result) {
+  ViewChange change = Combine(std::exchange(changed_, {}), result);
   const bool silent =
       change.deltas.deletes.empty() && change.deltas.upserts.empty() && change.zset.empty();
   if (!settings_.reported || silent) return;
@@ -12,47 +34,57 @@ void ViewOutput::Report(ViewChange change, StepResult& result) const {
   result.views.push_back(std::move(change));
 }
 
+KeyedOutput::KeyedOutput(size_t shards, const dbsp::KeyByPtr& input, Settings settings, bool unique)
+    : ViewOutput(shards, {input}, std::move(settings)), input_(*input), states_(shards) {
+  for (State& state : states_) state.reconciler = Reconciler(!unique);
+}
+
 void KeyedOutput::Step(size_t shard, dbsp::Context& context) {
-  dbsp::KeyedRows& changes = changes_[shard];
-  changes.insert(changes.end(), input_.output(shard).begin(), input_.output(shard).end());
+  auto& [reconciler, changes, change, shared_keys] = states_[shard];
+  input_.AppendTo(shard, changes);
   if (WaitsForLastPass(shard, context)) return;
 
-  NoteChange();
-  Deltas& deltas = change_.deltas;
-  const auto deletes_before = std::ssize(deltas.deletes);
-  const auto upserts_before = std::ssize(deltas.upserts);
-  deltas.upserts.reserve(deltas.upserts.size() + changes.size());
-  reconcilers_[shard].Apply(changes,
-                            {deltas, has_readers() ? &Output(shard) : nullptr, &shared_keys_});
-  std::ranges::inplace_merge(deltas.deletes, deltas.deletes.begin() + deletes_before, ValueLess(),
-                             &Delta::key);
-  std::ranges::inplace_merge(deltas.upserts, deltas.upserts.begin() + upserts_before, ValueLess(),
-                             &Delta::key);
+  NoteChange(shard);
   if (settings_.with_zset) {
-    for (const dbsp::KeyedRow& row : changes) change_.zset.push_back({row.doc, row.weight});
+    for (const dbsp::KeyedRow& row : changes) change.zset.push_back({row.doc, row.weight});
+    dbsp::Consolidate(change.zset);
   }
+  change.deltas.upserts.reserve(changes.size());
+  reconciler.Apply(changes,
+                   {change.deltas, reader_count() > 0 ? &Output(shard) : nullptr, &shared_keys});
   dbsp::ClearForReuse(changes);
 }
 
-void KeyedOutput::Harvest(StepResult& result) {
-  change_.keyed = true;
-  dbsp::Consolidate(change_.zset);
-  Report(std::exchange(change_, {}), result);
-  std::ranges::sort(shared_keys_, ValueLess());
-  for (const Value& key : shared_keys_)
+ViewChange KeyedOutput::Combine(dbsp::ShardSet shards, StepResult& result) {
+  ViewChange all{.keyed = true};
+  std::vector<Value> shared_keys;
+  shards.ForEach([&](size_t shard) {
+    ViewChange change = std::exchange(states_[shard].change, {});
+    MergeDeltas(all.deltas.deletes, std::move(change.deltas.deletes));
+    MergeDeltas(all.deltas.upserts, std::move(change.deltas.upserts));
+    all.zset = dbsp::MergeConsolidated(std::move(all.zset), std::move(change.zset));
+    std::ranges::copy(std::exchange(states_[shard].shared_keys, {}),
+                      std::back_inserter(shared_keys));
+  });
+  std::ranges::sort(shared_keys, ValueLess());
+  for (const Value& key : shared_keys)
     result.shared_keys.emplace_back(settings_.name, Value::List(KeyParts(key)));
-  shared_keys_.clear();
+  return all;
+}
+
+void KeyedOutput::StartCaching() {
+  for (State& state : states_) state.reconciler.StartCaching(state.changes);
 }
 
 void KeyedOutput::Replay(size_t shard) {
-  for (const Reconciler::Shown& shown : reconcilers_[shard].shown())
+  for (const Reconciler::Shown& shown : states_[shard].reconciler.shown())
     Output(shard).push_back({shown.doc, 1});
 }
 
 dbsp::ZSet KeyedOutput::Content() const {
   std::vector<const Reconciler::Shown*> sorted;
-  for (const Reconciler& reconciler : reconcilers_) {
-    for (const Reconciler::Shown& shown : reconciler.shown()) sorted.push_back(&shown);
+  for (const State& state : states_) {
+    for (const Reconciler::Shown& shown : state.reconciler.shown()) sorted.push_back(&shown);
   }
   std::ranges::sort(sorted, ValueLess(), &Reconciler::Shown::key);
   dbsp::ZSet rows;
@@ -63,28 +95,34 @@ dbsp::ZSet KeyedOutput::Content() const {
 
 dbsp::Footprint KeyedOutput::footprint() const {
   dbsp::Footprint total;
-  for (const Reconciler& reconciler : reconcilers_) total += reconciler.footprint();
+  for (const State& state : states_) total += state.reconciler.footprint();
   return total;
 }
 
 void BagOutput::Step(size_t shard, dbsp::Context& context) {
-  if (!WaitsForLastPass(shard, context)) NoteChange();
-  for (const dbsp::Row& row : input_.output(shard)) change_.Add(row.doc, row.weight);
-  if (has_readers()) Output(shard) = input_.output(shard);
+  constexpr size_t kUnsummedRows = 1 << 16;  // A huge step may repeat a few rows many times.
+  auto& [changes, consolidated] = states_[shard];
+  if (reader_count() > 0) Output(shard) = input_.output(shard);
+  input_.AppendTo(shard, changes);
+  const bool waits = WaitsForLastPass(shard, context);
+  if (waits && changes.size() < 4 * consolidated + kUnsummedRows) return;
+  dbsp::Consolidate(changes);
+  consolidated = waits ? changes.size() : 0;
+  if (!waits) NoteChange(shard);
 }
 
-void BagOutput::Harvest(StepResult& result) {
-  dbsp::ZSet rows(change_.rows().begin(), change_.rows().end());
-  change_ = {};
+ViewChange BagOutput::Combine(dbsp::ShardSet shards, StepResult& /*result*/) {
+  dbsp::ZSet rows;
+  shards.ForEach([&](size_t shard) {
+    rows = dbsp::MergeConsolidated(std::move(rows), std::exchange(states_[shard].changes, {}));
+  });
   if (settings_.readable) {
     for (const dbsp::Row& row : rows) content_.Add(row.doc, row.weight);
   }
-  if (!settings_.reported) return;
-  dbsp::Consolidate(rows);
   ViewChange change;
-  ReconcileBag(rows, change.deltas);
-  if (settings_.with_zset) change.zset = std::move(rows);
-  Report(std::move(change), result);
+  if (settings_.with_zset) change.zset = rows;
+  if (settings_.reported) ReconcileBag(std::move(rows), change.deltas);
+  return change;
 }
 
 void BagOutput::Replay(size_t shard) {

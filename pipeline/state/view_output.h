@@ -2,6 +2,7 @@
 // for the views that are built on it.
 #pragma once
 
+#include <mutex>
 #include <string>
 #include <vector>
 
@@ -11,73 +12,92 @@
 
 namespace freshet {
 
+class ViewOutput;
+
+// The views that a step has reached. Any shard may add to it.
+struct ReachedViews {
+  std::mutex mutex;
+  std::vector<ViewOutput*> views;
+};
+
 class ViewOutput : public dbsp::Stream {
  public:
   struct Settings {
     std::string name;
     bool reported = true;  // Its deltas go into step results.
-    bool readable = true;  // A bag keeps its content; a keyed view always does.
+    bool readable = true;  // It keeps its content. So does a keyed view that needs a cache.
     bool with_zset = false;
-    // It enters itself here in a step that reaches it, and must then be harvested.
-    std::vector<ViewOutput*>* changed = nullptr;
+    ReachedViews* reached = nullptr;  // One that enters itself here must be harvested.
   };
 
   // Moves what the step did to this view into `result`.
-  virtual void Harvest(StepResult& result) = 0;
+  void Harvest(StepResult& result);
   // The documents that it shows, in key order, or by value if there is no key.
   virtual dbsp::ZSet Content() const = 0;
+  // As in Reconciler: this step must so far have retracted all that the view shows.
+  virtual void StartCaching() {}
 
  protected:
   ViewOutput(size_t shards, Inputs inputs, Settings settings)
       : Producer(shards, std::move(inputs)), settings_(std::move(settings)) {}
 
-  void NoteChange() {
-    if (settings_.changed->empty() || settings_.changed->back() != this)
-      settings_.changed->push_back(this);
-  }
-  void Report(ViewChange change, StepResult& result) const;
+  void NoteChange(size_t shard);
+  // Puts together what these shards have made of the step.
+  virtual ViewChange Combine(dbsp::ShardSet shards, StepResult& result) = 0;
 
   const Settings settings_;
+
+ private:
+  dbsp::ShardSet changed_;
 };
 
 class KeyedOutput final : public ViewOutput {
  public:
-  KeyedOutput(size_t shards, const dbsp::KeyByPtr& input, Settings settings)
-      : ViewOutput(shards, {input}, std::move(settings)),
-        input_(*input),
-        changes_(shards),
-        reconcilers_(shards) {}
+  // `unique` says that no two documents can have one key.
+  KeyedOutput(size_t shards, const dbsp::KeyByPtr& input, Settings settings, bool unique);
 
-  void Harvest(StepResult& result) override;
   dbsp::ZSet Content() const override;
+  void StartCaching() override;
   dbsp::Footprint footprint() const override;
 
  private:
+  struct State {
+    Reconciler reconciler;
+    dbsp::KeyedRows changes;  // So far in this step.
+    ViewChange change;
+    std::vector<Value> shared_keys;
+  };
+
   void Step(size_t shard, dbsp::Context& context) override;
   void Replay(size_t shard) override;
+  ViewChange Combine(dbsp::ShardSet shards, StepResult& result) override;
 
-  const dbsp::KeyBy& input_;
-  std::vector<dbsp::KeyedRows> changes_;  // So far in this step.
-  std::vector<Reconciler> reconcilers_;
-  ViewChange change_;
-  std::vector<Value> shared_keys_;
+  dbsp::KeyBy& input_;
+  dbsp::PerShard<State> states_;
 };
 
 class BagOutput final : public ViewOutput {
  public:
   BagOutput(size_t shards, const dbsp::StreamPtr& input, Settings settings)
-      : ViewOutput(shards, {input}, std::move(settings)), input_(*input) {}
+      : ViewOutput(shards, {input}, std::move(settings)), input_(*input), states_(shards) {
+    GrowWithInputs();
+  }
 
-  void Harvest(StepResult& result) override;
   dbsp::ZSet Content() const override;
   dbsp::Footprint footprint() const override;
 
  private:
+  struct State {
+    dbsp::ZSet changes;  // So far in this step.
+    size_t consolidated = 0;
+  };
+
   void Step(size_t shard, dbsp::Context& context) override;
   void Replay(size_t shard) override;
+  ViewChange Combine(dbsp::ShardSet shards, StepResult& result) override;
 
-  const dbsp::Stream& input_;
-  dbsp::Bag change_;
+  dbsp::Stream& input_;
+  dbsp::PerShard<State> states_;
   dbsp::Bag content_;
 };
 

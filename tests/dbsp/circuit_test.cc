@@ -4,6 +4,7 @@
 
 #include "dbsp/operators/chain.h"
 #include "dbsp/operators/join.h"
+#include "dbsp/workers.h"
 #include "tests/support/support.h"
 
 namespace freshet::test {
@@ -49,7 +50,8 @@ const dbsp::FunctionPtr kFirstItem =
     });
 
 struct JoinRig {
-  dbsp::Circuit circuit{2};
+  dbsp::Workers workers{2};
+  dbsp::Circuit circuit{workers, {}};
   Context context;
   std::shared_ptr<Inlet> left = circuit.Add<Inlet>();
   std::shared_ptr<Inlet> right = circuit.Add<Inlet>();

@@ -1,6 +1,8 @@
 #include <map>
 
+#include "dbsp/bag.h"
 #include "dbsp/operators/accumulator.h"
+#include "dbsp/value/sort.h"
 #include "tests/support/generator.h"
 #include "tests/support/support.h"
 
@@ -46,6 +48,31 @@ TEST_CASE("property: a bag holds what an ordered map holds") {
           for (const dbsp::Row& row : bag.rows()) REQUIRE_EQ(row.weight, model.at(row.doc));
           if (model.size() <= 1) REQUIRE_EQ(bag.bytes(), 0);
         });
+}
+
+TEST_CASE("property: the radix sort agrees with a comparison sort") {
+  Generator random(1);
+  const auto integer = [&] { return Cat(random.Below(1 << 30) - 9999); };
+  const auto any = [&] { return random.OneIn(2) ? random.AnyValue() : integer(); };
+  const std::vector<std::function<std::string()>> kinds = {
+      integer, any,
+      [&] { return Cat("[", random.Below(9), ",", random.AnyValue(), ",", any(), "]"); },
+      [&] {
+        return Cat(R"({"z":)", any(), R"(,"a":"a long text )", random.Below(3), R"(","b":)",
+                   random.Below(2), random.OneIn(2) ? ".0}" : "}");
+      },
+      [&] {
+        return Cat(R"({"z":)", any(), R"(,"b":)", random.Below(2), random.OneIn(2) ? ".0}" : "}");
+      }};
+  for (const auto& kind : kinds) {
+    dbsp::ZSet rows(2000);
+    for (dbsp::Row& row : rows) row.doc = Json(kind());
+    dbsp::ZSet expected = rows;
+    std::ranges::sort(expected, SpelledLess(), &dbsp::Row::doc);
+    CHECK(std::ranges::equal(
+        Sorted(rows, &dbsp::Row::doc), expected, IsIdentical(),
+        [&](const SortEntry& entry) { return rows[entry.position].doc; }, &dbsp::Row::doc));
+  }
 }
 
 TEST_CASE("property: min and max follow an ordered map") {

@@ -75,5 +75,41 @@ TEST_CASE("property: building some fields gives what cutting the whole document 
   }
 }
 
+TEST_CASE("property: lines that are scanned together read as they do alone") {
+  const std::vector<std::string> broken = {
+      R"({"a":[1,)",
+      "2]}",
+      R"({"a":"open)",
+      R"(close"})",
+      "{} {}",
+      "{} ",
+      "7",
+      "[{}]",
+      "{\"\xE9\":1}",
+      R"({"a":99999999999999999999})",
+      "}",
+      Cat(R"({"a":)", std::string(600, '['), std::string(600, ']'), "}")};
+  Generator random(1);
+  JsonReader reader;
+  for (int i = 0; i < Seeds(1000); ++i) {
+    std::vector<std::string> lines(1 + random.Below(6));
+    std::string bytes;
+    for (std::string& line : lines) {
+      line = random.OneIn(3) ? broken[random.Below(static_cast<int>(broken.size()))]
+                             : random.Document();
+      bytes += line + "\n";
+    }
+    const std::string padded = bytes + std::string(JsonReader::kPadding, '}');
+    std::string_view rest(padded.data(), bytes.size() - 1);
+    reader.Expect(rest);
+    for (const std::string& line : lines) {
+      const absl::Status status = reader.Parse(rest.substr(0, line.size()));
+      REQUIRE_EQ(MessageOf(status), Refusal(line));
+      if (status.ok()) REQUIRE_EQ(ToJson(reader.Root({})), ToJson(Json(line)));
+      rest.remove_prefix(std::min(rest.size(), line.size() + 1));
+    }
+  }
+}
+
 }  // namespace
 }  // namespace freshet::test

@@ -26,6 +26,34 @@ std::string DeltasOf(const absl::StatusOr<StepResult>& result) {
   return text;
 }
 
+TEST_CASE(
+    "engine: a view whose key follows from the tables' has no cache until a key is overridden") {
+  const auto engine = EngineFor(
+      "  v: {key: id, sql: 'SELECT a.id, b.n FROM a JOIN b ON a.b = b.id'}", {.readable = false});
+  Must(engine->Apply(
+      {Put(0, R"({"id":1,"b":1})"), Put(1, R"({"id":1,"n":5})"), Put(1, R"({"id":2,"n":4})")}));
+  CHECK_EQ(engine->footprint().entries, 6);  // Each row in its table and its index.
+  Change twin{.keyed = true, .doc = Json(R"({"id":1,"b":2})"), .key = Value::Int(9)};
+  CHECK_EQ(DeltasOf(engine->Apply(twin)), R"(v: upsert {"id":1,"n":4};)");
+  CHECK_EQ(DeltasOf(engine->Apply(Drop(0, 9))), R"(v: upsert {"id":1,"n":5};)");
+  CHECK_EQ(engine->footprint().entries, 7);
+}
+
+TEST_CASE("engine: an append-only table keeps nothing, and refuses all but inserts") {
+  const auto engine = Must(Engine::Create(Must(Spec::Parse(
+      "{tables: {t: {append_only: true}}, views: {v: {sql: SELECT max(id) FROM t}}}"))));
+  for (int id = 0; id < 100; ++id) Must(engine->Apply(Put(0, Cat(R"({"id":)", id, "}"))));
+  CHECK_EQ(Text(Must(engine->Read("v"))), R"(+1 {"max":99})");
+  CHECK_EQ(engine->footprint().entries, 2);  // The group, and the view's row.
+  for (const Change& change : {Drop(0, 99), Change{.op = Change::kTruncate},
+                               Change{.keyed = true, .doc = Json("{}"), .key = Value::Int(1)}}) {
+    CHECK_HAS(Must(engine->Apply(change)).errors.at(0).message, "append_only");
+  }
+  CHECK_HAS(MessageOf(Spec::Parse("tables: {t: {append_only: true, key: id}}").status()),
+            "has no key");
+  CHECK_HAS(MessageOf(Spec::Parse("tables: {t: {append_only: 1}}").status()), "true or false");
+}
+
 TEST_CASE("engine: step 1 carries the initial content, and silent steps count") {
   const auto engine = EngineFor(
       R"(  n: {inputs: a, ops: {"@group": {compute: {n: {"@count": $}, sum: {"@sum": $.x}}}}})");
@@ -84,7 +112,7 @@ TEST_CASE("engine: @now is the clock when a document was first seen") {
 }
 
 TEST_CASE("engine: views are attached, filled and detached between steps") {
-  const auto engine = EngineFor("  copy: {inputs: a}", {.shards = 2, .attachable = true});
+  const auto engine = EngineFor("  copy: {inputs: a}", {.workers = 2, .attachable = true});
   Must(engine->Apply(Put(0, R"({"id":1,"x":2})")));
   const size_t entries = engine->footprint().entries;
   CHECK(IsSpecError(engine->Attach("views: {late: {inputs: nothing}}").status()));

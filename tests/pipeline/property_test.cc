@@ -4,6 +4,7 @@
 // tests/cases/replays.jsonl.
 
 #include <fstream>
+#include <set>
 
 #include "dbsp/value/shape.h"
 #include "pipeline/reference/verifier.h"
@@ -14,12 +15,14 @@ namespace freshet::test {
 namespace {
 
 constexpr std::string_view kTables =
-    R"({"a": {"key": "id"}, "b": {"key": ["id", "k"]}, "bag": {}})";
+    R"({"a": {"key": "id"}, "b": {"key": ["id", "k"]}, "bag": {},
+        "log": {"append_only": true}})";
+constexpr int kLog = 3;
 
-// {"views": {name: view}, "steps": [[[op, table, document]]]}
+// {"views": {name: view}, "steps": [[[op, table, document, its own key if any]]]}
 Value RandomCase(uint64_t seed) {
   Generator random(seed);
-  std::vector<std::string> names = {"a", "b", "bag"};
+  std::vector<std::string> names = {"a", "b", "bag", "log"};
   Value views = MakeObject({});
   for (int count = 1 + random.Below(3); count > 0; --count) {
     const std::string name = Cat("v", names.size());
@@ -35,9 +38,12 @@ Value RandomCase(uint64_t seed) {
       const bool repeats = !earlier.empty() && random.OneIn(3);
       Value change =
           repeats ? earlier[random.Below(static_cast<int>(earlier.size()))]
-                  : Value::List({kNull, Value::Int(random.Below(3)), Json(random.Document())});
+                  : Value::List({kNull, Value::Int(random.Below(4)), Json(random.Document())});
       change.Edit()[0] = Value::Text(repeats && !random.OneIn(3) ? "delete" : "upsert");
       if (random.OneIn(100)) change.Edit()[0] = Value::Text("truncate");
+      if (change[1].as_int() == kLog) change.Edit()[0] = Value::Text("upsert");
+      if (change[1].as_int() == 0 && random.OneIn(20))
+        change = Value::List({change[0], change[1], change[2], Value::Int(random.Below(9))});
       changes.push_back(earlier.emplace_back(change));
     }
     steps.push_back(Value::List(changes));
@@ -49,6 +55,8 @@ Change ChangeOf(const Value& written) {
   const std::string_view op = written[0].as_text();
   Change change{.table = static_cast<uint32_t>(written[1].as_int()), .doc = written[2]};
   if (op != "upsert") change.op = op == "delete" ? Change::kDelete : Change::kTruncate;
+  change.keyed = written.items().size() > 3;
+  if (change.keyed) change.key = written[3];
   return change;
 }
 
@@ -70,15 +78,23 @@ class Trial {
     // Deleting each document that was ever sent leaves no more state than there was at the start.
     std::vector<Value> deletes;
     for (const Value& step : steps_.items()) {
-      for (const Value& change : step.items())
-        deletes.push_back(Value::List({Value::Text("delete"), change[1], change[2]}));
+      for (const Value& change : step.items()) {
+        if (change[1].as_int() != kLog)
+          deletes.emplace_back(change).Edit()[0] = Value::Text("delete");
+      }
     }
     RETURN_IF_ERROR(Step(deletes));
+    std::set<Value, ValueLess> logged;
+    if (options_.attachable) {
+      for (const dbsp::Row& row : Must(engine_->Read("log"))) logged.insert(row.doc);
+    }
+    if (Has(views_, "log")) return absl::OkStatus();
     const std::string left = engine_->Explain(PlanFormat::kText, true);
     const auto state = [&] {
       return std::pair(engine_->footprint().entries, engine_->held_error_count());
     };
-    const auto after_deleting = state();
+    auto after_deleting = state();
+    after_deleting.first -= logged.size();
     RETURN_IF_ERROR(Start(true));
     RETURN_IF_ERROR(engine_->Step().status());
     // An aggregate of nothing is a row, and what is drawn for it depends on history.
@@ -146,9 +162,12 @@ absl::Status CheckEveryMode(const Value& written) {
   const std::vector<std::pair<std::string, EngineOptions>> modes = {
       {"tuned", {}},
       {"as written", {.rewrites = false}},
-      {"two shards, small passes", {.shards = 2, .changes_per_pass = 2, .complete_changes = true}},
-      {"last view only", {.views = {last_view}, .shards = 3, .complete_changes = true}},
-      {"attached late", {.shards = 2, .changes_per_pass = 1, .attachable = true}},
+      {"no caches", {.complete_changes = true, .readable = false}},
+      {"three threads, small passes",
+       {.workers = 3, .changes_per_pass = 2, .rows_to_share = 0, .readable = false}},
+      {"last view only", {.views = {last_view}, .workers = 3, .complete_changes = true}},
+      {"attached late",
+       {.workers = 2, .changes_per_pass = 1, .rows_to_share = 8, .attachable = true}},
       {"small expansions", {.max_expansion = 2}},
   };
   std::string first_output;
@@ -207,6 +226,29 @@ TEST_CASE("property: random views equal the reference after every step") {
     if (CheckEveryMode(written).ok()) continue;
     const Value small = Shrink(written);
     FAIL("seed ", seed, ", ", MessageOf(CheckEveryMode(small)), "\n", ToJson(small));
+  }
+}
+
+// Random views seldom have a key that follows from the tables', or read only what never shrinks.
+TEST_CASE("property: views that keep less state equal the reference too") {
+  const Value views = Json(R"json({
+    "v4": {"sql": "SELECT id, k, v FROM a WHERE v <> 1", "key": "id"},
+    "v5": {"sql": "SELECT x.id, y.v FROM a x JOIN a y ON x.k = y.id", "key": "id"},
+    "v6": {"sql": "SELECT y.id, x.v FROM a x JOIN a y ON x.id = y.k", "key": "id"},
+    "v7": {"sql": "SELECT y.id, x.v FROM a x LEFT JOIN a y ON x.id = y.k", "key": "id"},
+    "v8": {"sql": "SELECT x.id, y.id AS other FROM a x LEFT JOIN a y ON x.k = y.k", "key": ["id", "other"]},
+    "v9": {"sql": "SELECT id, v FROM a WHERE NOT EXISTS (SELECT 1 FROM b WHERE b.k = a.k)", "key": "id"},
+    "v10": {"sql": "SELECT id, v FROM b", "key": "id"},
+    "v11": {"sql": "SELECT k, count(*) FROM v4 GROUP BY k"},
+    "v12": {"sql": "SELECT x.k, min(y.v), max(y.id), count(DISTINCT y.v) FROM log x JOIN log y ON x.k = y.id GROUP BY 1"},
+    "v13": {"sql": "SELECT id, v FROM log ORDER BY v DESC LIMIT 3 OFFSET 1"},
+    "v14": {"sql": "SELECT id, r FROM (SELECT id, rank() OVER (PARTITION BY k ORDER BY v) AS r FROM log) t WHERE r <= 2"},
+    "v15": {"sql": "SELECT id, r FROM (SELECT id, dense_rank() OVER (ORDER BY k) AS r FROM log) t WHERE r <= 2"}
+  })json");
+  for (int seed = 0; seed < Seeds(100); ++seed) {
+    Value written = RandomCase(seed);
+    written.Edit()[0] = views;
+    REQUIRE_EQ(Cat(seed, MessageOf(CheckEveryMode(written))), Cat(seed));
   }
 }
 

@@ -1,9 +1,5 @@
 #include "pipeline/state/reconciler.h"
 
-#include <set>
-
-#include "pipeline/state/key_order.h"
-#include "tests/support/generator.h"
 #include "tests/support/support.h"
 
 namespace freshet::test {
@@ -69,14 +65,14 @@ TEST_CASE_FIXTURE(
   CHECK_EQ(Step({{"[1.0,2.0]", -1}}), "delete [1,2]");
 }
 
-TEST_CASE("property: a large step comes out in key order") {
-  Generator random(1);
-  dbsp::KeyedRows rows;
-  for (int i = 0; i < 3000; ++i)
-    rows.push_back({Json(random.OneIn(2) ? random.AnyValue() : Cat(random.Below(1 << 30) - 9999))});
-  const std::vector<const dbsp::KeyedRow*> sorted = InKeyOrder(rows);
-  CHECK(std::ranges::is_sorted(sorted, ValueLess(), &dbsp::KeyedRow::key));
-  CHECK_EQ(std::set(sorted.begin(), sorted.end()).size(), rows.size());
+TEST_CASE_FIXTURE(ReconcilerRig, "reconciler: with no cache, it keeps only what was respelled") {
+  reconciler = Reconciler(false);
+  CHECK_EQ(Step({{"[1,2]", 1}, {"[2,0]", 1}}), "upsert [1,2] upsert [2,0]");
+  CHECK_EQ(Step({{"[2,1]", 1}, {"[2,2]", 1}, {"[2,0]", -1}, {"[2,1]", -1}}), "upsert [2,2]");
+  CHECK_EQ(reconciler.footprint().entries, 0);
+  CHECK_EQ(Step({{"[1,2]", -1}, {"[1.0,2.0]", 1}}), "");
+  CHECK_EQ(Step({{"[1.0,2.0]", -1}, {"[2,2]", -1}}), "delete [1,2] delete [2,2]");
+  CHECK_EQ(reconciler.footprint().entries, 0);
 }
 
 TEST_CASE("reconciler: a bag nets its documents by value") {

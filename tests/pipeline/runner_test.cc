@@ -13,15 +13,13 @@ class ScriptedSource final : public Source {
   ScriptedSource(std::string script, std::string& log) : script_(std::move(script)), log_(log) {}
 
   const std::string& name() const override { return script_; }
-  absl::Status Open(std::span<const TableRequest> tables) override {
-    log_ += Cat("needs ", ToJson(Value::List(tables[0].needed->shape().names())), ";");
-    return absl::OkStatus();
-  }
-  absl::StatusOr<State> Read(std::vector<Record>& batch) override {
+  absl::Status Open(std::span<const TableSpec> /*tables*/) override { return absl::OkStatus(); }
+  absl::StatusOr<State> Read(Batch& batch) override {
+    if (at_ == 0) log_ += Cat("needs ", ToJson(Value::List(batch.needed[0]->shape().names())), ";");
     if (at_ == script_.size()) return State::kEnded;
     const char letter = script_[at_++];
     if (letter == '.') return State::kIdle;
-    Record& record = batch.emplace_back(
+    Record& record = batch.records.emplace_back(
         Record{.change = {.doc = Json(Cat(R"({"id":)", at_, "}"))}, .position = {0, at_}});
     if (letter == '(') record.kind = Record::kBegin;
     if (letter == ')') record.kind = Record::kCommit;
@@ -53,15 +51,23 @@ struct LoggingSink final : Sink, Monitor {
   int64_t lag = 0;
 };
 
-std::string Play(const std::string& script, int64_t batch, int64_t lag) {
-  const auto engine = Must(Engine::Create(Must(Spec::Parse(
-      R"({tables: {t: {key: id}}, views: {v: {inputs: t, ops: {"@project": {id: $.id, n: $.n}}}}})"))));
+std::string PlayOn(size_t workers, const std::string& script, int64_t batch, int64_t lag) {
+  const auto engine = Must(Engine::Create(
+      Must(Spec::Parse(
+          R"({tables: {t: {key: id}}, views: {v: {inputs: t, ops: {"@project": {id: $.id, n: $.n}}}}})")),
+      {.workers = workers}));
   LoggingSink sink;
   sink.lag = lag;
   const std::array<std::unique_ptr<Source>, 1> sources = {
       std::make_unique<ScriptedSource>(script, sink.log)};
   Must(Run(*engine, sources, sink, sink, {.batch = batch}));
   return sink.log;
+}
+
+std::string Play(const std::string& script, int64_t batch, int64_t lag) {
+  std::string log = PlayOn(1, script, batch, lag);
+  CHECK_EQ(PlayOn(3, script, batch, lag), log);
+  return log;
 }
 
 TEST_CASE("runner: a step ends at the batch size or a pause, and never within a transaction") {

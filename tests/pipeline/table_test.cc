@@ -13,16 +13,14 @@ class TableRig {
 
   // The Z-set of one step, or why a change was refused.
   std::string Step(std::vector<Change> changes) {
-    std::vector<Change*> admitted;
     dbsp::Context context;
     for (Change& change : changes) {
       if (const absl::Status verdict = intake_.Admit(change); !verdict.ok())
         return MessageOf(verdict);
-      intake_.Trim(change, context);
-      admitted.push_back(&change);
+      trimmer_.Trim(change, context);
     }
     delta_.clear();
-    table_.Apply(admitted, delta_);
+    table_.Apply(changes, delta_);
     return Text(delta_);
   }
   std::string Upsert(std::string_view doc) { return Step({{.doc = Json(doc)}}); }
@@ -34,6 +32,7 @@ class TableRig {
 
  private:
   Intake intake_;
+  Trimmer trimmer_{intake_.kept()};
   Table table_;
   dbsp::ZSet delta_;
 };

@@ -1,0 +1,60 @@
+#include "pipeline/state/table_input.h"
+
+namespace freshet {
+
+TableInput::TableInput(size_t shards, Kind kind, Trimmer trimmer)
+    : Producer(shards, {}), kind_(kind), trimmer_(std::move(trimmer)), states_(shards) {
+  if (kind != Kind::kChanging) GrowWithInputs();
+}
+
+void TableInput::QueueOn(size_t shard, Change&& change, dbsp::Circuit& circuit) {
+  states_[shard].queue.push_back(std::move(change));
+  circuit.Wake(*this, shard);
+}
+
+void TableInput::Queue(Change&& change, dbsp::Circuit& circuit) {
+  constexpr size_t kRun = 64;  // With no state any shard will do, so they take turns.
+  if (shards() == 1) return QueueOn(0, std::move(change), circuit);
+  if (change.op == Change::kTruncate) {
+    for (size_t shard = 0; shard < shards(); ++shard) QueueOn(shard, Change(change), circuit);
+    return;
+  }
+  const size_t shard = kind_ == Kind::kPassing ? passed_++ / kRun % shards()
+                                               : dbsp::ShardOf(Hash(change.key), shards());
+  QueueOn(shard, std::move(change), circuit);
+}
+
+void TableInput::Step(size_t shard, dbsp::Context& context) {
+  auto& [table, queue] = states_[shard];
+  if (shards() > 1) {
+    for (const Change& change : queue) change.doc.Prefetch();  // Another core may have built it.
+  }
+  for (Change& change : queue) trimmer_.Trim(change, context);
+  if (kind_ == Kind::kPassing) {
+    for (Change& change : queue) Output(shard).emplace_back(std::move(change.doc), 1);
+  } else {
+    table.Apply(queue, Output(shard));
+  }
+  queue.clear();
+}
+
+void TableInput::Restate(dbsp::Weight sign, dbsp::Circuit& circuit) {
+  for (size_t shard = 0; shard < shards(); ++shard) {
+    states_[shard].table.AppendContent(Output(shard), sign);
+    circuit.Wake(*this, shard);
+  }
+}
+
+dbsp::ZSet TableInput::Content() const {
+  dbsp::ZSet rows;
+  for (const State& state : states_) state.table.AppendContent(rows);
+  return rows;
+}
+
+dbsp::Footprint TableInput::footprint() const {
+  dbsp::Footprint total;
+  for (const State& state : states_) total += state.table.footprint();
+  return total;
+}
+
+}  // namespace freshet
