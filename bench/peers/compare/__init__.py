@@ -1,0 +1,1 @@
+"""Runs Freshet and its peers side by side."""
