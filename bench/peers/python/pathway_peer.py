@@ -121,11 +121,8 @@ def read_tables(changes: Changes) -> dict[str, pw.Table]:
         for column in columns:
             dtype, default = COLUMNS[column]
             schema[column] = pw.column_definition(dtype=dtype, default_value=default)
-    rows = pw.io.python.read(
-        changes,
-        schema=pw.schema_builder(schema),
-        autocommit_duration_ms=None,
-    )
+    # No `max_backlog_size`: a full backlog ends a step early.
+    rows = pw.io.python.read(changes, schema=pw.schema_builder(schema), autocommit_duration_ms=None)
     return {
         table: rows.filter(pw.this.table == table)[["key", *columns]]
         for table, columns in changes.tables.items()
@@ -146,18 +143,20 @@ class DeltaWriter:
 
     def on_time_end(self, time: int) -> None:
         self.step += 1
-        for key, row in self.added.items():
-            if self.removed.pop(key, None) != row:
-                self.write("upsert", key, row)
-        for key, row in self.removed.items():
-            self.write("delete", key, row)
+        lines = [
+            self.line("upsert", key, row)
+            for key, row in self.added.items()
+            if self.removed.pop(key, None) != row
+        ]
+        lines += [self.line("delete", key, row) for key, row in self.removed.items()]
+        sys.stdout.buffer.write(b"".join(lines))
         self.added.clear()
         self.removed.clear()
 
-    def write(self, op: str, key: Any, row: Doc) -> None:
+    def line(self, op: str, key: Any, row: Doc) -> bytes:
         doc = {self.key_name: key, **row}
         delta = {"step": self.step, "view": self.view, "op": op, "key": [key], "doc": doc}
-        sys.stdout.buffer.write(orjson.dumps(delta, option=orjson.OPT_APPEND_NEWLINE))
+        return bytes(orjson.dumps(delta, option=orjson.OPT_APPEND_NEWLINE))
 
 
 def main() -> None:
