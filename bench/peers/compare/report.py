@@ -8,8 +8,10 @@ from typing import NamedTuple
 from .programs import FRESHET
 from .results import Entry, Results
 
-LEGEND = """Figures are medians. Speed is Freshet's throughput over the other's, so above 1 is a win.
-The CPU and memory ratios are Freshet's use over the other's, so below 1 is a win."""
+LEGEND = (
+    "Figures are medians. Speed is Freshet's throughput over the other's, so above 1 is a win. "
+    "The CPU and memory ratios are Freshet's use over the other's, so below 1 is a win."
+)
 
 
 class Pair(NamedTuple):
@@ -104,7 +106,9 @@ def details(pairs: list[Pair]) -> str:
         for _, theirs in pairs
         if theirs.stopped_early
     ]
-    return "\n\n".join([table(heading, [*rows, means] if len(rows) > 1 else rows), *notes])
+    if len(rows) > 1:
+        rows.append(means)
+    return "\n\n".join([table(heading, rows), *notes])
 
 
 def latencies(entries: list[Entry]) -> str:
