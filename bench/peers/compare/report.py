@@ -28,6 +28,8 @@ class Pair(NamedTuple):
 def show(value: float | None) -> str:
     if value is None:
         return ""
+    if value < 0.1:
+        return f"{value:.2g}"
     return f"{value:,.0f}" if value >= 100 else f"{value:.1f}" if value >= 10 else f"{value:.2f}"
 
 
@@ -102,7 +104,7 @@ def details(pairs: list[Pair]) -> str:
             row.append(show(pair.theirs["parse_seconds"]))
     notes = [
         f"{theirs.program} reached its time limit after {theirs['changes']:,.0f} of "
-        f"{theirs.changes:,} changes. Its speed is its pace until then."
+        f"{theirs.changes:,} changes. Its speed is its pace until then, on small tables."
         for _, theirs in pairs
         if theirs.stopped_early
     ]

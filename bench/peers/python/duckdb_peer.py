@@ -73,11 +73,9 @@ def parse_sql(view: View, batch: Path) -> str:
     fields = declare([column for columns in view.tables.values() for column in columns])
     return f"""
         CREATE OR REPLACE TABLE batch AS
-        SELECT "table", op, unnest(doc) FROM (
-            SELECT *, row_number() OVER () AS line
-            FROM read_ndjson('{batch}',
-                columns = {{op: 'VARCHAR', "table": 'VARCHAR', doc: 'STRUCT({fields})'}}))
-        QUALIFY line = max(line) OVER (PARTITION BY "table", doc.id)"""
+        SELECT "table", op, unnest(doc) FROM read_ndjson('{batch}',
+            columns = {{op: 'VARCHAR', "table": 'VARCHAR', doc: 'STRUCT({fields})'}});
+        DELETE FROM batch WHERE rowid NOT IN (SELECT max(rowid) FROM batch GROUP BY "table", id)"""
 
 
 def apply_sql(table: str, columns: list[str]) -> str:
