@@ -109,7 +109,7 @@ void Q4(const Events& events, Output& out) {
   std::map<int64_t, Tally> categories;
   for (const auto& [auction, bid] : Winners(events)) categories[auction->category].Add(bid->price);
   for (const auto& [category, prices] : categories)
-    out.Add({{"category", category}, {"mean_price", prices.sum / prices.count}});
+    out.Add({{"category", category}, {"mean_price", prices.Mean()}});
 }
 
 void Q5(const Events& events, Output& out) {
@@ -138,7 +138,7 @@ void Q6(const Events& events, Output& out) {
     for (const auto& [when, price] : sales) {
       if (prices.count < 10) prices.Add(price);
     }
-    out.Add({{"seller", seller}, {"mean_price", prices.sum / prices.count}});
+    out.Add({{"seller", seller}, {"mean_price", prices.Mean()}});
   }
 }
 
@@ -193,7 +193,7 @@ void Q17(const Events& events, Output& out) {
     out.Add(Object({{"auction", key.first}, {"day", key.second}}) + BidCounts(bids) +
             Object({{"min_price", prices.min},
                     {"max_price", prices.max},
-                    {"mean_price", prices.sum / prices.count},
+                    {"mean_price", prices.Mean()},
                     {"sum_price", prices.sum}}));
   }
 }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 
 namespace freshet::suites {
 
@@ -12,6 +13,11 @@ struct Tally {
     sum += number;
     min = std::min(min, number);
     max = std::max(max, number);
+  }
+
+  // Less its fraction.
+  std::optional<int64_t> Mean() const {
+    return count == 0 ? std::nullopt : std::optional(sum / count);
   }
 
   int64_t count = 0;

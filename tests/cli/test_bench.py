@@ -36,17 +36,21 @@ class BenchTest(ProgramTest):
         path.write_text(path.read_text().replace(old, new, 1))
 
     def test_each_throughput_suite_is_right(self):
-        # The first two run for more than one step, so that deltas are taken back.
         for suite, size, views in [
-            ("shop", 12000, 8),
-            ("nexmark", 11000, 18),
-            ("tpch", 300, 22),
-            ("kubernetes", 300, 1),
+            ("shop", 2000, 8),
+            ("nexmark", 1000, 18),
+            ("tpch", 200, 22),
+            ("kubernetes", 100, 1),
         ]:
             with self.subTest(suite):
                 lines = self.figures(suite, "--size", str(size))
                 self.assertEqual(len(lines), views)
                 self.assertEqual(list(lines[0]), ["suite", "view", *THROUGHPUT, "peak_mib"])
+
+    def test_a_later_step_takes_deltas_back(self):
+        for suite, view in [("shop", "paid_orders"), ("nexmark", "q9")]:
+            [line] = self.figures(suite, "--size", "12000", "--view", view)
+            self.assertEqual(line["changes"], 12000)
 
     def test_latency(self):
         [line] = self.figures("latency", "--size", "300", "--repeat", "2")
