@@ -37,6 +37,22 @@ function(freshet_library name)
   target_compile_features(freshet_${name} PUBLIC cxx_std_20)
 endfunction()
 
+# Moves the sources of a library that match a pattern out of link-time optimisation, which is done
+# anew for each program and is worth its time only on the paths that every row takes.
+function(freshet_compile_apart name part pattern)
+  get_target_property(sources freshet_${name} SOURCES)
+  get_target_property(libraries freshet_${name} LINK_LIBRARIES)
+  set(moved ${sources})
+  list(FILTER moved INCLUDE REGEX "/${name}/(${pattern})")
+  list(REMOVE_ITEM sources ${moved})
+  add_library(freshet_${part} OBJECT ${moved})
+  target_include_directories(freshet_${part} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(freshet_${part} PRIVATE ${libraries})
+  target_compile_options(freshet_${part} PRIVATE ${ARGN})
+  set_target_properties(freshet_${part} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
+  set_target_properties(freshet_${name} PROPERTIES SOURCES "${sources};$<TARGET_OBJECTS:freshet_${part}>")
+endfunction()
+
 # The allocator is a program's choice, not a library's; and sanitizers bring their own.
 add_library(freshet_allocator INTERFACE)
 if(NOT FRESHET_SANITIZE)

@@ -5,3 +5,4 @@ file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(freshet ${sources})
 target_compile_definitions(freshet PRIVATE FRESHET_VERSION="${PROJECT_VERSION}")
 target_link_libraries(freshet PRIVATE freshet_allocator freshet_suites CLI11::CLI11 PkgConfig::EDIT)
+target_compile_options(freshet PRIVATE -O1 -fno-lto)  # No row passes through it.

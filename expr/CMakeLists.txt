@@ -8,3 +8,6 @@ target_include_directories(freshet_expr SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIRS}
 target_link_libraries(freshet_expr
   PUBLIC freshet_dbsp absl::statusor absl::strings absl::str_format
   PRIVATE absl::inlined_vector absl::time simdjson::simdjson PkgConfig::RE2 PkgConfig::TEXT)
+
+freshet_compile_apart(expr functions "functions/|path/|interpret|located|regex|syntax|terminal|tree"
+  $<$<CONFIG:Release>:-O2>)

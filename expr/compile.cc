@@ -29,10 +29,8 @@ struct Frame {
   }
 };
 
-const Value* Truth(bool truth) {
-  static constinit const std::array<Value, 2> kTruths = {Value::Bool(false), Value::Bool(true)};
-  return &kTruths[truth ? 1 : 0];
-}
+constinit const std::array<Value, 2> kTruths = {Value::Bool(false), Value::Bool(true)};
+const Value* Truth(bool truth) { return &kTruths[truth ? 1 : 0]; }
 
 class Node : public dbsp::Function {
  public:
@@ -58,6 +56,8 @@ class Constant final : public Node {
   Value value_;
 };
 
+// The usual numbers of steps are known to the compiler.
+template <size_t kSteps>
 class PlainPath final : public Node {
  public:
   explicit PlainPath(const Expr& expr) : from_element_(expr.from_element) {
@@ -73,7 +73,7 @@ class PlainPath final : public Node {
 
  private:
   const Value* Follow(const Value* value) const {
-    for (const FieldReader& step : steps_) {
+    for (const FieldReader& step : std::span<const FieldReader, kSteps>(steps_)) {
       value = step.Find(*value);
       if (value == nullptr) return &kNull;
     }
@@ -356,7 +356,11 @@ std::unique_ptr<const Node> CompileNode(const ExprPtr& expr) {
     return std::make_unique<Constant>(*Interpret(*expr, kNull, unused));
   }
   if (expr->kind == Expr::kCall) return CompileCall(expr);
-  if (expr->kind == Expr::kPath && expr->path.IsPlain()) return std::make_unique<PlainPath>(*expr);
+  if (expr->kind == Expr::kPath && expr->path.IsPlain()) {
+    if (expr->path.segments().size() == 1) return std::make_unique<PlainPath<1>>(*expr);
+    if (expr->path.segments().size() == 2) return std::make_unique<PlainPath<2>>(*expr);
+    return std::make_unique<PlainPath<std::dynamic_extent>>(*expr);
+  }
   if (expr->IsRecord()) return std::make_unique<Record>(expr);
   return std::make_unique<Eager>(expr);
 }

@@ -7,15 +7,6 @@ target_link_libraries(freshet_pipeline
   PUBLIC freshet_expr
   PRIVATE absl::cleanup yaml-cpp PkgConfig::RE2 ${PG_QUERY} PkgConfig::PROTOBUF_C)
 
-# Specs and SQL are read and planned once, at the start, so that code is built for a short build and
-# not for speed.
-get_target_property(sources freshet_pipeline SOURCES)
-set(front_end ${sources})
-list(FILTER front_end INCLUDE REGEX "/pipeline/(sql|spec|plan)/")
-list(FILTER front_end EXCLUDE REGEX "/(helpers|column).cc$")
-list(REMOVE_ITEM sources ${front_end})
-add_library(freshet_front_end OBJECT ${front_end})
-target_link_libraries(freshet_front_end PRIVATE freshet_expr yaml-cpp)
-target_compile_options(freshet_front_end PRIVATE -Og)
-set_target_properties(freshet_front_end PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
-set_target_properties(freshet_pipeline PROPERTIES SOURCES "${sources};$<TARGET_OBJECTS:freshet_front_end>")
+freshet_compile_apart(pipeline helpers "reference/|sql/helpers|spec/column" $<$<CONFIG:Release>:-O2>)
+# Specs and SQL are read and planned once, at the start, so that code is built for a short build.
+freshet_compile_apart(pipeline front_end "sql/|spec/|plan/|lower/.*(builder|explain|key)|assembly" -Og)

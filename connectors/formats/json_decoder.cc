@@ -58,33 +58,49 @@ JsonDecoder::JsonDecoder(Format format, std::span<const TableSpec> tables,
 }
 
 void JsonDecoder::Decode(Batch& batch) {
+  if (needed_ != batch.needed) known_ = {};
   needed_ = batch.needed;
-  const Record& first = batch.records.front();
-  const Record& last = batch.records.back();
-  if (first.kind == Record::kRaw && last.kind == Record::kRaw)
-    reader_.Expect({first.raw.begin(), last.raw.end()});
   for (Record& record : batch.records) {
     if (record.kind == Record::kRaw) Decode(record);
   }
 }
 
 void JsonDecoder::Decode(Record& record) {
-  record.kind = Record::kChange;
-  absl::Status status = reader_.Parse(record.raw);
-  if (status.ok() && format_ == Format::kChanges) {
-    status = DecodeChange(record);
-  } else if (status.ok()) {
-    record.change.table = only_table_.value_or(0);
-    record.change.doc = reader_.Root(*needed_[record.change.table]);
+  Parts parts;
+  Stencil* stencil = known_.Read(record, parts);
+  if (stencil == nullptr) {
+    if (const absl::Status status = Parse(record, parts); !status.ok()) {
+      record.kind = Record::kUnreadable;
+      record.problem = MessageOf(status);
+      return;
+    }
+    known_.Learn(record, [&] { return NewStencil(record); });
   }
-  if (!status.ok()) {
-    record.kind = Record::kUnreadable;
-    record.problem = MessageOf(status);
-  }
-  if (record.kind == Record::kChange) RestoreDigits(record.change);
+  if (record.kind != Record::kChange) return;
+  auto& [doc, key] = parts;
+  record.change.doc = std::move(doc);
+  record.change.keyed = !key.is_null();
+  if (record.change.keyed) record.change.key = PackKey(KeyParts(key));
+  if (!targets_[record.change.table].wide_columns.empty()) RestoreDigits(record, stencil);
 }
 
-absl::Status JsonDecoder::DecodeChange(Record& record) {
+Stencil JsonDecoder::NewStencil(const Record& record) const {
+  if (format_ == Format::kJson) return Stencil(*needed_[record.change.table]);
+  const auto name = [](Member member) { return kMembers[member].as_text(); };
+  Stencil::Envelope envelope{.fixed = {name(kOp), name(kTable), name(kView)}};
+  if (record.kind == Record::kChange)
+    envelope.parts = {{name(kDoc), needed_[record.change.table]}, {name(kKey), &whole_}};
+  return Stencil(std::move(envelope));
+}
+
+absl::Status JsonDecoder::Parse(Record& record, Parts& parts) {
+  RETURN_IF_ERROR(reader_.Parse(record.raw));
+  if (format_ == Format::kJson) {
+    record.kind = Record::kChange;
+    record.change.table = only_table_.value_or(0);
+    parts[0] = reader_.Root(*needed_[record.change.table]);
+    return absl::OkStatus();
+  }
   if (!reader_.FindMembers(kMembers))
     return expr::Wanted("an object, one on each line", reader_.Root(whole_));
   const Value op = reader_.Member(kOp, whole_);
@@ -95,13 +111,8 @@ absl::Status JsonDecoder::DecodeChange(Record& record) {
   if (record.kind == Record::kChange) RETURN_IF_ERROR(FindTable(record));
   if (record.kind != Record::kChange) return absl::OkStatus();
 
-  Change& change = record.change;
-  change.op = known->op;
-  change.doc = reader_.Member(kDoc, *needed_[change.table]);
-  if (const Value key = reader_.Member(kKey, whole_); !key.is_null()) {
-    change.keyed = true;
-    change.key = PackKey(KeyParts(key));
-  }
+  record.change.op = known->op;
+  parts = {reader_.Member(kDoc, *needed_[record.change.table]), reader_.Member(kKey, whole_)};
   return absl::OkStatus();
 }
 
@@ -123,15 +134,26 @@ absl::Status JsonDecoder::FindTable(Record& record) {
   return absl::OkStatus();
 }
 
-// A double holds 15 digits for sure. For a column that keeps more, the text is read again.
-void JsonDecoder::RestoreDigits(Change& change) const {
-  Value with_digits;
-  const auto written = [&](Member member) -> const Value& {
-    if (with_digits.is_null()) with_digits = reader_.RootWithDigits();
-    const Value* found =
-        format_ == Format::kChanges ? with_digits.Find(kMembers[member]) : &with_digits;
+JsonDecoder::Parts JsonDecoder::WithDigits(const Record& record, Stencil* stencil) const {
+  if (Parts parts; stencil != nullptr && stencil->Read(record.raw, parts, Fractions::kText))
+    return parts;
+  const Value root = reader_.RootWithDigits();
+  if (format_ == Format::kJson) return {root};
+  const auto member = [&](Member name) {
+    const Value* found = root.Find(kMembers[name]);
     return found == nullptr ? kNull : *found;
   };
+  return {member(kDoc), member(kKey)};
+}
+
+// A double holds 15 digits for sure. For a column that keeps more, the text is read again.
+void JsonDecoder::RestoreDigits(Record& record, Stencil* stencil) const {
+  std::optional<Parts> with_digits;
+  const auto written = [&](Member member) -> const Value& {
+    if (!with_digits) with_digits = WithDigits(record, stencil);
+    return (*with_digits)[member == kDoc ? 0 : 1];
+  };
+  Change& change = record.change;
   const Target& target = targets_[change.table];
   for (const expr::Path& path : target.wide_columns) {
     const Value* number = path.First(change.doc);

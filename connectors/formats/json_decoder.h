@@ -1,11 +1,13 @@
 // One JSON text to one record, building only the fields that the record's table needs.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
 
+#include "connectors/formats/known_lines.h"
 #include "expr/json/reader.h"
 #include "pipeline/runtime/source.h"
 
@@ -22,7 +24,7 @@ class JsonDecoder final : public Decoder {
   JsonDecoder(Format format, std::span<const TableSpec> tables, std::optional<uint32_t> only_table,
               size_t max_depth);
 
-  // The raw texts must lie in order in one buffer, which is padded for a JsonReader.
+  // The raw texts must be padded for a JsonReader.
   void Decode(Batch& batch) override;
 
  private:
@@ -34,15 +36,20 @@ class JsonDecoder final : public Decoder {
     std::vector<size_t> wide_key_parts;
   };
 
+  using Parts = std::array<Value, 2>;  // The document and the key.
+
   void Decode(Record& record);
-  absl::Status DecodeChange(Record& record);
+  absl::Status Parse(Record& record, Parts& parts);
   absl::Status FindTable(Record& record);
-  void RestoreDigits(Change& change) const;
+  Stencil NewStencil(const Record& record) const;
+  Parts WithDigits(const Record& record, Stencil* stencil) const;
+  void RestoreDigits(Record& record, Stencil* stencil) const;
 
   Format format_;
   std::optional<uint32_t> only_table_;
   std::vector<Target> targets_;
-  std::span<const Projection* const> needed_;  // Of the current batch.
+  std::vector<const Projection*> needed_;
+  KnownLines known_;  // For those projections.
   JsonReader reader_;
   const Projection whole_;
 };

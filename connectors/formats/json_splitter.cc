@@ -41,12 +41,14 @@ std::span<char> JsonSplitter::Room() {
   return {buffer_.data() + end_, kChunk};
 }
 
-bool JsonSplitter::SkipUsualGap() {
-  if (may_be_array_ || start_ + 1 >= end_ || buffer_[start_] != '\n' || buffer_[start_ + 1] != '{')
-    return false;
+std::optional<JsonSplitter::Piece> JsonSplitter::Next() {
+  const std::string_view rest(buffer_.data() + start_, end_ - start_);
+  if (in_record_ || in_array_ || may_be_array_ || !rest.starts_with("\n{")) return NextOfAnyKind();
+  const size_t end = rest.find('\n', 1);
+  if (end > max_size_ || rest[end - 1] == '\r') return NextOfAnyKind();
   NewLine(start_);
-  scanned_ = ++start_;
-  return true;
+  scanned_ = start_ += end;
+  return Piece{rest.substr(1, end - 1), {line_, dropped_ + scanned_}};
 }
 
 bool JsonSplitter::SkipToRecord() {
@@ -107,9 +109,9 @@ bool JsonSplitter::ScanItem() {
   return open_brackets_.empty() && last_token_ == '}';
 }
 
-std::optional<JsonSplitter::Piece> JsonSplitter::Next() {
+std::optional<JsonSplitter::Piece> JsonSplitter::NextOfAnyKind() {
   if (!in_record_) {
-    if (!SkipUsualGap() && !SkipToRecord()) {
+    if (!SkipToRecord()) {
       if (!ended_ || !std::exchange(in_array_, false)) return std::nullopt;
       return Piece{"", position(), "the input ends before its array is closed"};
     }

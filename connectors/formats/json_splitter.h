@@ -38,7 +38,7 @@ class JsonSplitter {
 
  private:
   void MoveRestTo(char* start);
-  bool SkipUsualGap();  // One newline, before a `{`.
+  std::optional<Piece> NextOfAnyKind();
   bool SkipToRecord();
   // Each moves `scanned_` on, and says whether it has reached the record's end.
   bool ScanLine();

@@ -23,19 +23,18 @@ void Group::Add(const KeyedRow& change, size_t shard, Context& context) {
   State& state = states_[shard];
   const std::vector<Grouping::Aggregate>& aggregates = grouping_.aggregates;
   for (size_t i = 0; i < aggregates.size(); ++i) {
-    Value scratch;
-    const Value* argument = aggregates[i].argument->Call(change.doc, scratch, context);
-    if (argument == nullptr) {
+    auto& [value, scratch] = state.arguments[i];
+    value = aggregates[i].argument->Call(change.doc, scratch, context);
+    if (value == nullptr) {
       faults(shard).push_back(
           {MakeFault(grouping_.site, change.doc, change.doc, context), change.weight});
       return;
     }
-    state.arguments[i] = Keep(argument, scratch);
   }
   Members& group = Touch(state, change.key, change.hash);
   group.spellings.Add(change.key, change.weight);
   for (size_t i = 0; i < aggregates.size(); ++i) {
-    const Value argument = std::move(state.arguments[i]);
+    const Value& argument = *state.arguments[i].value;
     if (!argument.is_null() || !aggregates[i].skips_null)
       group.accumulators[i]->Add(argument, change.weight);
   }

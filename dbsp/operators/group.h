@@ -44,10 +44,14 @@ class Group final : public Stream {
     bool failed = false;
     bool touched = false;
   };
+  struct Argument {
+    const Value* value;
+    Value scratch;
+  };
   struct State {
     HashTable<Members> groups;
     std::vector<size_t> touched;  // Positions in `groups`.
-    std::vector<Value> arguments;
+    std::vector<Argument> arguments;
   };
 
   void Step(size_t shard, Context& context) override;

@@ -9,12 +9,16 @@ void MoveRows(KeyedRows& changes, RowsByKey& content) {
     entry.rows.Add({std::move(change.doc), change.weight});
     if (entry.rows.empty()) content.Erase(entry, change.hash);
   };
+  std::array<const Row*, RowsByKey::kBlock> likely;
   content.ForEachPrefetched(
       changes.size(), [&](size_t i) { return changes[i].hash; }, add,
       [](const RowsOfKey& entry, size_t /*i*/) { entry.rows.PrefetchStart(); },
       [&](const RowsOfKey& entry, size_t i) { entry.rows.PrefetchBucket(changes[i].doc); },
       [&](const RowsOfKey& entry, size_t i) {
-        if (changes[i].weight < 0) PrefetchLine(entry.rows.Guess(changes[i].doc));
+        PrefetchLine(likely[i % likely.size()] = entry.rows.Guess(changes[i].doc));
+      },
+      [&](const RowsOfKey& /*entry*/, size_t i) {
+        if (const Row* row = likely[i % likely.size()]) row->doc.Prefetch();
       });
 }
 

@@ -103,15 +103,18 @@ double Decimal::ToDouble() const {
 }
 
 std::string Decimal::ToString() const {
-  std::string text;
-  Int128 rest = units < 0 ? -units : units;
-  for (int place = 0; rest != 0 || place <= scale; ++place, rest /= 10) {
-    if (place == scale && place > 0) text += '.';
-    text += static_cast<char>('0' + rest % 10);
-  }
-  if (units < 0) text += '-';
-  std::ranges::reverse(text);
-  return text;
+  std::array<char, kMaxDigits + 4> text{};
+  auto* start = text.end();
+  const auto write = [&](auto rest) {
+    for (int place = 0; rest != 0 || place <= scale; ++place, rest /= 10) {
+      if (place == scale && place > 0) *--start = '.';
+      *--start = static_cast<char>('0' + rest % 10);
+    }
+  };
+  const Int128 size = units < 0 ? -units : units;
+  size <= UINT64_MAX ? write(static_cast<uint64_t>(size)) : write(size);  // Far quicker to divide.
+  if (units < 0) *--start = '-';
+  return {start, text.end()};
 }
 
 int Compare(const Decimal& a, const Decimal& b) {

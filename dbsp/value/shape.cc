@@ -125,8 +125,25 @@ FieldReader::FieldReader(Value name) : name_(std::move(name)) {
   id_ = ++readers;
 }
 
-void FieldReader::Search(const Value& object) const {
-  guesses[id_ % guesses.size()] = {id_, object.shape().id(), object.shape().SlotOf(name_)};
+const Value* FieldReader::Search(const Value& object) const {
+  struct alignas(32) Note {
+    uint64_t reader;
+    uint64_t shape;
+    size_t slot;
+  };
+  thread_local constinit std::array<Note, 512> notes{};
+  const Shape& shape = object.shape();
+  Note& note = notes[id_ % notes.size()];
+  if (note.shape != shape.id() || note.reader != id_) {
+    note = {id_, shape.id(), shape.SlotOf(name_)};
+    uint64_t none = 0;
+    if (shape.is_permanent() && note.slot < std::min<size_t>(shape.size(), 1 << kSlotBits)) {
+      std::atomic_ref(known_).compare_exchange_strong(
+          none, std::bit_cast<uint64_t>(&shape) << kSlotBits | note.slot,
+          std::memory_order_relaxed);
+    }
+  }
+  return note.slot < shape.size() ? &object[note.slot] : nullptr;
 }
 
 }  // namespace freshet

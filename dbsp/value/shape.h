@@ -43,6 +43,7 @@ class Shape {
   std::span<const uint32_t> slots_by_name() const { return slots_by_name_; }
   // No object may have such a shape.
   bool repeats_a_name() const { return repeats_a_name_; }
+  bool is_permanent() const { return permanent_; }
   bool HasNames(std::span<const Value> names) const;
   // size() if there is no such field.
   size_t SlotOf(const Value& name) const;
@@ -75,8 +76,8 @@ inline Value Value::BlankObject(const Shape& shape) {
 Value MakeObject(std::span<const Value> names, std::span<Value> values);
 Value MakeObject(std::initializer_list<std::pair<std::string_view, Value>> fields);
 
-// Reads one field of many objects: after the first, by slot number. Immutable; each thread keeps
-// its own note of the shape and slot that a reader met last.
+// Reads one field of many objects: after the first, by slot number. Threads may share one. It
+// remembers the first permanent shape that it meets; of others, each thread keeps its own note.
 class FieldReader {
  public:
   explicit FieldReader(Value name);
@@ -84,21 +85,18 @@ class FieldReader {
   const Value& name() const { return name_; }
   const Value* Find(const Value& object) const {
     if (!object.is_object()) return nullptr;
-    const Guess& guess = guesses[id_ % guesses.size()];
-    if (guess.shape != object.shape().id() || guess.reader != id_) Search(object);
-    return guess.slot < object.items().size() ? &object[guess.slot] : nullptr;
+    const uint64_t known = std::atomic_ref(known_).load(std::memory_order_relaxed);
+    if (known >> kSlotBits == std::bit_cast<uint64_t>(&object.shape())) [[likely]]
+      return &object[known % (1 << kSlotBits)];
+    return Search(object);
   }
 
  private:
-  struct alignas(32) Guess {
-    uint64_t reader;
-    uint64_t shape;
-    size_t slot;
-  };
+  static constexpr int kSlotBits = 8;
 
-  [[gnu::noinline]] void Search(const Value& object) const;
+  [[gnu::noinline]] const Value* Search(const Value& object) const;
 
-  static inline thread_local constinit std::array<Guess, 512> guesses{};
+  mutable uint64_t known_ = 0;  // A shape's address, and a slot.
   Value name_;
   uint64_t id_;
 };

@@ -125,7 +125,8 @@ class Value {
   Decimal as_decimal() const {
     return is_boxed() ? Unbox<Decimal>() : Decimal{as_int(), static_cast<int>(size())};
   }
-  // Valid until this very value is moved, assigned to or destroyed.
+  // Valid until this very value is moved, assigned to or destroyed. It can be read on to the next
+  // multiple of 16 bytes.
   std::string_view as_text() const {
     if (is_boxed()) return {payload<char>(), size()};
     return {reinterpret_cast<const char*>(this), static_cast<size_t>(high_ >> 56 & 0x0F)};

@@ -26,27 +26,6 @@ struct JsonReader::Impl {
   // In place of the tape, for a text that simdjson cannot hold.
   std::optional<Value> careful_root;
   std::vector<const Value*> careful_members;
-
-  // simdjson's stream knows nothing of lines, and misreads what follows a bad one. So it is trusted
-  // only for as long as each document that it finds is exactly the line that is asked for.
-  bool StreamHas(std::string_view line) {
-    if (lines.empty()) return false;
-    const char* end = line.data() + line.size();
-    if (line.data() == lines.data()) {
-      next = stream.begin();
-    } else {
-      ++next;
-    }
-    const bool has = next != stream.end() && (*next).error() == simdjson::SUCCESS &&
-                     line.starts_with('{') && next.source().data() == line.data() &&
-                     next.source().size() == line.size();
-    if (!has || end == lines.data() + lines.size()) lines = {};
-    return has;
-  }
-
-  std::string_view lines;  // Empty unless the stream is trusted.
-  dom::document_stream stream;
-  dom::document_stream::iterator next;
 };
 
 JsonReader::JsonReader(size_t max_depth, size_t envelopes) : impl_(std::make_unique<Impl>()) {
@@ -58,22 +37,11 @@ JsonReader::JsonReader(size_t max_depth, size_t envelopes) : impl_(std::make_uni
 
 JsonReader::~JsonReader() = default;
 
-void JsonReader::Expect(std::string_view lines) {
-  constexpr size_t kMostBytes = size_t{96} << 10;
-  const bool streams =
-      lines.size() <= kMostBytes &&
-      impl_->parser.parse_many(lines.data(), lines.size(), kMostBytes).get(impl_->stream) ==
-          simdjson::SUCCESS;
-  impl_->lines = streams ? lines : "";
-}
-
 absl::Status JsonReader::Parse(std::string_view text) {
   Impl& impl = *impl_;
   impl.text = text;
   impl.careful_root.reset();
-  const simdjson::error_code error =
-      impl.StreamHas(text) ? simdjson::SUCCESS
-                           : impl.parser.parse(text.data(), text.size(), false).error();
+  const simdjson::error_code error = impl.parser.parse(text.data(), text.size(), false).error();
   impl.tape.Load(impl.parser.doc.tape.get(), impl.parser.doc.string_buf.get());
   if (error == simdjson::SUCCESS) return absl::OkStatus();
   if (!IsUtf8(text)) return Invalid("the text is not UTF-8; save or convert the input as UTF-8");

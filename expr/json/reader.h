@@ -24,9 +24,6 @@ class JsonReader {
   explicit JsonReader(size_t max_depth = kDefaultMaxDepth, size_t envelopes = 0);
   ~JsonReader();
 
-  // Says that the next texts are the lines of these bytes, which are quicker to scan all at once.
-  // It changes no result.
-  void Expect(std::string_view lines);
   // The other methods read the text last parsed, which must stay alive until then.
   absl::Status Parse(std::string_view text);
 

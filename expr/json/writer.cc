@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "dbsp/value/shape.h"
+#include "expr/json/block.h"
 
 namespace freshet {
 
@@ -31,13 +32,13 @@ std::string DoubleText(double number) {
   return text;
 }
 
-// With no early exit, so that the compiler can test many bytes at once.
+// Of text in a value, which always fills whole blocks of memory.
 bool NeedsEscapes(std::string_view text) {
-  uint8_t found = 0;
-  for (const uint8_t c : text)
-    found |= static_cast<uint8_t>(c < ' ') | static_cast<uint8_t>(c == '"') |
-             static_cast<uint8_t>(c == '\\');
-  return found != 0;
+  for (size_t at = 0; at < text.size(); at += sizeof(Block)) {
+    const size_t plain = FirstMarked(MarkSpecial(LoadBlock(text.data() + at)));
+    if (plain < sizeof(Block)) return at + plain < text.size();
+  }
+  return false;
 }
 
 std::string NumberText(const Value& number, bool canonical) {
@@ -56,19 +57,34 @@ std::string NumberText(const Value& number, bool canonical) {
 struct alignas(128) JsonBuffer::Impl {
   void Raw(std::string_view text) { std::ranges::copy(text, buffer.Push(text.size())); }
 
-  void Text(std::string_view text) {
-    if (NeedsEscapes(text)) {
+  // Whole blocks need no call.
+  void Copy(const Value& text) {
+    const std::string_view bytes = text.as_text();
+    char* to = buffer.Push(bytes.size() + sizeof(Block));
+    for (size_t at = 0; at < bytes.size(); at += sizeof(Block))
+      std::memcpy(to + at, bytes.data() + at, sizeof(Block));
+    buffer.Pop(sizeof(Block));
+  }
+
+  void Text(const Value& text) {
+    if (const std::string_view bytes = text.as_text(); NeedsEscapes(bytes)) {
       writer.Reset(buffer);
-      writer.String(text.data(), static_cast<rapidjson::SizeType>(text.size()));
+      writer.String(bytes.data(), static_cast<rapidjson::SizeType>(bytes.size()));
       return;
     }
-    char* quoted = buffer.Push(text.size() + 2);
-    *quoted = '"';
-    *std::ranges::copy(text, quoted + 1).out = '"';
+    buffer.Put('"');
+    Copy(text);
+    buffer.Put('"');
+  }
+
+  void Integer(int64_t number) {
+    constexpr size_t kLongest = 20;
+    char* start = buffer.Push(kLongest);
+    buffer.Pop(start + kLongest - rapidjson::internal::i64toa(number, start));
   }
 
   void Name(const Value& name) {
-    Text(name.as_text());
+    Text(name);
     buffer.Put(':');
   }
 
@@ -102,22 +118,18 @@ struct alignas(128) JsonBuffer::Impl {
     }
     if (labels.empty()) {
       for (const Value& name : object.shape().names())
-        labels.push_back((labels.empty() ? '{' : ',') + ToJson(name) + ':');
+        labels.push_back(Value::Text((labels.empty() ? '{' : ',') + ToJson(name) + ':'));
     }
     for (size_t i = 0; i < labels.size(); ++i) {
-      Raw(labels[i]);
+      Copy(labels[i]);
       Write(object[i]);
     }
     labels.empty() ? Raw("{}") : buffer.Put('}');
   }
 
   void Write(const Value& value) {
-    if (value.is_int()) {
-      writer.Reset(buffer);
-      writer.Int64(value.as_int());
-    } else {
-      value.is_text() ? Text(value.as_text()) : WriteOther(value);
-    }
+    if (value.is_int()) return Integer(value.as_int());
+    value.is_text() ? Text(value) : WriteOther(value);
   }
 
   void WriteOther(const Value& value) {
@@ -125,14 +137,14 @@ struct alignas(128) JsonBuffer::Impl {
     if (value.is_list()) return List(value.items());
     if (value.is_number()) return Raw(NumberText(value, canonical));
     if (value.is_bool()) return Raw(value.as_bool() ? "true" : "false");
-    value.is_null() ? Raw("null") : Text(ScalarText(value));
+    value.is_null() ? Raw("null") : Text(Value::Text(ScalarText(value)));
   }
 
   bool canonical = false;
   rapidjson::StringBuffer buffer;
   rapidjson::Writer<rapidjson::StringBuffer> writer{buffer};
   uint64_t labelled_shape = 0;
-  std::vector<std::string> labels;
+  std::vector<Value> labels;
 };
 
 JsonBuffer::JsonBuffer() : impl_(std::make_unique<Impl>()) {}

@@ -1,3 +1,7 @@
+#include <absl/strings/str_replace.h>
+#include <absl/strings/str_split.h>
+
+#include "expr/json/stencil.h"
 #include "expr/path/path.h"
 #include "pipeline/plan/demand.h"
 #include "tests/support/generator.h"
@@ -75,40 +79,58 @@ TEST_CASE("property: building some fields gives what cutting the whole document 
   }
 }
 
-TEST_CASE("property: lines that are scanned together read as they do alone") {
-  const std::vector<std::string> broken = {
-      R"({"a":[1,)",
-      "2]}",
-      R"({"a":"open)",
-      R"(close"})",
-      "{} {}",
-      "{} ",
-      "7",
-      "[{}]",
-      "{\"\xE9\":1}",
-      R"({"a":99999999999999999999})",
-      "}",
-      Cat(R"({"a":)", std::string(600, '['), std::string(600, ']'), "}")};
+// One piece of the text gives way to another, which often leaves no JSON.
+std::string Mutated(std::string text, Generator& random) {
+  static const std::vector<std::string> kPieces = absl::StrSplit(
+      "|,|\"|\\|\\n|\t| |  "
+      "|0|-|-0|.|.5|e5|1234567890123|12345678901234567|99999999999999999999|]|[|}|{|"
+      "[]|{}|null|tru|false|é|\xE9|\xC3|K|text of more than sixteen bytes|0.1234567890123456789",
+      '|');
+  const size_t at = random.Below(static_cast<int>(text.size()));
+  return text.replace(at, random.Below(3), kPieces[random.Below(static_cast<int>(kPieces.size()))]);
+}
+
+TEST_CASE("property: what fits a stencil is read as the parser reads it") {
   Generator random(1);
   JsonReader reader;
-  for (int i = 0; i < Seeds(1000); ++i) {
-    std::vector<std::string> lines(1 + random.Below(6));
-    std::string bytes;
-    for (std::string& line : lines) {
-      line = random.OneIn(3) ? broken[random.Below(static_cast<int>(broken.size()))]
-                             : random.Document();
-      bytes += line + "\n";
+  int fitting = 0;
+  for (int i = 0; i < Seeds(1500); ++i) {
+    Fields fields = i % 4 == 0 ? Fields::All() : Fields();
+    for (const std::vector<Value>& path : {std::vector{Value::Text("id")},
+                                           {InAnyCase("K")},
+                                           {InAnyCase("v")},
+                                           {Value::Text("tags")},
+                                           {Value::Text("m"), InAnyCase("k")}}) {
+      if (random.OneIn(2)) fields.Add(path, Fields::All());
     }
-    const std::string padded = bytes + std::string(JsonReader::kPadding, '}');
-    std::string_view rest(padded.data(), bytes.size() - 1);
-    reader.Expect(rest);
-    for (const std::string& line : lines) {
-      const absl::Status status = reader.Parse(rest.substr(0, line.size()));
-      REQUIRE_EQ(MessageOf(status), Refusal(line));
-      if (status.ok()) REQUIRE_EQ(ToJson(reader.Root({})), ToJson(Json(line)));
-      rest.remove_prefix(std::min(rest.size(), line.size() + 1));
+    const Projection projection(fields);
+    const bool wrapped = random.OneIn(2);
+    Stencil stencil = wrapped ? Stencil({{{"doc", &projection}}, {"op"}}) : Stencil(projection);
+    std::string first = random.Document();
+    if (random.OneIn(3))
+      first =
+          absl::StrReplaceAll(first, {{"\"k\":", random.OneIn(2) ? "\"K\": " : "\"K\":1, \"k\":"}});
+    if (wrapped) first = Cat(R"({"n":[1],"doc":)", first, R"(,"op":"x"})");
+    stencil.Learn(first);
+    for (int tries = 0; tries < 60; ++tries) {
+      const std::string text = tries == 0 ? first : Mutated(first, random);
+      const std::string padded = text + std::string(JsonReader::kPadding, "}\"1]"[tries % 4]);
+      const std::string_view view(padded.data(), text.size());
+      const bool valid = reader.Parse(view).ok();
+      std::array<Value, 1> part;
+      if (!stencil.Read(view, part)) {
+        if (valid && random.OneIn(2)) stencil.Learn(view);
+        continue;
+      }
+      INFO(text);
+      ++fitting;
+      REQUIRE(valid);
+      REQUIRE(reader.FindMembers(std::array{Value::Text("doc")}));
+      REQUIRE_EQ(ToJson(part[0]),
+                 ToJson(wrapped ? reader.Member(0, projection) : reader.Root(projection)));
     }
   }
+  CHECK_GT(fitting, Seeds(1500) * 3);
 }
 
 }  // namespace
