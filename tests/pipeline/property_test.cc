@@ -239,7 +239,7 @@ TEST_CASE("property: views that keep less state equal the reference too") {
     "v8": {"sql": "SELECT x.id, y.id AS other FROM a x LEFT JOIN a y ON x.k = y.k", "key": ["id", "other"]},
     "v9": {"sql": "SELECT id, v FROM a WHERE NOT EXISTS (SELECT 1 FROM b WHERE b.k = a.k)", "key": "id"},
     "v10": {"sql": "SELECT id, v FROM b", "key": "id"},
-    "v11": {"sql": "SELECT k, count(*) FROM v4 GROUP BY k"},
+    "v11": {"inputs": "v4", "ops": {"@group": {"by": {"k": "$.k"}, "compute": {"n": {"@count": "$"}}}}},
     "v12": {"sql": "SELECT x.k, min(y.v), max(y.id), count(DISTINCT y.v) FROM log x JOIN log y ON x.k = y.id GROUP BY 1"},
     "v13": {"sql": "SELECT id, v FROM log ORDER BY v DESC LIMIT 3 OFFSET 1"},
     "v14": {"sql": "SELECT id, r FROM (SELECT id, rank() OVER (PARTITION BY k ORDER BY v) AS r FROM log) t WHERE r <= 2"},
