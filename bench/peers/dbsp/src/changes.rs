@@ -12,8 +12,6 @@ use serde_json::value::RawValue;
 
 use crate::rows::{Bag, Indexed, Text};
 
-const READ_BYTES: u64 = 256 << 10;
-
 /// The text of one step.
 pub struct Lines {
     bytes: Vec<u8>,
@@ -23,6 +21,8 @@ pub struct Lines {
 /// Cuts a file into steps of `batch` lines; the last may have fewer.
 pub fn read(path: &Path, batch: usize) -> Result<impl Iterator<Item = Result<Lines>> + use<>> {
     let file = File::open(path).with_context(|| format!("cannot open {}", path.display()))?;
+    // What is read past a step's end is copied, so small steps get small reads.
+    let read_size = batch.saturating_mul(32).clamp(4 << 10, 256 << 10);
     let mut ahead = Vec::new();
     let mut next = move || {
         let mut bytes = std::mem::take(&mut ahead);
@@ -32,14 +32,14 @@ pub fn read(path: &Path, batch: usize) -> Result<impl Iterator<Item = Result<Lin
                 count += 1;
                 if count == batch {
                     let end = scanned + newline + 1;
-                    ahead.reserve(bytes.len() + READ_BYTES as usize);
+                    ahead.reserve(end + 2 * read_size);
                     ahead.extend_from_slice(&bytes[end..]);
                     bytes.truncate(end);
                     return Ok(Some(Lines { bytes, count }));
                 }
             }
             scanned = bytes.len();
-            if (&file).take(READ_BYTES).read_to_end(&mut bytes)? == 0 {
+            if (&file).take(read_size as u64).read_to_end(&mut bytes)? == 0 {
                 count += usize::from(bytes.last().is_some_and(|&last| last != b'\n'));
                 return Ok((count > 0).then_some(Lines { bytes, count }));
             }

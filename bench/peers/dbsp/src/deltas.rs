@@ -31,18 +31,6 @@ pub fn bag_view<Row: DBData>(rows: &Bag<Row>, fields: fn(&mut Doc, &Row)) -> imp
     }
 }
 
-/// The same, for rows that are already indexed.
-pub fn indexed_view<K: DBData, Row: DBData>(
-    rows: &Indexed<K, Row>,
-    fields: fn(&mut Doc, &K, &Row),
-) -> impl View + use<K, Row> {
-    Output::<OrdIndexedZSet<K, Row>> {
-        handle: rows.accumulate_output(),
-        key: None,
-        fields: Box::new(fields),
-    }
-}
-
 /// A view with one row for each key: a line for each key that changed.
 pub fn keyed_view<K: Key, Row: DBData>(
     rows: &Indexed<K, Row>,

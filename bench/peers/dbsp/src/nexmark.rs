@@ -14,7 +14,7 @@ use serde::Deserialize;
 
 use crate::{
     changes::{Tables, bag_table, indexed_table},
-    deltas::{Doc, View, bag_view, indexed_view, keyed_view},
+    deltas::{Doc, View, bag_view, keyed_view},
     rows::{Text, row},
 };
 
@@ -225,22 +225,26 @@ pub fn q9(circuit: &RootCircuit) -> (impl Tables + use<>, impl View + use<>) {
     let (auctions, auction_table) =
         indexed_table(circuit, "auction", |auction: Auction| (auction.id, auction));
     let place = |bid: &Bid| (Reverse(bid.price), bid.date_time, bid.bidder);
+    // Only the winners are widened with their auction, whose id is unique.
     let winners = bids
         .join_index(&auctions, |&id, bid, auction| {
             let in_time = (auction.date_time..=auction.expires).contains(&bid.date_time);
-            in_time.then(|| (id, Tup2(bid.clone(), auction.clone())))
+            in_time.then(|| (id, bid.clone()))
         })
         .chain_aggregate(
-            |first, _| first.clone(),
-            move |best, next, _| {
-                let outbids = place(&next.0) < place(&best.0);
-                if outbids { next.clone() } else { best }
+            |bid, _| bid.clone(),
+            move |best, bid, _| {
+                let outbids = place(bid) < place(&best);
+                if outbids { bid.clone() } else { best }
             },
-        );
-    let view = indexed_view(&winners, |doc, id, Tup2(bid, auction)| {
+        )
+        .join(&auctions, |_, bid, auction| {
+            Tup2(bid.clone(), auction.clone())
+        });
+    let view = bag_view(&winners, |doc, Tup2(bid, auction)| {
         auction
             .write_terms(doc)
-            .field("id", id)
+            .field("id", auction.id)
             .field("date_time", auction.date_time)
             .field("extra", &auction.extra)
             .field("bidder", bid.bidder)

@@ -15,24 +15,12 @@ pub type Indexed<Key, Row> = Stream<RootCircuit, OrdIndexedZSet<Key, Row>>;
 
 /// Declares a type that can be parsed from JSON and held in a circuit.
 /// Batches are sorted by its fields in order, so those that tell rows apart go first.
+#[rustfmt::skip]
 macro_rules! row {
     ($item:item) => {
-        #[derive(
-            Clone,
-            Debug,
-            Default,
-            PartialEq,
-            Eq,
-            PartialOrd,
-            Ord,
-            Hash,
-            feldera_macros::IsNone,
-            size_of::SizeOf,
-            serde::Deserialize,
-            rkyv::Archive,
-            rkyv::Serialize,
-            rkyv::Deserialize,
-        )]
+        #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(feldera_macros::IsNone, size_of::SizeOf, serde::Deserialize)]
+        #[derive(rkyv::Archive, rkyv::Serialize, rkyv::Deserialize)]
         #[archive_attr(derive(PartialEq, Eq, PartialOrd, Ord))]
         $item
     };
@@ -41,19 +29,9 @@ pub(crate) use row;
 
 /// A string whose clone never allocates: a short one is inline and a long one is shared.
 /// Operators and background merges clone rows often.
-#[derive(
-    Clone,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    IsNone,
-    serde::Serialize,
-    serde::Deserialize,
-)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, IsNone)]
+// In JSON it is a plain string.
+#[derive(serde::Serialize, serde::Deserialize)]
 pub struct Text(SmolStr);
 
 impl Text {

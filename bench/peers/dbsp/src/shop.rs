@@ -1,7 +1,5 @@
 //! The shop suite's views. Each parses and keeps only the fields that it uses.
 
-use std::sync::Arc;
-
 use dbsp::{
     RootCircuit,
     operator::Max,
@@ -127,7 +125,7 @@ pub fn category_units(circuit: &RootCircuit) -> (impl Tables + use<>, impl View 
     #[derive(Deserialize)]
     struct Order {
         id: i64,
-        items: Option<Arc<Vec<Item>>>,
+        items: Vec<Item>,
     }
     #[derive(Deserialize)]
     struct Product {
@@ -141,9 +139,10 @@ pub fn category_units(circuit: &RootCircuit) -> (impl Tables + use<>, impl View 
     });
     let units = baskets
         .flat_map_index(|(_, items)| {
-            items.clone().into_iter().flat_map(|items| {
-                (0..items.len()).map(move |at| (items[at].product_id, items[at].qty))
-            })
+            items
+                .clone()
+                .into_iter()
+                .map(|item| (item.product_id, item.qty))
         })
         .join_index(&categories, |_, &qty, category| {
             Some((category.clone(), qty))
