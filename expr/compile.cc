@@ -159,14 +159,22 @@ class Record final : public Eager {
     names.reserve(expr->keys.size());
     for (const Key& key : expr->keys) names.push_back(key.name);
     shape_ = Shape::Fixed(names);
+    only_copies_ =
+        std::ranges::equal(expr->operands, names, [](const ExprPtr& operand, const Value& name) {
+          return operand->IsPlainPath() && operand->path.segments().size() == 1 &&
+                 Unmarked(operand->path.LeadingNames()[0]) == name.as_text();
+        });
   }
   const Value* Evaluate(const Frame& frame, Value& scratch) const override {
+    if (only_copies_ && frame.document.is_object() && &frame.document.shape() == shape_.get())
+      return &frame.document;
     scratch = Value::BlankObject(*shape_);
     return EvaluateOperands(frame, scratch.Edit()) ? &scratch : nullptr;
   }
 
  private:
   Shape::Ref shape_;
+  bool only_copies_;  // Each field is the document's own of that name.
 };
 
 // @and, @or and @not: the first operand that is `decisive` gives `outcome`.

@@ -49,7 +49,7 @@ JsonDecoder::JsonDecoder(Format format, std::span<const TableSpec> tables,
     Target& target = targets_.emplace_back(Target{Value::Text(table.name), table.key.size()});
     for (const Column& column : table.columns) {
       if (!column.NeedsDigits()) continue;
-      target.wide_columns.push_back(column.path);
+      target.wide_columns.emplace_back(column.path.LeadingNames());
       for (size_t part = 0; part < target.key_size; ++part) {
         if (column.IsAt(table.key[part])) target.wide_key_parts.push_back(part);
       }
@@ -155,10 +155,10 @@ void JsonDecoder::RestoreDigits(Record& record, Stencil* stencil) const {
   };
   Change& change = record.change;
   const Target& target = targets_[change.table];
-  for (const expr::Path& path : target.wide_columns) {
-    const Value* number = path.First(change.doc);
+  for (const FieldPath& path : target.wide_columns) {
+    const Value* number = path.Find(change.doc);
     if (number == nullptr || !number->is_double()) continue;
-    if (const Value* digits = path.First(written(kDoc))) *path.Edit(change.doc) = *digits;
+    if (const Value* digits = path.Find(written(kDoc))) *path.Edit(change.doc) = *digits;
   }
   for (const size_t part : target.wide_key_parts) {
     const std::span<const Value> parts = KeyParts(change.key);

@@ -32,7 +32,7 @@ class JsonDecoder final : public Decoder {
     Value name;
 
     size_t key_size;
-    std::vector<expr::Path> wide_columns;  // Those that keep more digits than a double.
+    std::vector<FieldPath> wide_columns;  // Those that keep more digits than a double.
     std::vector<size_t> wide_key_parts;
   };
 

@@ -22,6 +22,7 @@ struct Passage {
       if (stage.kind == Stage::kExpand)
         return Expand(stages.subspan(i), *row, result->items(), weight);
       if (stage.kind == Stage::kMap) {
+        if (result == row) continue;
         owned = Keep(result, scratch);
         row = &owned;
       } else if (stage.kind == Stage::kRepeat) {

@@ -33,8 +33,10 @@ void KeyBy::Step(size_t shard, Context& context) {
 
 void KeyBy::Receive(size_t from, size_t to) {
   KeyedRows& sent = outboxes_[from][to];
+  // They are in another core's cache, and so are the sides of a joined row.
+  for (const KeyedRow& row : sent) row.doc.Prefetch();
   for (KeyedRow& row : sent) {
-    row.doc.Prefetch();  // It is in another core's cache.
+    row.doc.PrefetchItems();
     Output(to).push_back(std::move(row));
   }
   ClearForReuse(sent);

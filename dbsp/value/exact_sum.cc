@@ -9,13 +9,23 @@
 namespace freshet {
 
 struct ExactSum::Wide {
-  mpz_class doubles;   // In units of 2^-kBinaryScale.
-  mpz_class decimals;  // In units of 10^-kMaxDigits.
-  int64_t double_terms = 0;
-  std::map<int, int64_t> decimal_terms;  // By scale.
+  struct Terms {
+    int64_t count = 0;
+    Int128 units = 0;  // Their sum, but for what has been spilt.
+  };
 
+  mpz_class doubles;   // In units of 2^-kBinaryScale.
+  mpz_class decimals;  // In units of 10^-kMaxDigits: what 128 bits could not hold.
+  int64_t double_terms = 0;
+  std::map<int, Terms> decimal_terms;  // By scale.
+
+  static mpz_class Widened(Int128 units, int scale) {
+    return Big(units) * Big(PowerOfTen(Decimal::kMaxDigits - scale));
+  }
   mpz_class DecimalsPlus(Int128 integers) const {
-    return decimals + Big(integers) * Big(PowerOfTen(Decimal::kMaxDigits));
+    mpz_class total = decimals + Widened(integers, 0);
+    for (const auto& [scale, terms] : decimal_terms) total += Widened(terms.units, scale);
+    return total;
   }
 };
 
@@ -29,11 +39,19 @@ void ExactSum::AddWide(const Value& number, int64_t times) {
     return;
   }
   const Decimal term = number.as_decimal();
-  wide_->decimals += Big(term.units) * Big(PowerOfTen(Decimal::kMaxDigits - term.scale)) * times;
-  if (number.is_int()) return;
-  int64_t& terms = wide_->decimal_terms[term.scale];
-  terms += times;
-  if (terms == 0) wide_->decimal_terms.erase(term.scale);
+  if (number.is_int()) return void(wide_->decimals += Wide::Widened(term.units, 0) * times);
+  Wide::Terms& terms = wide_->decimal_terms[term.scale];
+  Int128 units = 0;
+  if (__builtin_mul_overflow(term.units, times, &units) ||
+      __builtin_add_overflow(units, terms.units, &units)) {
+    wide_->decimals += Wide::Widened(term.units, term.scale) * times;
+  } else {
+    terms.units = units;
+  }
+  terms.count += times;
+  if (terms.count != 0) return;
+  wide_->decimals += Wide::Widened(terms.units, term.scale);
+  wide_->decimal_terms.erase(term.scale);
 }
 
 std::optional<Value> ExactSum::Total() const {

@@ -21,8 +21,9 @@ std::optional<int64_t> ParseMicros(const char* format, std::string_view text) {
   if (text.size() < kDateLength || text.find('-') != 4) return std::nullopt;
   absl::Time time;
   if (!absl::ParseTime(format, {text.data(), text.size()}, &time, nullptr)) return std::nullopt;
-  const int64_t year = absl::ToCivilYear(time, absl::UTCTimeZone()).year();
-  if (year < 1 || year > 9999) return std::nullopt;
+  static const absl::Time kFirst = absl::FromCivil(absl::CivilYear(1), absl::UTCTimeZone());
+  static const absl::Time kEnd = absl::FromCivil(absl::CivilYear(10'000), absl::UTCTimeZone());
+  if (time < kFirst || time >= kEnd) return std::nullopt;
   return absl::ToUnixMicros(time);
 }
 

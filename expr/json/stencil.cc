@@ -26,7 +26,8 @@ uint64_t ValueOfDigits(const char* at, size_t count) {
 }
 
 // Lays a stencil over one text. Each method gives the position after what it has read, or null if
-// that does not fit. A scalar may run on into the padding; what must follow it then does not fit.
+// that does not fit. A gap and its value may run on into the padding, and then nothing after them
+// fits.
 struct Overlay {
   const char* end;
   Fractions fractions;
@@ -38,17 +39,24 @@ struct Overlay {
     return *at >= '1' && *at <= '9' ? ReadDigits(hole, at) : ReadOther(hole, at);
   }
 
+  // To the first byte that is marked, or past the end.
+  [[gnu::always_inline]] const char* Skip(const char* at, auto mark) const {
+    size_t plain = 0;
+    while ((plain = FirstMarked(mark(LoadBlock(at)))) == sizeof(Block) && at < end)
+      at += sizeof(Block);
+    return at + plain;
+  }
+
   [[gnu::always_inline]] const char* ReadText(const Hole& hole, const char* start) {
-    const char* at = start;
-    bool ascii = true;
-    for (size_t plain = sizeof(Block); plain == sizeof(Block) && at < end; at += plain) {
-      const Block bytes = LoadBlock(at);
-      plain = FirstMarked(MarkSpecial(bytes));
-      ascii &= FirstMarked(bytes < 0) >= plain;
+    const char* at =
+        Skip(start, [](Block bytes) { return (bytes == '"') | (bytes == '\\') | (bytes < ' '); });
+    if (*at != '"') [[unlikely]] {
+      if (at >= end) return nullptr;
+      at = Skip(at, MarkSpecial);
+      if (*at != '"' || !IsUtf8({start, at})) return nullptr;
     }
-    const std::string_view text(start, at);
-    if (at >= end || *at != '"' || (!ascii && !IsUtf8(text))) return nullptr;
-    if (hole.kept != nullptr) built.push_back(Value::PaddedText(text));
+    if (at >= end) return nullptr;
+    if (hole.kept != nullptr) built.push_back(Value::PaddedText({start, at}));
     return at + 1;
   }
 
@@ -121,13 +129,13 @@ struct Overlay {
   [[gnu::always_inline]] bool Fits(const Gap& gap, const char* at) const {
     const size_t size = gap.bytes.size();
     const size_t same = FirstMarked(LoadBlock(at) != gap.start);
-    return end - at >= static_cast<int64_t>(size) &&
-           (same >= size || (same == sizeof(Block) && std::string_view(at, size) == gap.bytes));
+    return same >= size || (same == sizeof(Block) && end - at >= static_cast<int64_t>(size) &&
+                            std::string_view(at, size) == gap.bytes);
   }
 
   // Moves `at` past an object, and gives its last gap; or null.
   [[gnu::always_inline]] const Gap* ReadMembers(const Hole& hole, const char*& at) {
-    for (const std::vector<Gap>* gaps = &hole.object_starts; at != nullptr;) {
+    for (const std::vector<Gap>* gaps = &hole.object_starts; at != nullptr && at < end;) {
       auto gap = gaps->begin();
       while (gap != gaps->end() && !Fits(*gap, at)) ++gap;
       if (gap == gaps->end()) break;

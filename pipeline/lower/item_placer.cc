@@ -1,6 +1,6 @@
 #include "pipeline/lower/item_placer.h"
 
-#include "dbsp/value/shape.h"
+#include "dbsp/value/field_path.h"
 
 namespace freshet::lower {
 namespace {
@@ -9,21 +9,15 @@ class ItemPlacer final : public dbsp::Placer {
  public:
   explicit ItemPlacer(const plan::Unwind& unwind) : unwind_(unwind) {
     if (unwind.index) index_names_ = unwind.index->LeadingNames();
-    if (!unwind.path.IsPlain()) return;
-    for (const Value& name : unwind.path.LeadingNames()) plain_steps_.emplace_back(name);
+    if (unwind.path.IsPlain() && !unwind.path.is_root()) plain_.emplace(unwind.path.LeadingNames());
   }
 
   bool Place(const Value& row, const Value& item, int64_t index, Value& copy,
              dbsp::Context& context) const override {
     const bool renames = unwind_.numbers_name && metadata_.Find(row) != nullptr;
     // Only the item itself can simply be written over.
-    if (plain_steps_.empty() || renames || unwind_.index) copy = row;
-    Value* place = plain_steps_.empty() ? unwind_.path.Edit(copy) : &copy;
-    for (const FieldReader& step : plain_steps_) {
-      const size_t slot = step.Find(*place) - place->items().data();
-      place = &place->Edit()[slot];
-    }
-    *place = item;
+    if (!plain_ || renames || unwind_.index) copy = row;
+    *(plain_ ? plain_->Edit(copy) : unwind_.path.Edit(copy)) = item;
     if (renames) NumberName(copy, index);
     if (!unwind_.index || RecordIndex(copy, index_names_, index)) return true;
     context.failure =
@@ -54,7 +48,7 @@ class ItemPlacer final : public dbsp::Placer {
   }
 
   plan::Unwind unwind_;
-  std::vector<FieldReader> plain_steps_;  // Empty unless the path holds names only.
+  std::optional<FieldPath> plain_;  // If the path holds names only.
   std::vector<Value> index_names_;
   FieldReader metadata_{Value::Text("metadata")};
 };

@@ -26,20 +26,28 @@ Intake::Intake(TableSpec spec, const Fields& read, bool stored)
   for (const expr::Path& part : spec_.key) plan::AddPath(part, Fields::All(), kept_);
   kept_.Add({}, read);
   needed_ = spec_.key.empty() && stored ? Fields::All() : kept_;  // Fingerprints need all.
-  for (const Column& column : spec_.columns) plan::AddPath(column.path, Fields::All(), needed_);
+  for (const Column& column : spec_.columns) {
+    plan::AddPath(column.path, Fields::All(), needed_);
+    const auto overlaps = [&](const expr::Path& part) {
+      return plan::After(column.path, part) || plan::After(part, column.path);
+    };
+    places_.push_back(
+        {FieldPath(column.path.LeadingNames()), std::ranges::any_of(spec_.key, overlaps)});
+  }
   if (!spec_.key.empty()) key_ = lower::DeclaredKey(spec_.key);
 }
 
 absl::Status Intake::ConvertColumns(Value& doc, bool key_only) const {
-  for (const Column& column : spec_.columns) {
-    const auto overlaps = [&](const expr::Path& part) {
-      return plan::After(column.path, part) || plan::After(part, column.path);
-    };
-    if (key_only && std::ranges::none_of(spec_.key, overlaps)) continue;
-    Value* value = column.path.Edit(doc);
-    if (column.required && (value == nullptr || value->is_null()))
-      return Invalid("column ", column.path.ToString(), " is NOT NULL, and has no value");
-    if (value != nullptr) RETURN_IF_ERROR(ConvertInPlace(column, *value));
+  for (size_t i = 0; i < places_.size(); ++i) {
+    if (key_only && !places_[i].in_key) continue;
+    const Column& column = spec_.columns[i];
+    const Value* value = places_[i].path.Find(doc);
+    if (value == nullptr || value->is_null()) {
+      if (column.required)
+        return Invalid("column ", column.path.ToString(), " is NOT NULL, and has no value");
+    } else if (value->type() != column.type || column.type == Type::kDecimal) {
+      RETURN_IF_ERROR(ConvertInPlace(column, *places_[i].path.Edit(doc)));
+    }
   }
   return absl::OkStatus();
 }

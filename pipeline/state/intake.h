@@ -3,6 +3,7 @@
 #pragma once
 
 #include "dbsp/function.h"
+#include "dbsp/value/field_path.h"
 #include "expr/json/fields.h"
 #include "pipeline/change.h"
 #include "pipeline/spec/spec.h"
@@ -24,6 +25,11 @@ class Intake {
   absl::Status Admit(Change& change) const;
 
  private:
+  struct ColumnPlace {
+    FieldPath path;
+    bool in_key;  // Or around a part of it.
+  };
+
   absl::Status ConvertColumns(Value& doc, bool key_only) const;
   absl::Status ConvertKey(Value& key) const;
   absl::Status FindKey(Change& change) const;
@@ -32,7 +38,8 @@ class Intake {
   bool stored_;
   Fields kept_;
   Fields needed_;
-  dbsp::FunctionPtr key_;  // Null for a bag.
+  std::vector<ColumnPlace> places_;  // By column.
+  dbsp::FunctionPtr key_;            // Null for a bag.
 };
 
 // Cuts admitted documents down to what a table keeps. Immutable too.
