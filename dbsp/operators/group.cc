@@ -19,22 +19,12 @@ Group::Members& Group::Touch(State& state, const Value& key, uint64_t hash) cons
   return group;
 }
 
-void Group::Add(const KeyedRow& change, size_t shard, Context& context) {
-  State& state = states_[shard];
+void Group::Add(const KeyedRow& change, State& state) const {
   const std::vector<Grouping::Aggregate>& aggregates = grouping_.aggregates;
-  for (size_t i = 0; i < aggregates.size(); ++i) {
-    auto& [value, scratch] = state.arguments[i];
-    value = aggregates[i].argument->Call(change.doc, scratch, context);
-    if (value == nullptr) {
-      faults(shard).push_back(
-          {MakeFault(grouping_.site, change.doc, change.doc, context), change.weight});
-      return;
-    }
-  }
   Members& group = Touch(state, change.key, change.hash);
   group.spellings.Add(change.key, change.weight);
   for (size_t i = 0; i < aggregates.size(); ++i) {
-    const Value& argument = *state.arguments[i].value;
+    const Value& argument = aggregates.size() == 1 ? change.doc : change.doc[i];
     if (!argument.is_null() || !aggregates[i].skips_null)
       group.accumulators[i]->Add(argument, change.weight);
   }
@@ -62,16 +52,12 @@ std::pair<Value, bool> Group::Finish(const Members& group, Context& context) con
 
 void Group::Step(size_t shard, Context& context) {
   State& state = states_[shard];
-  if (in_first_pass(shard)) {
-    state.arguments.resize(grouping_.aggregates.size());
-    if (grouping_.null_group_stays && shard == ShardOf(Hash(kNull), shards())) {
-      Touch(state, kNull, Hash(kNull));
-    }
-  }
+  if (in_first_pass(shard) && grouping_.null_group_stays && shard == ShardOf(Hash(kNull), shards()))
+    Touch(state, kNull, Hash(kNull));
   const KeyedRows& changes = input_.output(shard);
   state.groups.ForEachPrefetched(
       changes.size(), [&](size_t i) { return changes[i].hash; },
-      [&](size_t i) { Add(changes[i], shard, context); });
+      [&](size_t i) { Add(changes[i], state); });
 
   if (WaitsForLastPass(shard, context)) return;
 

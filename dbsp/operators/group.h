@@ -16,11 +16,11 @@ namespace freshet::dbsp {
 struct Grouping {
   struct Aggregate {
     Fold fold;
-    FunctionPtr argument;  // A row on which one fails is left out of all.
+
     bool skips_null = true;
     bool distinct = false;
   };
-  std::vector<Aggregate> aggregates;
+  std::vector<Aggregate> aggregates;  // An input row is a list of their arguments, or the only one.
   // From a list of the key, in its least spelling, and the results, to the group's row.
   FunctionPtr finish;
   // Whether the group with the null key gives a row even while it is empty.
@@ -44,19 +44,15 @@ class Group final : public Stream {
     bool failed = false;
     bool touched = false;
   };
-  struct Argument {
-    const Value* value;
-    Value scratch;
-  };
+
   struct State {
     HashTable<Members> groups;
     std::vector<size_t> touched;  // Positions in `groups`.
-    std::vector<Argument> arguments;
   };
 
   void Step(size_t shard, Context& context) override;
   Members& Touch(State& state, const Value& key, uint64_t hash) const;
-  void Add(const KeyedRow& change, size_t shard, Context& context);
+  void Add(const KeyedRow& change, State& state) const;
   // The group's row and false, or a fault and true.
   std::pair<Value, bool> Finish(const Members& group, Context& context) const;
 

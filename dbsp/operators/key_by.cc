@@ -15,19 +15,31 @@ void KeyBy::Route(size_t shard, Value&& key, Row&& row) {
   rows.emplace_back(std::move(key), hash, std::move(row.doc), row.weight);
 }
 
+// Takes the row, unless a function fails on it.
+bool KeyBy::SendOn(size_t shard, Row& row, Context& context) {
+  Value scratch;
+  const Value* key =
+      keying_.function == nullptr ? &row.doc : keying_.function->Call(row.doc, scratch, context);
+  if (key == nullptr) return false;
+  if (keying_.count == Keying::kUnlessNull && key->is_null()) return true;
+  if (keying_.count == Keying::kEach) {
+    for (const Value& each : key->items()) Route(shard, Value(each), Row(row));
+  } else if (keying_.payload == nullptr) {
+    Route(shard, Keep(key, scratch), std::move(row));
+  } else {
+    Value made;
+    const Value* payload = keying_.payload->Call(row.doc, made, context);
+    if (payload == nullptr) return false;
+    Route(shard, Keep(key, scratch), {Keep(payload, made), row.weight});
+  }
+  return true;
+}
+
 void KeyBy::Step(size_t shard, Context& context) {
   if (in_first_pass(shard)) outboxes_[shard].resize(shards());
-  input_.Give(shard, [&](Row&& row) {
-    Value scratch;
-    const Value* key =
-        keying_.function == nullptr ? &row.doc : keying_.function->Call(row.doc, scratch, context);
-    if (key == nullptr) {
+  input_.Give(shard, [&](Row row) {
+    if (!SendOn(shard, row, context))
       faults(shard).push_back({MakeFault(keying_.site, row.doc, row.doc, context), row.weight});
-    } else if (keying_.count == Keying::kEach) {
-      for (const Value& each : key->items()) Route(shard, Value(each), Row(row));
-    } else if (keying_.count == Keying::kOne || !key->is_null()) {
-      Route(shard, Keep(key, scratch), std::move(row));
-    }
   });
 }
 

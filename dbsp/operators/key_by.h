@@ -18,6 +18,9 @@ struct Keying {
   FunctionPtr function;  // Null to make each row its own key.
   Count count = kOne;
   Site site;
+  // If set, it gives what goes on in place of the row, which then need not reach another core. Not
+  // for kEach.
+  FunctionPtr payload;
 };
 
 class KeyBy : public Producer<KeyedRows> {
@@ -28,6 +31,7 @@ class KeyBy : public Producer<KeyedRows> {
   void Step(size_t shard, Context& context) final;
   bool IsExchange() const final { return shards() > 1; }
   void Receive(size_t from, size_t to) final;
+  bool SendOn(size_t shard, Row& row, Context& context);
   void Route(size_t shard, Value&& key, Row&& row);
 
   Stream& input_;

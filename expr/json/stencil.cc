@@ -108,7 +108,7 @@ struct Overlay {
   }
 
   [[gnu::noinline]] const char* ReadList(const Hole& hole, const char* at) {
-    if (hole.item == nullptr) return nullptr;
+    if (hole.item == nullptr || at >= end) return nullptr;
     const size_t first = built.size();
     for (bool more = *at != ']'; more; at += more ? 1 : 0) {
       at = ReadValue(*hole.item, at);

@@ -88,10 +88,12 @@ const dbsp::StreamPtr& Builder::Seal(Flow& flow) {
 }
 
 dbsp::KeyByPtr Builder::KeyBy(Flow flow, FunctionPtr key, std::string note,
-                              const plan::Origin& origin, dbsp::Keying::Count count) {
+                              const plan::Origin& origin, dbsp::Keying::Count count,
+                              FunctionPtr payload) {
   const dbsp::StreamPtr& input = Seal(flow);
-  return Add<dbsp::KeyBy>("key by", {std::move(note)}, input,
-                          dbsp::Keying{std::move(key), count, SiteOf(origin, flow.identity)});
+  return Add<dbsp::KeyBy>(
+      "key by", {std::move(note)}, input,
+      dbsp::Keying{std::move(key), count, SiteOf(origin, flow.identity), std::move(payload)});
 }
 
 void Builder::AddStage(Flow& flow, Stage::Kind kind, FunctionPtr function, const std::string& note,
@@ -180,16 +182,15 @@ Flow Builder::Lower(const plan::Group& group, const plan::Plan& plan) {
   dbsp::Grouping grouping{{}, GroupRow(group), parts.empty(), SiteOf(plan.origin, input.identity)};
   std::vector<std::string> details;
   for (const plan::Group::Aggregate& aggregate : group.aggregates) {
-    grouping.aggregates.push_back(
-        {aggregate.fold, AggregateArgument(aggregate.name, aggregate.fold, aggregate.argument),
-         aggregate.skips_null, aggregate.distinct});
+    grouping.aggregates.push_back({aggregate.fold, aggregate.skips_null, aggregate.distinct});
     const bool of_rows = aggregate.argument->literal.is_bool();
     details.push_back(Cat(aggregate.name, " = ", FoldName(aggregate.fold),
                           aggregate.distinct ? " of distinct " : " of ",
                           of_rows ? "rows" : expr::ToString(*aggregate.argument)));
   }
   const dbsp::KeyByPtr keyed =
-      KeyBy(input, GroupKey(parts), parts.empty() ? "nothing" : ListText(parts), plan.origin);
+      KeyBy(input, GroupKey(parts), parts.empty() ? "nothing" : ListText(parts), plan.origin,
+            dbsp::Keying::kOne, GroupArguments(group));
   return Flow::From(Add<dbsp::Group>("group", std::move(details), keyed, std::move(grouping)),
                     identity);
 }
@@ -200,13 +201,14 @@ Flow Builder::Lower(const plan::Gather& gather, const plan::Plan& plan) {
   const ExprPtr has_value = expr::MakeCall("@exists", {value});
   AddStage(input, Stage::kFilter, expr::Compile(has_value),
            Cat("select ", expr::ToString(*has_value)), plan.origin);
-  dbsp::Grouping grouping{{{dbsp::Fold::kLeast, expr::Compile(expr::MakePath({}))},
-                           {dbsp::Fold::kList, expr::Compile(value)}},
+  dbsp::Grouping grouping{{{dbsp::Fold::kLeast}, {dbsp::Fold::kList}},
                           GatherRow(gather),
                           false,
                           SiteOf(plan.origin, input.identity)};
-  const dbsp::KeyByPtr keyed = KeyBy(input, expr::Compile(gather.key), expr::ToString(*gather.key),
-                                     plan.origin, dbsp::Keying::kUnlessNull);
+  const dbsp::KeyByPtr keyed =
+      KeyBy(input, expr::Compile(gather.key), expr::ToString(*gather.key), plan.origin,
+            dbsp::Keying::kUnlessNull,
+            expr::Compile(expr::MakeCall("@list", {expr::MakePath({}), value})));
   return Flow::From(
       Add<dbsp::Group>("gather", {gather.path.ToString()}, keyed, std::move(grouping)),
       {gather.key});

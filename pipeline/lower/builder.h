@@ -49,7 +49,8 @@ class Builder {
   // Ends the flow's run of stages, so that its source holds its rows.
   const dbsp::StreamPtr& Seal(Flow& flow);
   dbsp::KeyByPtr KeyBy(Flow flow, dbsp::FunctionPtr key, std::string note,
-                       const plan::Origin& origin, dbsp::Keying::Count count = dbsp::Keying::kOne);
+                       const plan::Origin& origin, dbsp::Keying::Count count = dbsp::Keying::kOne,
+                       dbsp::FunctionPtr payload = nullptr);
 
   const std::vector<std::string>& warnings() const { return warnings_; }
 

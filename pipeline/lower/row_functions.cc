@@ -158,6 +158,18 @@ FunctionPtr AggregateArgument(const std::string& name, dbsp::Fold fold, const Ex
   });
 }
 
+FunctionPtr GroupArguments(const plan::Group& group) {
+  std::vector<FunctionPtr> arguments;
+  for (const plan::Group::Aggregate& each : group.aggregates) {
+    const bool of_rows = each.argument->IsPlainPath() && each.argument->path.is_root();
+    const bool only_counts = of_rows && each.fold == dbsp::Fold::kCount && !each.distinct;
+    arguments.push_back(only_counts ? expr::Compile(expr::MakeLiteral(Value::Bool(true)))
+                                    : AggregateArgument(each.name, each.fold, each.argument));
+  }
+  if (arguments.empty()) return expr::Compile(expr::MakeLiteral(kNull));
+  return arguments.size() == 1 ? arguments[0] : ListOfResults(std::move(arguments));
+}
+
 FunctionPtr GroupRow(const plan::Group& group) {
   std::vector<Value> names;
   names.reserve(group.by.size() + group.aggregates.size());

@@ -27,6 +27,7 @@ FunctionPtr MembershipKeys(const std::vector<ExprPtr>& parts, const ExprPtr& mem
 FunctionPtr SelectorTerms(const ExprPtr& operand, bool is_selector);
 
 FunctionPtr AggregateArgument(const std::string& name, dbsp::Fold fold, const ExprPtr& value);
+FunctionPtr GroupArguments(const plan::Group& group);  // As a dbsp::Group takes them.
 FunctionPtr ListOfResults(std::vector<FunctionPtr> items);
 // Each makes a group's row from its key and its aggregates' results.
 FunctionPtr GroupRow(const plan::Group& group);
