@@ -1,5 +1,7 @@
 #include <absl/strings/str_format.h>
 
+#include <filesystem>
+
 #include "bench/suites/measure.h"
 #include "bench/suites/process.h"
 #include "cli/answers.h"
@@ -84,6 +86,8 @@ class Bench {
       const std::string flag = arguments_.write ? "--write" : "--from";
       if (chosen.size() != 1) return Invalid(flag, " takes one suite; name it");
       if (folder->empty()) return Invalid(flag, " needs the name of a folder");
+      if (arguments_.from && !std::filesystem::is_directory(*folder))
+        return Invalid("--from ", *folder, ": there is no such folder");
     }
     suites::CatchInterrupts();
     for (const Suite& suite : chosen) {

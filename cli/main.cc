@@ -90,7 +90,9 @@ void AddBenchOptions(CLI::App& command, BenchArguments& arguments) {
   command.add_option("--view", arguments.views, "Only this view; repeatable")
       ->allow_extra_args(false)
       ->type_name("NAME");
-  command.add_option("--size", arguments.size, "How much to generate; each suite has its default")
+  command
+      .add_option("--size", arguments.size,
+                  "Changes, events, orders, pods or rows to generate, by suite")
       ->check(WholeNumberUpTo(1'000'000'000))
       ->type_name("N");
   CLI::Option* seed =

@@ -22,7 +22,9 @@ class Auditor final : public Console, public Sink {
 };
 
 absl::StatusOr<ExitStatus> VerifySteps(const Arguments& arguments, Console& console) {
-  ASSIGN_OR_RETURN(const std::unique_ptr<Engine> engine, StartEngine(arguments, {}, console));
+  // As `run` starts it, so that the same plan is checked.
+  ASSIGN_OR_RETURN(const std::unique_ptr<Engine> engine,
+                   StartEngine(arguments, {.readable = false}, console));
   Auditor auditor(*engine);
   ASSIGN_OR_RETURN(const RunSummary summary, RunInputs(arguments, *engine, auditor, auditor, true));
   console.Say(Cat("verified ", Count(summary.steps, "step"), " of ",

@@ -44,15 +44,6 @@ void Bag::AddToFew(TaggedRows& few, Row&& row) {
   form_ = std::move(table);
 }
 
-void Bag::Append(Row&& row) {
-  if (Row* one = std::get_if<Row>(&form_)) {
-    if (one->weight == 0) return void(*one = std::move(row));
-    Row first = std::move(*one);
-    form_.emplace<TaggedRows>().Append(std::move(first), 0);
-  }
-  std::get<TaggedRows>(form_).Append(std::move(row), 0);
-}
-
 size_t Bag::bytes() const {
   if (few() != nullptr) return few()->bytes();
   return many() == nullptr ? 0 : sizeof(Table) + many()->bytes();

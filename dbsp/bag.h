@@ -21,8 +21,6 @@ class Bag {
     Add({doc, weight});
   }
   void Add(Row&& row);
-  // In place of Add(), for a bag that only grows: equal documents then stay in rows of their own.
-  void Append(Row&& row);
 
   bool empty() const { return rows().empty(); }
   std::span<const Row> rows() const {

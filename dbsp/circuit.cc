@@ -115,8 +115,11 @@ void Circuit::RunAgendas(const Context& context) {
       fragment = std::min(fragment, lanes_[shard].agenda.front().fragment);
     });
     const auto run = [&](size_t shard) { RunFragment(fragment, shard, context); };
-    const bool shared = rows_in_step_ >= options_.rows_to_share && busy.size() > 1;
-    shared ? workers_.ForEach(shards(), run) : busy.ForEach(run);
+    if (rows_in_step_ >= options_.rows_to_share && busy.size() > 1) {
+      workers_.ForEach(shards(), run);
+    } else {
+      busy.ForEach(run);
+    }
     busy.ForEach([&](size_t shard) { Collect(shard); });
   }
 }

@@ -24,7 +24,7 @@ class ShardSet {
  public:
   bool empty() const { return bits_ == 0; }
   size_t size() const { return std::popcount(bits_); }
-  bool contains(size_t shard) const { return (bits_ >> shard & 1) != 0; }
+
   void insert(size_t shard) { bits_ |= uint64_t{1} << shard; }
 
   void ForEach(auto visit) const {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <system_error>
 #include <utility>
 
 namespace freshet::dbsp {
@@ -49,11 +50,16 @@ void Workers::AwaitNews(Lock& lock) {
 }
 
 void Workers::Hire() {
-  while (threads_.size() + 1 < count_) {
-    threads_.emplace_back([this, worker = threads_.size() + 1] {
-      Lock lock = Acquire();
-      WorkUntil(worker, lock, [this] { return closing_; });
-    });
+  if (std::exchange(hired_, true)) return;
+  try {
+    for (size_t worker = 1; worker < count_; ++worker) {
+      threads_.emplace_back([this, worker] {
+        Lock lock = Acquire();
+        WorkUntil(worker, lock, [this] { return closing_; });
+      });
+    }
+  } catch (const std::system_error&) {
+    return;  // The system allows no more, and those that there are can do all the work.
   }
 }
 

@@ -60,6 +60,7 @@ class Workers {
   void AwaitNews(Lock& lock);
 
   const size_t count_;
+  bool hired_ = false;
   std::vector<std::thread> threads_;
 
   std::mutex mutex_;  // For all below, and for the state of tasks.

@@ -36,6 +36,7 @@ class FileSource final : public Source {
   ~FileSource() override { Close(); }
 
   const std::string& name() const override { return name_; }
+  bool can_read_again() const override { return regular_; }
 
   absl::Status Open(std::span<const TableSpec> tables) override {
     if (options_.table ? *options_.table >= tables.size() : options_.format == Format::kJson) {

@@ -23,15 +23,7 @@ void MoveRows(KeyedRows& changes, RowsByKey& content) {
 }
 
 void Index::Settle(size_t shard) {
-  KeyedRows& changes = Output(shard);
-  RowsByKey& content = content_[shard];
-  const auto append = [&](size_t i) {
-    KeyedRow& change = changes[i];
-    content.FindOrAdd(change.key, change.hash).rows.Append({std::move(change.doc), change.weight});
-  };
-  only_grows() ? content.ForEachPrefetched(
-                     changes.size(), [&](size_t i) { return changes[i].hash; }, append)
-               : MoveRows(changes, content);
+  MoveRows(Output(shard), content_[shard]);
   KeyBy::Settle(shard);
 }
 

@@ -56,8 +56,8 @@ void Join::Step(size_t shard, Context& context) {
   KeyedRows fewer = left.size() < right.size() ? left : right;
   RowsByKey by_key;
   MoveRows(fewer, by_key);
-  left.size() < right.size() ? ProbeIndex(right, by_key, meet_reversed)
-                             : ProbeIndex(left, by_key, meet);
+  if (left.size() < right.size()) return ProbeIndex(right, by_key, meet_reversed);
+  ProbeIndex(left, by_key, meet);
 }
 
 }  // namespace freshet::dbsp

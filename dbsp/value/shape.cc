@@ -136,11 +136,12 @@ const Value* FieldReader::Search(const Value& object) const {
   Note& note = notes[id_ % notes.size()];
   if (note.shape != shape.id() || note.reader != id_) {
     note = {id_, shape.id(), shape.SlotOf(name_)};
-    uint64_t none = 0;
-    if (shape.is_permanent() && note.slot < std::min<size_t>(shape.size(), 1 << kSlotBits)) {
-      std::atomic_ref(known_).compare_exchange_strong(
-          none, std::bit_cast<uint64_t>(&shape) << kSlotBits | note.slot,
-          std::memory_order_relaxed);
+    // Threads that race here each store something true.
+    const std::atomic_ref known(known_);
+    if (shape.is_permanent() && note.slot < std::min<size_t>(shape.size(), 1 << kSlotBits) &&
+        known.load(std::memory_order_relaxed) == 0) {
+      known.store(std::bit_cast<uint64_t>(&shape) << kSlotBits | note.slot,
+                  std::memory_order_relaxed);
     }
   }
   return note.slot < shape.size() ? &object[note.slot] : nullptr;

@@ -95,8 +95,8 @@ class Learner {
       start = at_;
     }
     ++at_;
-    Shape::Ref shape;
-    if (hole.kept != nullptr && (shape = ShapeOf(*hole.kept, built)) == nullptr) return false;
+    Shape::Ref shape = hole.kept == nullptr ? nullptr : ShapeOf(*hole.kept, built);
+    if (hole.kept != nullptr && shape == nullptr) return false;
     Gap* last = GapAmong(*gaps, start);
     if (last == nullptr || std::exchange(last->ends_object, true)) return last != nullptr;
     for (const Value& name : built)

@@ -19,8 +19,10 @@ ReadAhead::~ReadAhead() {
 bool ReadAhead::HasRoom() const {
   if (reads_.empty()) return true;
   const absl::StatusOr<Source::State>& last = reads_.back()->state;
+  // What a pipe has given must be used before a run can stop.
+  const size_t helpers = std::min(workers_.count() - 1, source_.can_read_again() ? SIZE_MAX : 1);
   return last.ok() && *last == Source::State::kFlowing && bytes_ < kMostBytes &&
-         reads_.size() < kBatchesPerWorker * (workers_.count() - 1);
+         reads_.size() < kBatchesPerWorker * helpers;
 }
 
 void ReadAhead::Fill(std::span<const Projection* const> needed) {

@@ -90,13 +90,14 @@ class Runner {
     return needed_;
   }
 
-  // Takes all that the source has for now. A run that is stopping still takes what it has read.
+  // Takes all that the source has for now. A run that is stopping still takes what it has read,
+  // if that would otherwise be lost.
   absl::Status Drain(Feed& feed) {
     while (!feed.ended) {
       if (feed.ahead == nullptr)
         feed.ahead = std::make_unique<ReadAhead>(*feed.source, engine_.tables(), engine_.workers());
       if (!Stopping()) feed.ahead->Fill(Needed());
-      if (feed.ahead->empty()) break;
+      if (feed.ahead->empty() || (Stopping() && feed.source->can_read_again())) break;
       for (Record& record : feed.ahead->Front()) {
         RETURN_IF_ERROR(Take(record, feed));
         if (!feed.open) feed.settled = record.position;

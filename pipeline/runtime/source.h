@@ -68,6 +68,8 @@ class Source {
   virtual absl::StatusOr<State> Read(Batch& batch) = 0;
   // Null if it gives no raw records. Any thread may call it, also during a read.
   virtual std::unique_ptr<Decoder> NewDecoder() const { return nullptr; }
+  // Whether what was read and then left unused would still be there for a later run.
+  virtual bool can_read_again() const { return false; }
   // After kIdle: returns when there may be more, on a signal, or within a short time.
   virtual void Wait() = 0;
   // The sink has confirmed every step up to this position, so the source may let go of that.

@@ -66,8 +66,10 @@ absl::Status Intake::ConvertKey(Value& key) const {
 }
 
 absl::Status Intake::Admit(Change& change) const {
-  if (spec_.append_only && (change.op != Change::kUpsert || change.keyed))
-    return Invalid("the table is append_only, so it takes only inserts, with no key");
+  if (spec_.append_only && change.op != Change::kUpsert)
+    return Invalid("the table is append_only, so nothing in it can be updated or deleted");
+  if (spec_.append_only && change.keyed)
+    return Invalid("the table is append_only, so a change cannot have a key");
   if (change.op == Change::kTruncate) return absl::OkStatus();
   const bool deletes = change.op == Change::kDelete;
   if (change.keyed) {

@@ -24,6 +24,37 @@ void ForEachValue(std::span<dbsp::Row> rows, auto visit) {
   }
 }
 
+struct Replacement {
+  KeyedRow* gone = nullptr;
+  KeyedRow* come = nullptr;
+};
+
+// If a few changes retract at most one document and add at most one, those. It moves each
+// document's weight to its first row, so their sum stays as it is.
+std::optional<Replacement> AsReplacement(std::span<KeyedRow* const> changes) {
+  constexpr size_t kFewChanges = 12;
+  if (changes.size() > kFewChanges) return std::nullopt;
+  for (size_t i = 1; i < changes.size(); ++i) {
+    size_t first = 0;
+    while (!Identical(changes[first]->doc, changes[i]->doc)) ++first;
+    if (first < i) dbsp::AddWeight(changes[first]->weight, std::exchange(changes[i]->weight, 0));
+  }
+  Replacement net;
+  for (KeyedRow* change : changes) {
+    if (change->weight == 0) continue;
+    KeyedRow*& place = change->weight < 0 ? net.gone : net.come;
+    if (place != nullptr || (change->weight != 1 && change->weight != -1)) return std::nullopt;
+    place = change;
+  }
+  return net;
+}
+
+// Null stands for no document.
+void NoteShown(const Value& old_doc, const Value& new_doc, dbsp::ZSet* shown) {
+  if (shown != nullptr && !old_doc.is_null()) shown->push_back({old_doc, -1});
+  if (shown != nullptr && !new_doc.is_null()) shown->push_back({new_doc, 1});
+}
+
 }  // namespace
 
 void Reconciler::ForEachRun(dbsp::KeyedRows& changes, auto visit) {
@@ -74,40 +105,25 @@ void Reconciler::Recall(Run run) {
 
 // The usual case: the key has at most one document before the step and after it.
 bool Reconciler::ApplyUncontested(Run run, const Outputs& out) {
-  constexpr size_t kLongestRun = 12;
   const uint64_t hash = run[0]->hash;
-  if (run.size() > kLongestRun || contests_.Find(run[0]->key, hash) != nullptr) return false;
-
-  // Each document's weight goes to its first row, so the run's sum stays as it is.
-  for (size_t i = 1; i < run.size(); ++i) {
-    size_t first = 0;
-    while (!Identical(run[first]->doc, run[i]->doc)) ++first;
-    if (first < i) dbsp::AddWeight(run[first]->weight, std::exchange(run[i]->weight, 0));
-  }
-  KeyedRow* gone = nullptr;
-  KeyedRow* come = nullptr;
-  for (KeyedRow* change : run) {
-    if (change->weight == 0) continue;
-    if (std::abs(change->weight) != 1) return false;
-    if (std::exchange(change->weight < 0 ? gone : come, change) != nullptr) return false;
-  }
-  if (gone == nullptr && come == nullptr) return true;
-  if (gone != nullptr && come != nullptr && Equal(gone->doc, come->doc)) return false;
+  if (contests_.Find(run[0]->key, hash) != nullptr) return false;
+  const std::optional<Replacement> net = AsReplacement(run);
+  if (!net) return false;
+  KeyedRow* emitted = net->come != nullptr ? net->come : net->gone;
+  if (emitted == nullptr) return true;
+  const Value& old_doc = net->gone == nullptr ? kNull : net->gone->doc;
+  const Value& new_doc = net->come == nullptr ? kNull : net->come->doc;
+  if (Equal(old_doc, new_doc)) return false;
 
   if (caches_) {
-    Shown* before = shown_.Find(run[0]->key, hash);
-    if (!Identical(before == nullptr ? kNull : before->doc, gone == nullptr ? kNull : gone->doc))
-      return false;
-    Show(before, come == nullptr ? kNull : come->key, hash, come == nullptr ? kNull : come->doc,
-         out);
-  } else if (out.shown != nullptr) {
-    for (const KeyedRow* change : {gone, come}) {
-      if (change != nullptr) out.shown->push_back({change->doc, change->weight});
-    }
+    Shown* before = shown_.Find(emitted->key, hash);
+    if (!Identical(before == nullptr ? kNull : before->doc, old_doc)) return false;
+    Show(before, emitted->key, hash, new_doc, out);
+  } else {
+    NoteShown(old_doc, new_doc, out.shown);
   }
-  KeyedRow& emitted = come != nullptr ? *come : *gone;
-  (come != nullptr ? out.deltas.upserts : out.deltas.deletes)
-      .emplace_back(std::move(emitted.key), std::move(emitted.doc));
+  (new_doc.is_null() ? out.deltas.deletes : out.deltas.upserts)
+      .emplace_back(std::move(emitted->key), std::move(emitted->doc));
   return true;
 }
 
@@ -115,8 +131,7 @@ bool Reconciler::ApplyUncontested(Run run, const Outputs& out) {
 void Reconciler::Show(Shown* before, const Value& key, uint64_t hash, const Value& doc,
                       const Outputs& out) {
   if (Identical(before == nullptr ? kNull : before->doc, doc)) return;
-  if (out.shown != nullptr && before != nullptr) out.shown->push_back({before->doc, -1});
-  if (out.shown != nullptr && !doc.is_null()) out.shown->push_back({doc, 1});
+  NoteShown(before == nullptr ? kNull : before->doc, doc, out.shown);
   if (!doc.is_null()) {
     (before != nullptr ? *before : shown_.FindOrAdd(key, hash)) = {key, doc};
   } else if (before != nullptr) {

@@ -90,31 +90,39 @@ std::string Mutated(std::string text, Generator& random) {
   return text.replace(at, random.Below(3), kPieces[random.Below(static_cast<int>(kPieces.size()))]);
 }
 
+Projection SomeProjection(Generator& random) {
+  Fields fields = random.OneIn(4) ? Fields::All() : Fields();
+  for (const std::vector<Value>& path : {std::vector{Value::Text("id")},
+                                         {InAnyCase("K")},
+                                         {InAnyCase("v")},
+                                         {Value::Text("tags")},
+                                         {Value::Text("m"), InAnyCase("k")}}) {
+    if (random.OneIn(2)) fields.Add(path, Fields::All());
+  }
+  return Projection(fields);
+}
+
+std::string SomeLine(Generator& random, bool wrapped) {
+  constexpr std::array kSpellings = {R"("k":)", R"("k":)", R"("K": )", R"("K":1, "k":)"};
+  const std::string doc =
+      absl::StrReplaceAll(random.Document(), {{kSpellings[0], kSpellings[random.Below(4)]}});
+  return wrapped ? Cat(R"({"n":[1],"doc":)", doc, R"(,"op":"x"})") : doc;
+}
+
 TEST_CASE("property: what fits a stencil is read as the parser reads it") {
+  constexpr std::string_view kPaddings = R"(}"1])";
   Generator random(1);
   JsonReader reader;
   int fitting = 0;
   for (int i = 0; i < Seeds(1500); ++i) {
-    Fields fields = i % 4 == 0 ? Fields::All() : Fields();
-    for (const std::vector<Value>& path : {std::vector{Value::Text("id")},
-                                           {InAnyCase("K")},
-                                           {InAnyCase("v")},
-                                           {Value::Text("tags")},
-                                           {Value::Text("m"), InAnyCase("k")}}) {
-      if (random.OneIn(2)) fields.Add(path, Fields::All());
-    }
-    const Projection projection(fields);
+    const Projection projection = SomeProjection(random);
     const bool wrapped = random.OneIn(2);
     Stencil stencil = wrapped ? Stencil({{{"doc", &projection}}, {"op"}}) : Stencil(projection);
-    std::string first = random.Document();
-    if (random.OneIn(3))
-      first =
-          absl::StrReplaceAll(first, {{"\"k\":", random.OneIn(2) ? "\"K\": " : "\"K\":1, \"k\":"}});
-    if (wrapped) first = Cat(R"({"n":[1],"doc":)", first, R"(,"op":"x"})");
+    const std::string first = SomeLine(random, wrapped);
     stencil.Learn(first);
     for (int tries = 0; tries < 60; ++tries) {
       const std::string text = tries == 0 ? first : Mutated(first, random);
-      const std::string padded = text + std::string(JsonReader::kPadding, "}\"1]"[tries % 4]);
+      const std::string padded = text + std::string(JsonReader::kPadding, kPaddings[tries % 4]);
       const std::string_view view(padded.data(), text.size());
       const bool valid = reader.Parse(view).ok();
       std::array<Value, 1> part;

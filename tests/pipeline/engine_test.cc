@@ -54,6 +54,15 @@ TEST_CASE("engine: an append-only table keeps nothing, and refuses all but inser
   CHECK_HAS(MessageOf(Spec::Parse("tables: {t: {append_only: 1}}").status()), "true or false");
 }
 
+TEST_CASE("engine: a join of append-only tables sums the rows that it cannot tell apart") {
+  const auto engine =
+      Must(Engine::Create(Must(Spec::Parse("{tables: {t: {append_only: true}}, views: {v: {sql: "
+                                           "SELECT count(*) FROM t a JOIN t b USING (k)}}}"))));
+  for (int id = 0; id < 100; ++id) Must(engine->Apply(Put(0, Cat(R"({"k":1,"id":)", id, "}"))));
+  CHECK_EQ(Text(Must(engine->Read("v"))), R"(+1 {"count":10000})");
+  CHECK_LT(engine->rows_processed(), 2000);
+}
+
 TEST_CASE("engine: step 1 carries the initial content, and silent steps count") {
   const auto engine = EngineFor(
       R"(  n: {inputs: a, ops: {"@group": {compute: {n: {"@count": $}, sum: {"@sum": $.x}}}}})");

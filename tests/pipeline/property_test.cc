@@ -75,7 +75,14 @@ class Trial {
       if (late_ && i == steps_.items().size() / 2) RETURN_IF_ERROR(Attach());
       if (i < steps_.items().size()) RETURN_IF_ERROR(Step(steps_[i].items()));
     }
-    // Deleting each document that was ever sent leaves no more state than there was at the start.
+    return DeleteAll();
+  }
+
+  const std::string& output() const { return output_; }
+
+ private:
+  // Deleting each document that was ever sent leaves no more state than there was at the start.
+  absl::Status DeleteAll() {
     std::vector<Value> deletes;
     for (const Value& step : steps_.items()) {
       for (const Value& change : step.items()) {
@@ -102,10 +109,6 @@ class Trial {
     return drawn || after_deleting == state() ? absl::OkStatus()
                                               : Invalid("state is left over:\n", left);
   }
-
-  const std::string& output() const { return output_; }
-
- private:
   absl::Status Start(bool with_views) {
     ASSIGN_OR_RETURN(
         Spec spec, Spec::Parse(Cat(R"({"tables":)", kTables, with_views ? "," + views_ : "", "}")));

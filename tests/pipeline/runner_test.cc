@@ -7,7 +7,8 @@
 namespace freshet::test {
 namespace {
 
-// One letter a record: c a change, ( begin, ) commit, s the end of the snapshot; . is a pause.
+// One letter a record: c a change, f the last of a file, ( begin, ) commit, s the end of the
+// snapshot; . is a pause.
 class ScriptedSource final : public Source {
  public:
   ScriptedSource(std::string script, std::string& log) : script_(std::move(script)), log_(log) {}
@@ -26,6 +27,7 @@ class ScriptedSource final : public Source {
     if (letter == 's') record.kind = Record::kSnapshotEnd;
     return State::kFlowing;
   }
+  bool can_read_again() const override { return script_.ends_with('f'); }
   void Wait() override {}
   void Acknowledge(const Position& position) override {
     log_ += Cat(" ack ", position.offset, ";");
@@ -41,6 +43,7 @@ struct LoggingSink final : Sink, Monitor {
   absl::Status Write(const StepResult& result) override {
     log += Cat(" step of ", result.views.empty() ? 0 : result.views[0].deltas.upserts.size(), ";");
     written = result.step;
+    stop = stops;
     return absl::OkStatus();
   }
   int64_t acknowledged_step() const override { return written - lag; }
@@ -49,6 +52,8 @@ struct LoggingSink final : Sink, Monitor {
   std::string log;
   int64_t written = 0;
   int64_t lag = 0;
+  bool stops = false;  // After its first step.
+  std::atomic<bool> stop = false;
 };
 
 std::string PlayOn(size_t workers, const std::string& script, int64_t batch, int64_t lag) {
@@ -75,6 +80,19 @@ TEST_CASE("runner: a step ends at the batch size or a pause, and never within a 
            R"(needs ["id","n"]; step of 2; step of 4; caught up; step of 1; step of 1;)");
   CHECK_EQ(Play("c(c.c)", 9, 99), R"(needs ["id","n"]; step of 1; step of 2;)");
   CHECK_EQ(Play("", 9, 0), R"(needs ["id","n"]; step of 0;)");
+}
+
+TEST_CASE("runner: a run that is stopped uses what it has read ahead only if that would be lost") {
+  for (const auto& [script, changes] : {std::pair("cccf", 1), std::pair("cccc", 4)}) {
+    const auto engine =
+        Must(Engine::Create(Must(Spec::Parse("tables: {t: {key: id}}")), {.workers = 2}));
+    LoggingSink sink;
+    sink.stops = true;
+    const std::array<std::unique_ptr<Source>, 1> sources = {
+        std::make_unique<ScriptedSource>(script, sink.log)};
+    CHECK_EQ(Must(Run(*engine, sources, sink, sink, {.batch = 1, .stop = &sink.stop})).changes,
+             changes);
+  }
 }
 
 TEST_CASE("runner: a source is acknowledged only as far as the sink has confirmed") {

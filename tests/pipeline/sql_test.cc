@@ -129,8 +129,7 @@ TEST_CASE("sql: joins find their keys, and tables keep only what is read") {
   for (const char* sql : {
            "SELECT 1 FROM a, b WHERE (a.k = b.k AND a.x > 1) OR (b.x > 1 AND a.k = b.k)",
            "SELECT 1 FROM a, b, unnest(a.xs) x WHERE a.k = b.k",
-           "SELECT 1 FROM a, b, LATERAL (SELECT 1 FROM typed t WHERE t.id = b.x LIMIT 1) l WHERE "
-           "a.k = b.k",
+           "SELECT 1 FROM a, b, LATERAL (SELECT FROM typed WHERE id = b.x LIMIT 1) l WHERE a.k=b.k",
            "SELECT 1 FROM a JOIN b ON a.k = ANY (b.ks)",
            "SELECT 1 FROM a WHERE x NOT IN (SELECT x FROM b) AND y > (SELECT avg(y) FROM b)",
            "SELECT 1 FROM a WHERE EXISTS (SELECT * FROM b WHERE b.k = a.k AND b.x <> a.x)",
