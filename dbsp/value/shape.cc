@@ -140,7 +140,7 @@ const Value* FieldReader::Search(const Value& object) const {
     const std::atomic_ref known(known_);
     if (shape.is_permanent() && note.slot < std::min<size_t>(shape.size(), 1 << kSlotBits) &&
         known.load(std::memory_order_relaxed) == 0) {
-      known.store(std::bit_cast<uint64_t>(&shape) << kSlotBits | note.slot,
+      known.store(reinterpret_cast<uintptr_t>(&shape) << kSlotBits | note.slot,
                   std::memory_order_relaxed);
     }
   }
