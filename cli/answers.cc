@@ -4,8 +4,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "connectors/file/line_sink.h"
+#include "connectors/file/descriptor.h"
 #include "connectors/formats/tabular.h"
+#include "expr/json/writer.h"
 #include "expr/terminal.h"
 
 namespace freshet::cli {

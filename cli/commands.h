@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -18,6 +19,8 @@ struct Arguments {
   std::vector<std::string> keys;
   std::vector<std::string> views;
   std::string format;
+  std::map<std::string, std::vector<std::string>>
+      settings;  // For the inputs, as in a stage's config.
   std::string output;
   std::optional<int64_t> batch;
   std::optional<size_t> workers;
@@ -25,7 +28,11 @@ struct Arguments {
   std::optional<size_t> max_record_size;
   std::optional<size_t> max_depth;
   std::optional<int64_t> max_expansion;
+  int64_t sample_rows = 10'000;
+  int64_t sample_seconds = 5;
   bool marks = false;
+  bool no_fuse = false;
+  bool expand = false;
   bool strict = false;
   bool follow = false;
   bool analyze = false;
@@ -51,6 +58,7 @@ ExitStatus ShellCommand(const Arguments& arguments);
 ExitStatus CheckCommand(const Arguments& arguments);
 ExitStatus ExplainCommand(const Arguments& arguments);
 ExitStatus VerifyCommand(const Arguments& arguments);
+ExitStatus DescribeCommand(const Arguments& arguments);
 ExitStatus BenchCommand(const BenchArguments& arguments);
 
 }  // namespace freshet::cli

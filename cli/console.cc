@@ -36,8 +36,8 @@ bool Console::MaySpeakOf(const std::string& subject) {
   return mentions <= kMostMentions;
 }
 
-void Console::OnSnapshotEnd(const Source& source) {
-  if (on_terminal_) Say(Cat(source.name(), ": read to its end, and waiting for more"));
+void Console::OnSnapshotEnd(const std::string& file) {
+  if (on_terminal_) Say(Cat(file, ": read to its end, and waiting for more"));
 }
 
 void Console::OnStep(const StepResult& result) {

@@ -19,7 +19,7 @@ class Console : public Monitor {
 
   void OnRejected(const Error& error) override { Say(error.ToString()); }
   void OnWarning(const std::string& warning) override { Say("warning: " + warning); }
-  void OnSnapshotEnd(const Source& source) override;
+  void OnSnapshotEnd(const std::string& file) override;
   void OnStep(const StepResult& result) override;
   void OnProgress(const RunSummary& so_far) override;
 

@@ -1,30 +1,47 @@
-// What the commands share: an engine from the spec, a run over the inputs, and the exit status.
+// What the commands share: an engine and its stages from a spec, a run, and the exit status.
 #pragma once
 
 #include <memory>
 
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "pipeline/engine.h"
+#include "connectors/modules.h"
+#include "pipeline/stages/stage_graph.h"
 
 namespace freshet::cli {
 
-// Loads the spec and prints its warnings. `options` holds what is particular to the command.
-absl::StatusOr<std::unique_ptr<Engine>> StartEngine(const Arguments& arguments,
-                                                    EngineOptions options, Console& console);
+class Job {
+ public:
+  // Checks the stages, and prints the warnings. Opens nothing. `options` holds what is particular
+  // to the command.
+  static absl::StatusOr<Job> Start(Spec spec, const Arguments& arguments, EngineOptions options,
+                                   Console& console, bool with_spec_sinks = false);
+  // Other stages for the same engine. `spec` has its tables.
+  absl::StatusOr<Job> WithStagesOf(const Spec& spec) const;
 
-absl::StatusOr<std::unique_ptr<Engine>> StartEngine(Spec spec, const Arguments& arguments,
-                                                    EngineOptions options, Console& console);
-// Freeing millions of documents one by one takes time, and the process ends with its command.
-Engine& KeepUntilExit(std::unique_ptr<Engine> engine);
+  // Until the inputs end, or SIGINT or SIGTERM arrives. `sink` also gets every step.
+  absl::StatusOr<RunSummary> Run(Console& console, Sink* sink = nullptr,
+                                 bool whole_documents = false);
 
-std::optional<std::string> TableOfInput(const std::string& input);  // Of a TABLE=FILE.
-// Adds the tables that the inputs and --key name, unless the spec has them.
-absl::Status AddTablesOfInputs(const Arguments& arguments, Spec& spec);
+  // It lasts until the process ends, since freeing millions of documents one by one takes time.
+  Engine& engine() const { return *engine_; }
+  std::string Explain(PlanFormat format, bool analyze) const;
 
-// Runs the inputs through the engine, until they end or SIGINT or SIGTERM arrives.
-absl::StatusOr<RunSummary> RunInputs(const Arguments& arguments, Engine& engine, Sink& sink,
-                                     Console& console, bool whole_documents = false);
+ private:
+  Job(Arguments arguments, Engine& engine, StageGraph stages)
+      : arguments_(std::move(arguments)), engine_(&engine), stages_(std::move(stages)) {}
+
+  Arguments arguments_;
+  Engine* engine_;
+  StageGraph stages_;
+  std::map<std::string, Tally> tallies_;  // Of the last run.
+};
+
+// The spec, with the inputs among its stages.
+absl::StatusOr<Spec> LoadWithInputs(const Arguments& arguments);
+ModuleMaker ModulesUnder(const Arguments& arguments);
+// Those of --view. A composite's name stands for its output.
+absl::StatusOr<std::vector<std::string>> ViewsNamed(const Arguments& arguments, const Spec& spec);
 bool WasInterrupted();  // The last run.
 
 // For a run that reached its end. Says what was left out, if anything was.

@@ -28,22 +28,37 @@ CLI::Validator WholeNumberUpTo(int64_t most) {
   return {check, ""};
 }
 
-void AddInputOptions(CLI::App& command, Arguments& arguments) {
-  constexpr int64_t kDeepest = 4096;  // Values are walked by recursion.
+// Each has the name that the setting has in a stage's config.
+void AddFormatOptions(CLI::App& command, Arguments& arguments) {
+  const auto add = [&](const std::string& name, const std::string& type,
+                       const std::string& meaning) {
+    return command.add_option("--" + name, arguments.settings[name], meaning)
+        ->allow_extra_args(false)
+        ->type_name(type)
+        ->group("Formats");
+  };
   command
-      .add_option("INPUT", arguments.inputs,
-                  "FILE of changes, TABLE=FILE of documents, or - for stdin (the default)")
-      ->type_name("");
-  command.add_option("--format", arguments.format, "The format of every input")
-      ->type_name("changes|json");
-  command.add_option("--batch", arguments.batch, "End a step at this many changes (default 10000)")
-      ->check(WholeNumberUpTo(INT64_MAX))
-      ->type_name("N");
-  command.add_option("--workers", arguments.workers, "Threads (default: one for each core)")
-      ->check(WholeNumberUpTo(1024))
-      ->type_name("N");
-  command.add_flag("--strict", arguments.strict, "Stop at the first bad input or failing document");
-  command.add_option("--seed", arguments.seed, "Makes @rnd repeatable")->type_name("N");
+      .add_option("--format", arguments.format,
+                  "Of every input: changes, json, csv, debezium, maxwell, canal, wal2json or k8s")
+      ->type_name("NAME")
+      ->group("Formats");
+  add("encoding", "NAME", "The character set, if it is not UTF-8");
+  add("delimiter", "CHAR", "CSV: what parts the cells, or the word tab");
+  add("decimal-mark", ".|,", "CSV: what stands before a fraction");
+  add("date-format", "PATTERN", "CSV: how dates are written, as in %d/%m/%Y");
+  add("null-text", "TEXT", "CSV: a cell that means null, such as NA; repeatable");
+  add("header-line", "N", "CSV: the line that names the columns");
+  command
+      .add_flag_callback(
+          "--all-text", [&] { arguments.settings["all-text"] = {"true"}; }, "CSV: infer no types")
+      ->group("Formats");
+  add("decimals", "base64|text", "Debezium with no schema: how decimals are written");
+  add("time-unit", "ms|us|ns", "Debezium with no schema: what timestamps count");
+}
+
+CLI::Option* AddInputs(CLI::App& command, Arguments& arguments) {
+  constexpr int64_t kDeepest = 4096;  // Values are walked by recursion.
+  AddFormatOptions(command, arguments);
   command
       .add_option("--max-record-size", arguments.max_record_size,
                   "The longest record (default 64MiB)")
@@ -53,6 +68,38 @@ void AddInputOptions(CLI::App& command, Arguments& arguments) {
   command.add_option("--max-depth", arguments.max_depth, "The deepest nesting (default 512)")
       ->check(WholeNumberUpTo(kDeepest))
       ->type_name("N");
+  return command
+      .add_option("INPUT", arguments.inputs,
+                  "FILE of changes, TABLE=FILE of documents, or - for stdin (the default)")
+      ->type_name("");
+}
+
+void AddDescribeOptions(CLI::App& command, Arguments& arguments) {
+  AddInputs(command, arguments)->required()->description("FILE, TABLE=FILE, or - for stdin");
+  command
+      .add_option("--rows", arguments.sample_rows, "Records to read of each input (default 10000)")
+      ->check(WholeNumberUpTo(INT32_MAX))
+      ->type_name("N");
+  command.add_option("--seconds", arguments.sample_seconds, "Time to give each input (default 5)")
+      ->check(WholeNumberUpTo(INT32_MAX))
+      ->type_name("N");
+  command
+      .add_option("--output", arguments.output,
+                  "What to print (default table); spec is one to start from")
+      ->check(CLI::IsMember({"table", "json", "spec"}).description(""))
+      ->type_name("table|json|spec");
+}
+
+void AddInputOptions(CLI::App& command, Arguments& arguments) {
+  AddInputs(command, arguments);
+  command.add_option("--batch", arguments.batch, "End a step at this many changes (default 10000)")
+      ->check(WholeNumberUpTo(INT64_MAX))
+      ->type_name("N");
+  command.add_option("--workers", arguments.workers, "Threads (default: one for each core)")
+      ->check(WholeNumberUpTo(1024))
+      ->type_name("N");
+  command.add_flag("--strict", arguments.strict, "Stop at the first bad input or failing document");
+  command.add_option("--seed", arguments.seed, "Makes @rnd repeatable")->type_name("N");
   command
       .add_option("--max-expansion", arguments.max_expansion,
                   "Rows or items from one document (default 10000000)")
@@ -65,6 +112,12 @@ void AddViewOptions(CLI::App& command, Arguments& arguments) {
   command.add_option("--view", arguments.views, "Only this view and what it needs; repeatable")
       ->allow_extra_args(false)
       ->type_name("NAME");
+  command.add_flag("--no-fuse", arguments.no_fuse, "Give each transform a queue of its own");
+}
+
+void AddRawCsvFlag(CLI::App& command, Arguments& arguments) {
+  command.add_flag("--raw-csv", arguments.raw_csv,
+                   "Put no ' before text that a spreadsheet would run as a formula");
 }
 
 void AddQueryOptions(CLI::App& command, const std::string& default_output, Arguments& arguments) {
@@ -78,8 +131,7 @@ void AddQueryOptions(CLI::App& command, const std::string& default_output, Argum
                   "How to print answers (default " + default_output + ")")
       ->check(CLI::IsMember({"table", "csv", "jsonl"}).description(""))
       ->type_name("table|csv|jsonl");
-  command.add_flag("--raw-csv", arguments.raw_csv,
-                   "Put no ' before text that a spreadsheet would run as a formula");
+  AddRawCsvFlag(command, arguments);
 }
 
 void AddBenchOptions(CLI::App& command, BenchArguments& arguments) {
@@ -127,8 +179,9 @@ int Main(int argc, char** argv) {
   CLI::App& run = AddCommand(app, "run", "Maintain the views and print their deltas", arguments);
   AddViewOptions(run, arguments);
   run.add_option("--output", arguments.output, "What to print (default deltas)")
-      ->check(CLI::IsMember({"deltas", "snapshot", "zset"}).description(""))
-      ->type_name("deltas|snapshot|zset");
+      ->check(CLI::IsMember({"deltas", "snapshot", "zset", "debezium", "csv"}).description(""))
+      ->type_name("deltas|snapshot|zset|debezium|csv");
+  AddRawCsvFlag(run, arguments);
   run.add_flag("--marks", arguments.marks, "Wrap each step in begin and commit lines");
   run.add_flag("--follow", arguments.follow, "Keep reading files as they grow");
 
@@ -146,7 +199,8 @@ int Main(int argc, char** argv) {
   shell.get_option("INPUT")->description(
       "A SPEC first, if any; then each FILE of changes or TABLE=FILE of documents");
 
-  const CLI::App& check = AddCommand(app, "check", "Validate a spec", arguments);
+  CLI::App& check = AddCommand(app, "check", "Validate a spec", arguments);
+  check.add_flag("--expand", arguments.expand, "Print its stages, with templates expanded");
 
   CLI::App& explain = AddCommand(app, "explain", "Print the plan", arguments);
   AddViewOptions(explain, arguments);
@@ -158,6 +212,10 @@ int Main(int argc, char** argv) {
   CLI::App& verify =
       AddCommand(app, "verify", "Compare every step with a from-scratch evaluation", arguments);
   AddViewOptions(verify, arguments);
+
+  CLI::App& describe =
+      *app.add_subcommand("describe", "Sample inputs for their tables, fields and likely keys");
+  AddDescribeOptions(describe, arguments);
 
   BenchArguments bench_arguments;
   CLI::App& bench =
@@ -183,6 +241,7 @@ int Main(int argc, char** argv) {
   if (check.parsed()) return CheckCommand(arguments);
   if (explain.parsed()) return ExplainCommand(arguments);
   if (verify.parsed()) return VerifyCommand(arguments);
+  if (describe.parsed()) return DescribeCommand(arguments);
   if (bench.parsed()) return BenchCommand(bench_arguments);
   std::cerr << app.help();
   return kWrongUsage;

@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "cli/answers.h"
+#include "cli/inputs.h"
 #include "cli/job.h"
-#include "connectors/file/line_sink.h"
 #include "dbsp/value/shape.h"
 #include "expr/json/writer.h"
 #include "pipeline/spec/yaml.h"
@@ -25,7 +25,7 @@ class QueryConsole : public Console {
   void OnStep(const StepResult& result) override {
     if (is_live_) Console::OnStep(result);
   }
-  void OnSnapshotEnd(const Source& /*source*/) override {}
+  void OnSnapshotEnd(const std::string& /*file*/) override {}
   void OnUnknownTable(const std::string& name, const std::string& warning) override {
     const auto is_meant = [&](const std::string& table) {
       return EqualInAnyCase(name, table) || LooksLikeTypo(name, table);
@@ -75,37 +75,39 @@ class Watcher final : public QueryConsole, public Sink {
   Clock::time_point next_drawing_ = Clock::now() + kPause;
 };
 
-absl::StatusOr<RunSummary> ReadInputs(Arguments arguments, Engine& engine) {
-  if (engine.tables().empty() && arguments.inputs.empty()) {
-    RETURN_IF_ERROR(engine.Step().status());
-    return RunSummary();
-  }
-  arguments.batch = arguments.batch.value_or(INT64_MAX);
+// Unless it is watched, all the input is one step.
+absl::StatusOr<Job> StartQuery(Spec spec, Arguments arguments, EngineOptions options,
+                               Console& console) {
+  arguments.follow = arguments.watch;
+  if (!arguments.watch) arguments.batch = arguments.batch.value_or(INT64_MAX);
+  RETURN_IF_ERROR(AddStagesOfInputs(arguments, spec));
+  return Job::Start(std::move(spec), arguments, std::move(options), console);
+}
+
+absl::StatusOr<RunSummary> ReadInputs(Job& job) {
+  const Engine& engine = job.engine();
   QueryConsole console(engine);
-  LineSink silent(STDOUT_FILENO, {.deltas = false});
-  absl::StatusOr<RunSummary> summary = RunInputs(arguments, engine, silent, console);
+  absl::StatusOr<RunSummary> summary = job.Run(console);
   if (absl::IsAborted(summary.status())) console.Console::OnStep({.errors = engine.HeldErrors()});
   if (summary.ok() && WasInterrupted())
     return absl::AbortedError("interrupted before the end of the input");
   return summary;
 }
 
-absl::StatusOr<ExitStatus> AnswerAsItStreams(Arguments arguments, Spec spec,
+absl::StatusOr<ExitStatus> AnswerAsItStreams(const Arguments& arguments, Spec spec,
                                              const ToAnswer& to_answer, Console& console) {
-  arguments.views = {kQueryView};
-  ASSIGN_OR_RETURN(std::unique_ptr<Engine> started,
-                   StartEngine(std::move(spec), arguments, {}, console));
-  Engine& engine = KeepUntilExit(std::move(started));
+  ASSIGN_OR_RETURN(Job job,
+                   StartQuery(std::move(spec), arguments, {.views = {kQueryView}}, console));
+  Engine& engine = job.engine();
   RunSummary summary;
   if (arguments.watch) {
-    arguments.follow = true;
     Watcher watcher(engine, arguments, to_answer);
     ASSIGN_OR_RETURN(const StepResult first, engine.Step());
     watcher.OnStep(first);
-    ASSIGN_OR_RETURN(summary, RunInputs(arguments, engine, watcher, watcher));
+    ASSIGN_OR_RETURN(summary, job.Run(watcher, &watcher));
     RETURN_IF_ERROR(watcher.Flush());
   } else {
-    ASSIGN_OR_RETURN(summary, ReadInputs(arguments, engine));
+    ASSIGN_OR_RETURN(summary, ReadInputs(job));
     ASSIGN_OR_RETURN(const dbsp::ZSet content, engine.Read(kQueryView));
     RETURN_IF_ERROR(PrintAnswer(to_answer(content), arguments));
     console.OnStep({.errors = engine.HeldErrors()});
@@ -116,10 +118,9 @@ absl::StatusOr<ExitStatus> AnswerAsItStreams(Arguments arguments, Spec spec,
 // For a query whose names only the documents can settle.
 absl::StatusOr<ExitStatus> AnswerOnceLoaded(const Arguments& arguments, Spec spec,
                                             const sql::Syntax& select, Console& console) {
-  ASSIGN_OR_RETURN(std::unique_ptr<Engine> started,
-                   StartEngine(std::move(spec), arguments, {.attachable = true}, console));
-  Engine& engine = KeepUntilExit(std::move(started));
-  ASSIGN_OR_RETURN(const RunSummary summary, ReadInputs(arguments, engine));
+  ASSIGN_OR_RETURN(Job job, StartQuery(std::move(spec), arguments, {.attachable = true}, console));
+  Engine& engine = job.engine();
+  ASSIGN_OR_RETURN(const RunSummary summary, ReadInputs(job));
   ASSIGN_OR_RETURN(const sql::Outcome outcome, sql::Session(engine).Execute(select));
   for (const std::string& warning : outcome.warnings) console.OnWarning(warning);
   std::vector<Error> errors = engine.HeldErrors();
@@ -167,13 +168,14 @@ absl::StatusOr<ExitStatus> AnswerQuery(const Arguments& arguments, Console& cons
   ASSIGN_OR_RETURN(const sql::Syntax select, sql::ParseQuery(arguments.query, {"query", 1}));
   // A file of changes may hold any table.
   const auto names_its_table = [](const std::string& input) {
-    return TableOfInput(input).has_value();
+    return InputArgument(input).table.has_value();
   };
   if (arguments.inputs.empty() || !std::ranges::all_of(arguments.inputs, names_its_table)) {
     for (const std::string& name : sql::RelationsNamed(select)) {
       if (sql::Catalog::Of(spec).Find(name, true) || !arguments.spec.empty()) continue;
       spec.tables.push_back({name});
-      if (isatty(STDERR_FILENO) != 0 && arguments.format != "json")
+      if (isatty(STDERR_FILENO) != 0 && arguments.format != "json" && arguments.format != "csv" &&
+          arguments.format != "k8s")
         console.Say(Cat(Quote(name),
                         " has no key, so each upsert adds a row; give it one as in --key ", name,
                         "=id"));

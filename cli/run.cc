@@ -1,40 +1,57 @@
 #include <unistd.h>
 
+#include <algorithm>
+
+#include "cli/inputs.h"
 #include "cli/job.h"
 #include "connectors/file/line_sink.h"
 
 namespace freshet::cli {
 namespace {
 
-absl::StatusOr<std::string> SnapshotView(const Arguments& arguments, const Engine& engine) {
-  const std::vector<std::string> views =
-      arguments.views.empty() ? engine.spec().ViewNames() : arguments.views;
-  if (views.size() != 1) return Invalid("--output snapshot prints one view; name it with --view");
-  return views[0];
+absl::Status CheckOutput(const Arguments& arguments, const std::vector<std::string>& views) {
+  const std::string& output = arguments.output;
+  if (const auto channel = std::ranges::find_if(views, IsChannel);
+      channel != views.end() && (output == "snapshot" || output == "zset"))
+    return Invalid("--view ", *channel, " does not go with --output ", output);
+  if (arguments.marks && (output == "snapshot" || output == "csv"))
+    return Invalid("--marks does not go with --output ", output);
+  if (output == "snapshot" && views.size() != 1)
+    return Invalid("--output snapshot prints one view; name it with --view");
+  return absl::OkStatus();
 }
 
-absl::StatusOr<ExitStatus> Maintain(Arguments arguments, Console& console) {
+StageSpec OutputStage(const Arguments& arguments, const std::vector<std::string>& views) {
+  StageSpec stage = ArgumentStage("_output", "stdout", "--view");
+  const bool of_deltas = arguments.output.empty() || arguments.output == "deltas";
+  Configure(stage, "format", Value::Text(of_deltas ? "changes" : arguments.output));
+  Configure(stage, "raw", Value::Bool(arguments.raw_csv));
+  for (const std::string& view : views)
+    stage.inputs.push_back(Located::From(Value::Text(view), stage.place));
+  return stage;
+}
+
+absl::StatusOr<ExitStatus> Maintain(const Arguments& arguments, Console& console) {
+  ASSIGN_OR_RETURN(Spec spec, LoadWithInputs(arguments));
+  ASSIGN_OR_RETURN(std::vector<std::string> views, ViewsNamed(arguments, spec));
+  // Asking for a view or a kind of output is asking for it in place of the spec's sinks.
+  const bool with_spec_sinks = arguments.output.empty() && std::ranges::all_of(views, IsChannel) &&
+                               std::ranges::any_of(spec.stages, IsSink);
+  if (views.empty() && !with_spec_sinks) views = spec.ViewNames();
+  RETURN_IF_ERROR(CheckOutput(arguments, views));
   const bool snapshot = arguments.output == "snapshot";
-  LineSink::Options lines{.zsets = arguments.output == "zset", .marks = arguments.marks};
-  lines.errors = std::erase(arguments.views, "_errors") != 0;
-  lines.deltas = !snapshot && !lines.zsets && !(lines.errors && arguments.views.empty());
-  if (lines.errors && (snapshot || lines.zsets))
-    return Invalid("--view _errors goes only with --output deltas");
-  if (lines.marks && snapshot)
-    return Invalid("--marks does not go with --output snapshot, which has no steps");
+  if (!views.empty() && !snapshot) spec.stages.push_back(OutputStage(arguments, views));
 
   ASSIGN_OR_RETURN(
-      std::unique_ptr<Engine> engine,
-      StartEngine(arguments, {.readable = snapshot, .with_zsets = lines.zsets}, console));
-  ASSIGN_OR_RETURN(const std::string view,
-                   snapshot ? SnapshotView(arguments, *engine) : std::string());
-  LineSink sink(STDOUT_FILENO, lines, &engine->workers());
-  ASSIGN_OR_RETURN(const RunSummary summary, RunInputs(arguments, *engine, sink, console));
+      Job job, Job::Start(std::move(spec), arguments,
+                          {.readable = snapshot, .with_zsets = arguments.output == "zset"}, console,
+                          with_spec_sinks));
+  ASSIGN_OR_RETURN(const RunSummary summary, job.Run(console));
   if (snapshot) {
-    ASSIGN_OR_RETURN(const dbsp::ZSet content, engine->Read(view));
-    RETURN_IF_ERROR(sink.WriteDocuments(content));
+    ASSIGN_OR_RETURN(const dbsp::ZSet content, job.engine().Read(views[0]));
+    RETURN_IF_ERROR(LineSink(Descriptor::CopyOf(STDOUT_FILENO), {}).WriteDocuments(content));
   }
-  return Conclude(summary, KeepUntilExit(std::move(engine)).held_error_count(), console);
+  return Conclude(summary, job.engine().held_error_count(), console);
 }
 
 }  // namespace

@@ -3,14 +3,13 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <csignal>
-#include <cstring>
 #include <filesystem>
 #include <iostream>
 #include <set>
 
 #include "cli/answers.h"
+#include "cli/inputs.h"
 #include "cli/job.h"
 #include "cli/prompt.h"
 #include "connectors/file/line_sink.h"
@@ -60,8 +59,23 @@ class WatchedViews final : public Sink {
 
  private:
   std::set<std::string> names_;
-  LineSink lines_{STDOUT_FILENO, {}};
+  LineSink lines_{Descriptor::CopyOf(STDOUT_FILENO), {}};
 };
+
+Spec WithoutStages(Spec spec) {
+  spec.stages.clear();
+  for (TableSpec& table : spec.tables) table.inputs.clear();
+  return spec;
+}
+
+absl::Status AddFiles(const Arguments& arguments, Spec& spec) {
+  for (const std::string& input : arguments.inputs) {
+    if (InputArgument(input).path == "-")
+      return Invalid("the shell reads statements from stdin, so an input must be a file");
+  }
+  RETURN_IF_ERROR(AddTablesOfInputs(arguments, spec));
+  return arguments.inputs.empty() ? absl::OkStatus() : AddStagesOfInputs(arguments, spec);
+}
 
 // Statements are gathered from lines until each ends.
 struct Script {
@@ -72,13 +86,17 @@ struct Script {
 
 class Shell {
  public:
-  Shell(Engine& engine, Arguments arguments, Console& console)
-      : engine_(engine), session_(engine), arguments_(std::move(arguments)), console_(console) {
+  Shell(Job& job, Arguments arguments, Console& console)
+      : job_(job),
+        engine_(job.engine()),
+        session_(engine_),
+        arguments_(std::move(arguments)),
+        console_(console) {
     if (arguments_.output.empty()) arguments_.output = "table";
   }
 
   absl::StatusOr<ExitStatus> Run() {
-    RETURN_IF_ERROR(arguments_.inputs.empty() ? Show(engine_.Step()) : Load(arguments_));
+    RETURN_IF_ERROR(engine_.spec().stages.empty() ? Show(engine_.Step()) : Load(job_));
     const Prompt prompt([this] { return Words(); });
     if (prompt.is_interactive()) console_.Say("end a statement with ; and type \\? for help");
     Script script{{prompt.is_interactive() ? "input" : "stdin", 1}, !prompt.is_interactive()};
@@ -161,22 +179,25 @@ class Shell {
     return watched_.Write(*step);
   }
 
-  absl::Status Load(const Arguments& what) {
+  absl::Status Load(const std::string& input) {
     if (session_.in_transaction()) return Invalid("a file cannot be loaded within a transaction");
-    Spec wider = engine_.spec();
-    RETURN_IF_ERROR(AddTablesOfInputs(what, wider));
-    for (const std::string& input : what.inputs) {
-      const std::string path = TableOfInput(input) ? input.substr(input.find('=') + 1) : input;
-      if (path == "-")
-        return Invalid("the shell reads statements from stdin, so an input must be a file");
-      if (access(path.c_str(), R_OK) != 0)
-        return absl::NotFoundError(Cat(path, ": ", std::strerror(errno)));
+    Arguments one = arguments_;
+    one.inputs = {input};
+    Spec wider = WithoutStages(engine_.spec());
+    RETURN_IF_ERROR(AddFiles(one, wider));
+    ASSIGN_OR_RETURN(Job job, job_.WithStagesOf(wider));
+    if (wider.tables.size() > engine_.tables().size()) {
+      const std::string path = InputArgument(input).path;
+      if (access(path.c_str(), R_OK) != 0) return SystemError(path);
+      RETURN_IF_ERROR(engine_.Attach(WithoutStages(std::move(wider))).status());
     }
-    if (wider.tables.size() > engine_.tables().size())
-      RETURN_IF_ERROR(engine_.Attach(std::move(wider)).status());
+    return Load(job);
+  }
+
+  absl::Status Load(Job& job) {
     words_.reset();
     Console progress;  // Its clock starts now.
-    ASSIGN_OR_RETURN(const RunSummary summary, RunInputs(what, engine_, watched_, progress));
+    ASSIGN_OR_RETURN(const RunSummary summary, job.Run(progress, &watched_));
     std::signal(SIGINT, SIG_DFL);
     std::signal(SIGTERM, SIG_DFL);
     failed_ |= summary.rejected_records > 0;
@@ -270,10 +291,7 @@ class Shell {
       return Invalid("unknown command ", name, "; \\? lists them");
     if (operand.empty()) return Invalid(name, " needs a ", name == "\\watch" ? "view" : "file");
     if (name == "\\watch") return Watch(true, operand);
-    if (name == "\\i") return Include(operand);
-    Arguments one = arguments_;
-    one.inputs = {operand};
-    return Load(one);
+    return name == "\\i" ? Include(operand) : Load(operand);
   }
 
   const std::vector<std::string>& Words() {
@@ -291,6 +309,7 @@ class Shell {
     return words;
   }
 
+  Job& job_;
   Engine& engine_;
   sql::Session session_;
   Arguments arguments_;
@@ -305,8 +324,8 @@ class Shell {
 bool IsSpecFile(const std::string& path) {
   const std::string extension =
       absl::AsciiStrToLower(std::filesystem::path(path).extension().string());
-  return !TableOfInput(path) && (extension == ".yaml" || extension == ".yml" ||
-                                 extension == ".json" || extension == ".sql");
+  return !InputArgument(path).table && (extension == ".yaml" || extension == ".yml" ||
+                                        extension == ".json" || extension == ".sql");
 }
 
 absl::StatusOr<ExitStatus> OpenShell(Arguments arguments, Console& console) {
@@ -315,11 +334,14 @@ absl::StatusOr<ExitStatus> OpenShell(Arguments arguments, Console& console) {
     ASSIGN_OR_RETURN(spec, Spec::Load(arguments.inputs[0]));
     arguments.inputs.erase(arguments.inputs.begin());
   }
-  RETURN_IF_ERROR(AddTablesOfInputs(arguments, spec));
+  if (std::ranges::count(spec.stages, "stdin", &StageSpec::module) != 0) {
+    console.OnWarning("the shell reads statements from stdin, so the spec's pipeline does not run");
+    spec = WithoutStages(std::move(spec));
+  }
+  RETURN_IF_ERROR(AddFiles(arguments, spec));
   arguments.keys.clear();
-  ASSIGN_OR_RETURN(std::unique_ptr<Engine> engine,
-                   StartEngine(std::move(spec), arguments, {.attachable = true}, console));
-  return Shell(KeepUntilExit(std::move(engine)), std::move(arguments), console).Run();
+  ASSIGN_OR_RETURN(Job job, Job::Start(std::move(spec), arguments, {.attachable = true}, console));
+  return Shell(job, std::move(arguments), console).Run();
 }
 
 }  // namespace

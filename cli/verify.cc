@@ -22,15 +22,15 @@ class Auditor final : public Console, public Sink {
 };
 
 absl::StatusOr<ExitStatus> VerifySteps(const Arguments& arguments, Console& console) {
+  ASSIGN_OR_RETURN(Spec spec, LoadWithInputs(arguments));
   // As `run` starts it, so that the same plan is checked.
-  ASSIGN_OR_RETURN(const std::unique_ptr<Engine> engine,
-                   StartEngine(arguments, {.readable = false}, console));
-  Auditor auditor(*engine);
-  ASSIGN_OR_RETURN(const RunSummary summary, RunInputs(arguments, *engine, auditor, auditor, true));
+  ASSIGN_OR_RETURN(Job job, Job::Start(std::move(spec), arguments, {.readable = false}, console));
+  Auditor auditor(job.engine());
+  ASSIGN_OR_RETURN(const RunSummary summary, job.Run(auditor, &auditor, true));
   console.Say(Cat("verified ", Count(summary.steps, "step"), " of ",
                   Count(summary.changes, "change"),
                   ": each view equals its from-scratch evaluation"));
-  return Conclude(summary, engine->held_error_count(), console);
+  return Conclude(summary, job.engine().held_error_count(), console);
 }
 
 }  // namespace

@@ -57,6 +57,13 @@ const Located* Located::Find(std::string_view key) const {
   return found == keys.end() ? nullptr : &items[found - keys.begin()];
 }
 
+Located& Located::At(const Located& key) {
+  const size_t index = std::ranges::find(keys, key.text, &Located::text) - keys.begin();
+  if (index < keys.size()) return items[index];
+  keys.push_back(key);
+  return items.emplace_back();
+}
+
 absl::Status Located::ExpectSettings(std::string_view what,
                                      const std::vector<std::string>& known) const {
   if (kind != kMap)

@@ -14,7 +14,7 @@ struct Place {
   std::string file;
   int64_t line = 0;
 
-  std::string ToString() const { return Cat(file, ":", line); }
+  std::string ToString() const { return line == 0 ? file : Cat(file, ":", line); }
 };
 
 struct Located {
@@ -32,6 +32,7 @@ struct Located {
 
   bool is_null() const { return kind == kScalar && scalar.is_null(); }
   const Located* Find(std::string_view key) const;
+  Located& At(const Located& key);  // Of a map. A missing value is added, as null.
   // A list's items; anything else counts as one.
   std::span<const Located> AsItems() const { return kind == kList ? items : std::span(this, 1); }
 

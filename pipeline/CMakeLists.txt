@@ -9,4 +9,4 @@ target_link_libraries(freshet_pipeline
 
 freshet_compile_apart(pipeline helpers "reference/|sql/helpers|spec/column" $<$<CONFIG:Release>:-O2>)
 # Specs and SQL are read and planned once, at the start, so that code is built for a short build.
-freshet_compile_apart(pipeline front_end "sql/|spec/|plan/|lower/.*(builder|explain|key)|assembly" -Og)
+freshet_compile_apart(pipeline front_end "sql/|spec/|stages/|plan/|lower/.*(builder|explain|key)|assembly" -Og)

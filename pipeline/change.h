@@ -20,10 +20,15 @@ struct Change {
   Op op = kUpsert;
   bool keyed = false;          // Whether `key` is set. A source sets it if it knows the key.
   bool has_other_key = false;  // Once admitted: that key is not the one that its document gives.
-  uint32_t table = 0;          // The table's position in the spec.
+  // Of a delete: if its table's next change is a kUpsert, the unchanged fields of that are this
+  // document's.
+  bool moves = false;
+  uint32_t table = 0;  // The table's position in the spec.
   Value doc;
-  Value key;        // Packed. For a bag's document, once admitted, its fingerprint.
-  Value unchanged;  // Null, or the names of the fields that keep their stored values.
+  Value key;  // Packed. For a bag's document, once admitted, its fingerprint.
+  // The fields that keep their stored values: null, a list of names, or true for all that `doc`
+  // lacks.
+  Value unchanged;
 };
 
 struct Delta {

@@ -32,6 +32,11 @@ class Engine::Impl : public Assembly {
     TableInput* table = tables[change.table].get();
     if (table == nullptr) return;
     if (change.has_other_key && trusts_keys) DistrustKeys();
+    if (!change.unchanged.is_null() && change.op == Change::kUpsert && table->is_moving())
+        [[unlikely]] {
+      Pass();  // The two keys may lie on different shards.
+      if (!table->moved().is_null()) FillUnchanged(table->moved(), change);
+    }
     table->Queue(std::move(change), blueprint.circuit());
     if (++fed == options.changes_per_pass * table->shards()) Pass();
   }
@@ -234,8 +239,9 @@ std::vector<Error> Engine::HeldErrors() const {
   return errors;
 }
 
-std::string Engine::Explain(PlanFormat format, bool analyze) const {
-  return lower::Explain(impl_->blueprint, format, analyze);
+std::string Engine::Explain(PlanFormat format, bool analyze,
+                            std::span<const StageNote> stages) const {
+  return lower::Explain(impl_->blueprint, format, analyze, stages);
 }
 
 dbsp::Footprint Engine::footprint() const {
@@ -245,6 +251,19 @@ dbsp::Footprint Engine::footprint() const {
     total += {op.held_faults().rows().size(), op.held_faults().bytes()};
   });
   return total;
+}
+
+Engine::Work Engine::WorkOf(const std::string& name) const {
+  Work work;
+  impl_->blueprint.ForEach([&](const dbsp::Operator& op, const lower::Note& note) {
+    if (note.owner != name) return;
+    work.time += op.figures().time;
+    work.rows_out = (note.kind == "view" ? *op.inputs()[0] : op).figures().rows_out;
+    for (const auto& input : op.inputs()) {
+      if (impl_->blueprint.OwnerOf(*input) != name) work.rows_in += input->figures().rows_out;
+    }
+  });
+  return work;
 }
 
 int64_t Engine::rows_processed() const {

@@ -2,6 +2,7 @@
 // One thread at a time may call it.
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <optional>
 #include <span>
@@ -81,9 +82,17 @@ class Engine {
   std::vector<Error> HeldErrors() const;
   int64_t held_error_count() const;
 
-  std::string Explain(PlanFormat format = PlanFormat::kText, bool analyze = false) const;
+  std::string Explain(PlanFormat format = PlanFormat::kText, bool analyze = false,
+                      std::span<const StageNote> stages = {}) const;
   dbsp::Footprint footprint() const;  // Of all state.
-  int64_t rows_processed() const;     // By all operators so far: a measure of work done.
+  // Of one table or view so far. Its time is measured only if the engine is `timed`.
+  struct Work {
+    int64_t rows_in = 0;  // From other tables and views.
+    int64_t rows_out = 0;
+    std::chrono::nanoseconds time{};
+  };
+  Work WorkOf(const std::string& name) const;
+  int64_t rows_processed() const;  // By all operators so far: a measure of work done.
 
  private:
   class Impl;

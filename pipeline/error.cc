@@ -63,8 +63,10 @@ Value Error::ToValue() const {
 std::string Error::ToString() const {
   std::string text = file.empty() ? "" : Cat(file, ":", line, ": ");
   text += kind == ErrorKind::kInvalidDocument ? "invalid document" : Cat(KindName(kind), " error");
-  if (!stage.empty() && !IsQuery(stage))
-    text += Cat(op.empty() ? " for table " : " in view ", Quote(stage));
+  const char* owner = op.empty() ? " for table " : " in view ";
+  // A name that starts with `_` is not one that the user gave.
+  if (!stage.empty() && !stage.starts_with('_'))
+    text += Cat(is_of_stage ? " in stage " : owner, Quote(stage));
   if (!op.empty()) text += Cat(", ", op);
   if (!key.is_null()) {
     text += Cat(", key ", Excerpt(key));

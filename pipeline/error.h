@@ -20,7 +20,8 @@ std::string_view KindName(ErrorKind kind);
 // A field that does not apply is empty, null or zero.
 struct Error {
   ErrorKind kind = ErrorKind::kOperator;
-  std::string stage;  // The view or table.
+  std::string stage;  // Or the view or table.
+  bool is_of_stage = false;
   std::string op;
   Value key;  // The list of its parts.
   std::string message;

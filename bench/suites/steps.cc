@@ -64,7 +64,7 @@ absl::StatusOr<StepTimes> TimeSteps(const Folder& folder, const std::string& vie
   ASSIGN_OR_RETURN(const std::unique_ptr<Engine> engine,
                    Engine::Create(std::move(spec), {.views = {view}, .readable = false}));
   ASSIGN_OR_RETURN(const File deltas, CreateFile(deltas_path));
-  LineSink sink(fileno(deltas.get()), {});
+  LineSink sink(Descriptor::CopyOf(fileno(deltas.get())), {});
   RETURN_IF_ERROR(LoadTables(folder.changes(), *engine, sink));
 
   ASSIGN_OR_RETURN(Input input, Input::Open(folder.steps()));

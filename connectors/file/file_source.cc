@@ -1,126 +1,150 @@
 #include "connectors/file/file_source.h"
 
-#include <fcntl.h>
-#include <poll.h>
-#include <sys/stat.h>
+#include <glob.h>
 #include <unistd.h>
 
-#include <cerrno>
-#include <cstring>
+#include <algorithm>
+#include <deque>
+#include <set>
+#include <thread>
+
+#include "connectors/file/input_file.h"
 
 namespace freshet {
 namespace {
 
-absl::Status SystemError(const std::string& name) {
-  return absl::UnavailableError(Cat(name, ": ", std::strerror(errno)));
+constexpr std::chrono::milliseconds kWait{20};
+constexpr std::chrono::milliseconds kScanPeriod{100};
+
+// The path that a pattern spells, if it has no wildcard.
+std::optional<std::string> OnlyPathOf(std::string_view pattern) {
+  std::string path;
+  for (size_t i = 0; i < pattern.size(); ++i) {
+    if (std::string_view("*?[").find(pattern[i]) != std::string_view::npos) return std::nullopt;
+    if (pattern[i] == '\\' && i + 1 < pattern.size()) ++i;
+    path += pattern[i];
+  }
+  return path;
 }
 
-// Without O_NONBLOCK, opening a named pipe would wait for its writer.
-int OpenForReading(const std::string& path) {
-  return path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+std::vector<std::string> PathsMatching(const std::string& pattern) {
+  if (std::optional<std::string> path = OnlyPathOf(pattern)) return {*std::move(path)};
+  glob_t found{};
+  glob(pattern.c_str(), GLOB_MARK, nullptr, &found);
+  std::vector<std::string> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  globfree(&found);
+  std::erase_if(paths, [](const std::string& path) { return path.ends_with('/'); });
+  return paths;
 }
 
-// A regular file is open only while it is being read, so there can be any number of them.
+// Unless it is followed, a regular file is open only while it is being read, so there can be any
+// number of them.
 class FileSource final : public Source {
  public:
-  FileSource(const FileSourceOptions& options, int descriptor, bool regular)
-      : options_(options),
-        name_(options.path == "-" ? "stdin" : options.path),
-        descriptor_(descriptor),
-        regular_(regular),
-        splitter_(options.max_record_size) {
-    if (regular) Close();
-  }
-  FileSource(const FileSource&) = delete;
-  FileSource& operator=(const FileSource&) = delete;
-  ~FileSource() override { Close(); }
+  FileSource(FileSourceOptions options, Targets targets)
+      : options_(std::move(options)), targets_(std::move(targets)) {}
 
-  const std::string& name() const override { return name_; }
-  bool can_read_again() const override { return regular_; }
-
-  absl::Status Open(std::span<const TableSpec> tables) override {
-    if (options_.table ? *options_.table >= tables.size() : options_.format == Format::kJson) {
-      return Invalid(name_, ": there is no table for its documents");
+  absl::Status Open() {
+    if (options_.patterns.empty()) return Add("");
+    for (const std::string& pattern : options_.patterns) {
+      const std::vector<std::string> paths = PathsMatching(pattern);
+      if (paths.empty() && !options_.follow)
+        return absl::NotFoundError(Cat(pattern, ": no file matches"));
+      for (const std::string& path : paths) RETURN_IF_ERROR(Add(path));
     }
-    tables_ = tables;
     return absl::OkStatus();
   }
 
-  std::unique_ptr<Decoder> NewDecoder() const override {
-    return std::make_unique<JsonDecoder>(options_.format, tables_, options_.table,
-                                         options_.max_depth);
-  }
+  bool can_read_again() const override { return all_regular_; }
 
   absl::StatusOr<State> Read(Batch& batch) override {
-    if (descriptor_ < 0) descriptor_ = OpenForReading(options_.path);
-    if (descriptor_ < 0) return SystemError(name_);
-    if (!regular_ && !Poll(0)) return State::kIdle;
-    const std::span<char> room = splitter_.Room();
-    const ssize_t count = read(descriptor_, room.data(), room.size());
-    if (count < 0) {
-      if (errno == EINTR || errno == EAGAIN) return State::kFlowing;
-      return SystemError(name_);
+    for (; next_ < files_.size(); ++next_) {
+      auto& [path, file] = files_[next_];
+      if (file == nullptr) {
+        ASSIGN_OR_RETURN(file, InputFile::Open(path, options_, targets_));
+      }
+      ASSIGN_OR_RETURN(const State state, file->Read(batch));
+      if (state == State::kEnded) {
+        if (file->is_regular()) known_.erase(file->identity());
+        files_.erase(files_.begin() + static_cast<ptrdiff_t>(next_));
+        return files_.empty() && !Watches() ? State::kEnded : State::kFlowing;
+      }
+      if (state == State::kFlowing || !options_.follow) return state;
     }
-    if (count == 0 && regular_ && options_.follow) return CaughtUp(batch.records);
-
-    count == 0 ? splitter_.End() : splitter_.Filled(count);
-    while (std::optional<JsonSplitter::Piece> piece = splitter_.Next()) {
-      Record& record = batch.records.emplace_back();
-      record.kind = piece->problem.empty() ? Record::kRaw : Record::kUnreadable;
-      record.position = piece->position;
-      record.raw = piece->text;
-      if (record.kind == Record::kUnreadable) record.problem = std::move(piece->problem);
-    }
-    if (!batch.records.empty()) splitter_.TradeBuffer(batch.bytes);
-    if (count > 0) return State::kFlowing;
-    Close();
-    splitter_ = JsonSplitter(0);  // Frees its buffer.
-    return State::kEnded;
-  }
-
-  void Wait() override {
-    constexpr int kPauseMillis = 20;
-    regular_ ? void(poll(nullptr, 0, kPauseMillis)) : void(Poll(kPauseMillis));
-  }
-
- private:
-  void Close() {
-    if (descriptor_ >= 0) close(std::exchange(descriptor_, -1));
-  }
-
-  bool Poll(int millis) const {
-    pollfd readable{descriptor_, POLLIN, 0};
-    return poll(&readable, 1, millis) > 0;
-  }
-
-  absl::StatusOr<State> CaughtUp(std::vector<Record>& records) {
-    struct stat now {};
-    if (fstat(descriptor_, &now) != 0) return SystemError(name_);
-    if (now.st_size < lseek(descriptor_, 0, SEEK_CUR)) {
-      return absl::DataLossError(
-          Cat(name_, ": the file was cut short while it was being followed"));
-    }
-    if (!std::exchange(caught_up_, true))
-      records.push_back({.kind = Record::kSnapshotEnd, .position = splitter_.position()});
+    next_ = 0;
+    if (all_regular_ && !batch.file.empty() && !std::exchange(caught_up_, true))
+      batch.records.push_back({.kind = Record::kSnapshotEnd});
+    if (Watches()) RETURN_IF_ERROR(Scan());
     return State::kIdle;
   }
 
-  FileSourceOptions options_;
-  std::string name_;
-  int descriptor_;
-  bool regular_;
+  void Wait() override {
+    if (files_.size() == 1 && !all_regular_ && files_[0].second != nullptr &&
+        !files_[0].second->is_regular()) {
+      files_[0].second->Poll(kWait);
+    } else {
+      std::this_thread::sleep_for(kWait);
+    }
+  }
+
+ private:
+  bool Watches() const { return options_.follow && !options_.patterns.empty() && all_regular_; }
+
+  absl::Status Add(const std::string& path) {
+    ASSIGN_OR_RETURN(std::unique_ptr<InputFile> file, InputFile::Open(path, options_, targets_));
+    if (!known_.insert(file->identity()).second) return absl::OkStatus();
+    all_regular_ &= file->is_regular();
+    if (file->is_regular() && !options_.follow) file.reset();
+    files_.emplace_back(path, std::move(file));
+    return absl::OkStatus();
+  }
+
+  // A file is known by its inode, so one that is renamed is not read again. New ones go last, so
+  // what a rotated file still has comes before them.
+  absl::Status Scan() {
+    const auto now = std::chrono::steady_clock::now();
+    if (now < next_scan_) return absl::OkStatus();
+    next_scan_ = now + kScanPeriod;
+    std::set<InputFile::Identity> named;
+    for (const std::string& pattern : options_.patterns) {
+      for (const std::string& path : PathsMatching(pattern)) {
+        struct stat status {};
+        if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) continue;
+        const InputFile::Identity identity = *named.emplace(status.st_dev, status.st_ino).first;
+        const absl::Status added = known_.contains(identity) ? absl::OkStatus() : Add(path);
+        if (!added.ok() && access(path.c_str(), F_OK) == 0) return added;
+      }
+    }
+    for (const auto& [path, file] : files_) file->SetRotated(!named.contains(file->identity()));
+    return absl::OkStatus();
+  }
+
+  const FileSourceOptions options_;
+  const Targets targets_;
+  std::deque<std::pair<std::string, std::unique_ptr<InputFile>>> files_;  // That have not ended.
+  std::set<InputFile::Identity> known_;
+  size_t next_ = 0;
+  bool all_regular_ = true;
   bool caught_up_ = false;
-  JsonSplitter splitter_;
-  std::span<const TableSpec> tables_;
+  std::chrono::steady_clock::time_point next_scan_;
 };
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Source>> OpenFileSource(const FileSourceOptions& options) {
-  const int descriptor = OpenForReading(options.path);
-  struct stat file {};
-  if (descriptor < 0 || fstat(descriptor, &file) != 0) return SystemError(options.path);
-  return std::make_unique<FileSource>(options, descriptor, S_ISREG(file.st_mode));
+std::string LiteralPattern(const std::string& path) {
+  std::string pattern;
+  for (const char c : path) {
+    if (std::string_view("*?[\\").find(c) != std::string_view::npos) pattern += '\\';
+    pattern += c;
+  }
+  return pattern;
+}
+
+absl::StatusOr<std::unique_ptr<Source>> OpenFileSource(const FileSourceOptions& options,
+                                                       const Targets& targets) {
+  auto source = std::make_unique<FileSource>(options, targets);
+  RETURN_IF_ERROR(source->Open());
+  return source;
 }
 
 }  // namespace freshet

@@ -1,26 +1,27 @@
-// Reads changes from a file, a pipe or standard input.
+// Reads files, pipes or standard input.
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <string>
+#include <vector>
 
-#include "connectors/formats/json_decoder.h"
-#include "connectors/formats/json_splitter.h"
-#include "pipeline/runtime/source.h"
+#include "connectors/formats/format.h"
 
 namespace freshet {
 
 struct FileSourceOptions {
-  std::string path;  // `-` for standard input.
-  Format format = Format::kChanges;
-  std::optional<uint32_t> table;  // Takes all that is read; kJson needs one.
-  bool follow = false;            // At the end of a regular file, wait for it to grow.
-  size_t max_record_size = kDefaultMaxRecordSize;
-  size_t max_depth = kDefaultMaxDepth;
+  std::vector<std::string> patterns;  // For glob(3). None for standard input.
+  Format format;
+  std::string encoding;  // Empty for UTF-8.
+  bool follow = false;   // Waits for regular files to grow, and for new ones to match.
 };
 
-// Fails at once if the file cannot be opened.
-absl::StatusOr<std::unique_ptr<Source>> OpenFileSource(const FileSourceOptions& options);
+// A pattern that matches only this path.
+std::string LiteralPattern(const std::string& path);
+
+// Fails at once if a file cannot be opened. Each pattern's files are read in the order of their
+// names.
+absl::StatusOr<std::unique_ptr<Source>> OpenFileSource(const FileSourceOptions& options,
+                                                       const Targets& targets);
 
 }  // namespace freshet

@@ -1,13 +1,10 @@
 #include "connectors/file/line_sink.h"
 
-#include <poll.h>
 #include <unistd.h>
-
-#include <cerrno>
-#include <cstring>
 
 #include "dbsp/workers.h"
 #include "expr/terminal.h"
+#include "pipeline/spec/templates.h"
 
 namespace freshet {
 namespace {
@@ -51,9 +48,9 @@ struct LineSink::DeltaLines {
   }
 };
 
-LineSink::LineSink(int descriptor, Options options, dbsp::Workers* workers)
-    : descriptor_(descriptor),
-      on_terminal_(isatty(descriptor) != 0),
+LineSink::LineSink(Descriptor output, Options options, dbsp::Workers* workers)
+    : output_(std::move(output)),
+      on_terminal_(isatty(output_.number()) != 0),
       options_(options),
       workers_(workers),
       slices_(workers == nullptr || workers->count() == 1
@@ -61,25 +58,28 @@ LineSink::LineSink(int descriptor, Options options, dbsp::Workers* workers)
                   : std::min<size_t>(4 * workers->count(), 64)) {}
 
 absl::Status LineSink::Write(const StepResult& result) {
-  if (options_.marks) buffer_.Raw(Cat(R"({"step":)", result.step, ",\"op\":\"begin\"}\n"));
+  if (options_.marks) WriteMark(result.step, true);
   for (const ViewChange& change : result.views) RETURN_IF_ERROR(WriteView(result.step, change));
-  RETURN_IF_ERROR(WriteErrors(result.step, "delete", result.resolved));
-  RETURN_IF_ERROR(WriteErrors(result.step, "insert", result.errors));
-  if (options_.marks) buffer_.Raw(Cat(R"({"step":)", result.step, ",\"op\":\"commit\"}\n"));
+  RETURN_IF_ERROR(WriteErrors(result.step, result.resolved, true));
+  RETURN_IF_ERROR(WriteErrors(result.step, result.errors, false));
+  if (options_.marks) WriteMark(result.step, false);
   RETURN_IF_ERROR(Flush());
   written_step_ = result.step;
   return absl::OkStatus();
 }
 
+void LineSink::WriteMark(int64_t step, bool begins) {
+  buffer_.Raw(Cat(R"({"step":)", step, R"(,"op":")", begins ? "begin" : "commit", "\"}\n"));
+}
+
 absl::Status LineSink::WriteView(int64_t step, const ViewChange& change) {
-  if (options_.deltas) {
+  if (!options_.zsets) {
     const bool keyed = change.keyed;
     RETURN_IF_ERROR(
         WriteDeltas(DeltaStart(step, change.view, "delete", keyed), change.deltas.deletes, keyed));
     return WriteDeltas(DeltaStart(step, change.view, keyed ? "upsert" : "insert", keyed),
                        change.deltas.upserts, keyed);
   }
-  if (!options_.zsets) return absl::OkStatus();
   const std::string start = LineStart(step, change.view);
   for (const auto& [doc, weight] : change.zset) {
     RETURN_IF_ERROR(
@@ -120,27 +120,67 @@ absl::Status LineSink::WriteDeltas(std::string_view start, std::span<const Delta
   return WriteInTurn({start, keyed, deltas});
 }
 
-absl::Status LineSink::WriteErrors(int64_t step, std::string_view op,
-                                   std::span<const Error> errors) {
-  if (!options_.errors) return absl::OkStatus();
-  std::vector<Delta> deltas;
-  for (const Error& error : errors) deltas.push_back({kNull, error.ToValue(), error.copies});
-  return WriteDeltas(DeltaStart(step, "_errors", op, false), deltas, false);
+absl::Status LineSink::WriteChannel(int64_t step, const ViewChange& change) {
+  if (options_.channels_as_deltas) return WriteView(step, change);
+  dbsp::ZSet docs;
+  for (const Delta& delta : change.deltas.deletes)
+    docs.emplace_back(delta.doc, delta.copies).doc.Set(Value::Text("resolved"), Value::Bool(true));
+  for (const Delta& delta : change.deltas.upserts) docs.emplace_back(delta.doc, delta.copies);
+  return WriteDocuments(docs);
+}
+
+absl::Status LineSink::WriteErrors(int64_t step, std::span<const Error> errors, bool resolved) {
+  if (errors.empty()) return absl::OkStatus();
+  ViewChange change{kErrorsChannel};
+  for (const Error& error : errors)
+    (resolved ? change.deltas.deletes : change.deltas.upserts)
+        .push_back({kNull, error.ToValue(), error.copies});
+  return WriteChannel(step, change);
 }
 
 absl::Status LineSink::WriteRejected(int64_t step, const Error& error) {
-  if (!options_.errors) return absl::OkStatus();
-  RETURN_IF_ERROR(WriteErrors(step, "insert", {&error, 1}));
+  RETURN_IF_ERROR(WriteErrors(step, {&error, 1}, false));
   return Flush();
+}
+
+absl::Status LineSink::WriteStats(int64_t step, std::span<const Value> stats) {
+  ViewChange change{kStatsChannel};
+  for (const Value& stage : stats) change.deltas.upserts.push_back({kNull, stage});
+  RETURN_IF_ERROR(WriteChannel(step, change));
+  return Flush();
+}
+
+absl::Status LineSink::WriteRecords(std::span<const Record> records, Carries carries) {
+  for (const Record& record : records) {
+    if (!record.more && record.kind != Record::kNothing)
+      RETURN_IF_ERROR(WriteRecord(record, carries));
+  }
+  return Flush();
+}
+
+absl::Status LineSink::WriteRecord(const Record& record, Carries carries) {
+  if (carries == Carries::kRows) return WriteDocument(record.change.doc);
+  // Within a JSON text, a line break and the space after it mean nothing.
+  std::string_view text = record.raw;
+  for (size_t end = 0;
+       carries >= Carries::kDocuments && (end = text.find_first_of("\r\n")) != text.npos;) {
+    buffer_.Raw(text.substr(0, end));
+    text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n", end), text.size()));
+  }
+  buffer_.Raw(text);
+  if (carries != Carries::kBytes) buffer_.Raw("\n");
+  return FlushIfFull();
+}
+
+absl::Status LineSink::WriteDocument(const Value& doc) {
+  buffer_.Write(doc);
+  buffer_.Raw("\n");
+  return FlushIfFull();
 }
 
 absl::Status LineSink::WriteDocuments(const dbsp::ZSet& rows) {
   for (const auto& [doc, copies] : rows) {
-    for (dbsp::Weight copy = 0; copy < copies; ++copy) {
-      buffer_.Write(doc);
-      buffer_.Raw("\n");
-      RETURN_IF_ERROR(FlushIfFull());
-    }
+    for (dbsp::Weight copy = 0; copy < copies; ++copy) RETURN_IF_ERROR(WriteDocument(doc));
   }
   return Flush();
 }
@@ -152,26 +192,10 @@ absl::Status LineSink::FlushIfFull() {
 absl::Status LineSink::Flush() { return Drain(buffer_); }
 
 absl::Status LineSink::Drain(JsonBuffer& buffer) const {
-  RETURN_IF_ERROR(on_terminal_ ? WriteAll(descriptor_, EscapeControls(buffer.text(), Lines::kKeep))
-                               : WriteAll(descriptor_, buffer.text()));
+  RETURN_IF_ERROR(on_terminal_
+                      ? WriteAll(output_.number(), EscapeControls(buffer.text(), Lines::kKeep))
+                      : WriteAll(output_.number(), buffer.text()));
   buffer.Clear();
-  return absl::OkStatus();
-}
-
-absl::Status WriteAll(int descriptor, std::string_view bytes) {
-  for (std::string_view rest = bytes; !rest.empty();) {
-    const ssize_t count = write(descriptor, rest.data(), rest.size());
-    if (count >= 0) {
-      rest.remove_prefix(count);
-    } else if (errno == EAGAIN) {
-      pollfd writable{descriptor, POLLOUT, 0};
-      poll(&writable, 1, -1);
-    } else if (errno == EPIPE) {
-      return absl::CancelledError("the output was closed");
-    } else if (errno != EINTR) {
-      return absl::UnavailableError(Cat("cannot write the output: ", std::strerror(errno)));
-    }
-  }
   return absl::OkStatus();
 }
 

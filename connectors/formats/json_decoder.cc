@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "connectors/formats/destination.h"
+#include "connectors/formats/known_lines.h"
 #include "expr/functions/coerce.h"
 #include "expr/located.h"
 
@@ -30,7 +32,9 @@ const std::array<OpName, 7> kOpNames = {{
 
 absl::Status BadOp(const Value& op) {
   if (op.is_null())
-    return Invalid("the change has no \"op\"; for a file of plain documents, write TABLE=FILE");
+    return Invalid(
+        "the change has no \"op\"; for a file of plain documents, write TABLE=FILE, and for other "
+        "streams name their format");
   if (!op.is_text()) return expr::Wanted("text as the \"op\"", op);
   std::vector<std::string> known;
   known.reserve(kOpNames.size());
@@ -38,133 +42,137 @@ absl::Status BadOp(const Value& op) {
   return Invalid(UnknownName("op", op.as_text(), known));
 }
 
-}  // namespace
-
-JsonDecoder::JsonDecoder(Format format, std::span<const TableSpec> tables,
-                         std::optional<uint32_t> only_table, size_t max_depth)
-    : format_(format),
-      only_table_(only_table),
-      reader_(max_depth, format == Format::kChanges ? 1 : 0) {
-  for (const TableSpec& table : tables) {
-    Target& target = targets_.emplace_back(Target{Value::Text(table.name), table.key.size()});
-    for (const Column& column : table.columns) {
-      if (!column.NeedsDigits()) continue;
-      target.wide_columns.emplace_back(column.path.LeadingNames());
-      for (size_t part = 0; part < target.key_size; ++part) {
-        if (column.IsAt(table.key[part])) target.wide_key_parts.push_back(part);
-      }
+class JsonDecoder final : public Transform {
+ public:
+  JsonDecoder(const Format& format, const Targets& targets)
+      : is_plain_(format.name == "json"),
+        destinations_(Destination::Of(targets)),
+        reader_(format.max_depth, is_plain_ ? 0 : 1) {
+    for (const Destination& each : destinations_) {
+      by_table_.resize(std::max<size_t>(by_table_.size(), each.table + 1));
+      by_table_[each.table] = &each;
     }
   }
-}
 
-void JsonDecoder::Decode(Batch& batch) {
-  if (needed_ != batch.needed) known_ = {};
-  needed_ = batch.needed;
-  for (Record& record : batch.records) {
-    if (record.kind == Record::kRaw) Decode(record);
-  }
-}
-
-void JsonDecoder::Decode(Record& record) {
-  Parts parts;
-  Stencil* stencil = known_.Read(record, parts);
-  if (stencil == nullptr) {
-    if (const absl::Status status = Parse(record, parts); !status.ok()) {
-      record.kind = Record::kUnreadable;
-      record.problem = MessageOf(status);
-      return;
+  void Apply(Batch& batch) override {
+    if (needed_ != batch.needed) known_ = {};
+    needed_ = batch.needed;
+    for (Record& record : batch.records) {
+      if (record.kind == Record::kRaw) Decode(record);
     }
-    known_.Learn(record, [&] { return NewStencil(record); });
   }
-  if (record.kind != Record::kChange) return;
-  auto& [doc, key] = parts;
-  record.change.doc = std::move(doc);
-  record.change.keyed = !key.is_null();
-  if (record.change.keyed) record.change.key = PackKey(KeyParts(key));
-  if (!targets_[record.change.table].wide_columns.empty()) RestoreDigits(record, stencil);
-}
 
-Stencil JsonDecoder::NewStencil(const Record& record) const {
-  if (format_ == Format::kJson) return Stencil(*needed_[record.change.table]);
-  const auto name = [](Member member) { return kMembers[member].as_text(); };
-  Stencil::Envelope envelope{.fixed = {name(kOp), name(kTable), name(kView)}};
-  if (record.kind == Record::kChange)
-    envelope.parts = {{name(kDoc), needed_[record.change.table]}, {name(kKey), &whole_}};
-  return Stencil(std::move(envelope));
-}
+ private:
+  using Parts = std::array<Value, 2>;  // The document and the key.
 
-absl::Status JsonDecoder::Parse(Record& record, Parts& parts) {
-  RETURN_IF_ERROR(reader_.Parse(record.raw));
-  if (format_ == Format::kJson) {
-    record.kind = Record::kChange;
-    record.change.table = only_table_.value_or(0);
-    parts[0] = reader_.Root(*needed_[record.change.table]);
+  bool HasChange(const Record& record) const {
+    return record.kind == Record::kChange ||
+           (record.kind == Record::kUnknownTable && destinations_[0].spec == nullptr);
+  }
+  const Projection& NeededOf(const Record& record) const {
+    return by_table_[record.change.table]->NeededIn(needed_);
+  }
+
+  void Decode(Record& record) {
+    Parts parts;
+    Stencil* stencil = known_.Read(record, parts);
+    if (stencil == nullptr) {
+      if (const absl::Status status = Parse(record, parts); !status.ok())
+        return MarkUnreadable(record, status);
+      known_.Learn(record, [&] { return NewStencil(record); });
+    }
+    if (!HasChange(record)) return;
+    auto& [doc, key] = parts;
+    record.change.doc = std::move(doc);
+    record.change.keyed = !key.is_null();
+    if (record.change.keyed) record.change.key = PackKey(KeyParts(key));
+    if (!by_table_[record.change.table]->wide_columns.empty()) RestoreDigits(record, stencil);
+  }
+
+  Stencil NewStencil(const Record& record) const {
+    if (is_plain_) return Stencil(NeededOf(record));
+    const auto name = [](Member member) { return kMembers[member].as_text(); };
+    Stencil::Envelope envelope{.fixed = {name(kOp), name(kTable), name(kView)}};
+    if (HasChange(record))
+      envelope.parts = {{name(kDoc), &NeededOf(record)}, {name(kKey), &whole_}};
+    return Stencil(std::move(envelope));
+  }
+
+  absl::Status Parse(Record& record, Parts& parts) {
+    RETURN_IF_ERROR(reader_.Parse(record.raw));
+    if (is_plain_) {
+      destinations_[0].Address(record, "");
+      parts[0] = reader_.Root(NeededOf(record));
+      return absl::OkStatus();
+    }
+    if (!reader_.FindMembers(kMembers))
+      return expr::Wanted("an object, one on each line", reader_.Root(whole_));
+    const Value op = reader_.Member(kOp, whole_);
+    const auto* known =
+        std::ranges::find_if(kOpNames, [&](const OpName& each) { return each.name.SameBits(op); });
+    if (known == kOpNames.end()) return BadOp(op);
+    record.kind = known->kind;
+    if (record.kind == Record::kChange) RETURN_IF_ERROR(FindTable(record));
+    if (!HasChange(record)) return absl::OkStatus();
+
+    record.change.op = known->op;
+    parts = {reader_.Member(kDoc, NeededOf(record)), reader_.Member(kKey, whole_)};
     return absl::OkStatus();
   }
-  if (!reader_.FindMembers(kMembers))
-    return expr::Wanted("an object, one on each line", reader_.Root(whole_));
-  const Value op = reader_.Member(kOp, whole_);
-  const auto* known =
-      std::ranges::find_if(kOpNames, [&](const OpName& each) { return each.name.SameBits(op); });
-  if (known == kOpNames.end()) return BadOp(op);
-  record.kind = known->kind;
-  if (record.kind == Record::kChange) RETURN_IF_ERROR(FindTable(record));
-  if (record.kind != Record::kChange) return absl::OkStatus();
 
-  record.change.op = known->op;
-  parts = {reader_.Member(kDoc, *needed_[record.change.table]), reader_.Member(kKey, whole_)};
-  return absl::OkStatus();
-}
-
-absl::Status JsonDecoder::FindTable(Record& record) {
-  if (only_table_) {
-    record.change.table = *only_table_;
-    return absl::OkStatus();
-  }
-  Value name = reader_.Member(kTable, whole_);
-  if (name.is_null()) name = reader_.Member(kView, whole_);
-  if (!name.is_text()) return expr::Wanted("a name as the \"table\"", name);
-  const auto target = std::ranges::find_if(
-      targets_, [&](const Target& each) { return Identical(each.name, name); });
-  record.change.table = static_cast<uint32_t>(target - targets_.begin());
-  if (target == targets_.end()) {
+  absl::Status FindTable(Record& record) {
+    Value name = reader_.Member(kTable, whole_);
+    if (name.is_null()) name = reader_.Member(kView, whole_);
+    const auto found = std::ranges::find_if(destinations_, [&](const Destination& each) {
+      return each.takes_all || Identical(each.name, name);
+    });
+    if (found != destinations_.end()) {
+      found->Address(record, name.is_text() ? name.as_text() : "");
+      return absl::OkStatus();
+    }
+    if (!name.is_text()) return expr::Wanted("a name as the \"table\"", name);
     record.kind = Record::kUnknownTable;
     record.problem = name.as_text();
+    return absl::OkStatus();
   }
-  return absl::OkStatus();
-}
 
-JsonDecoder::Parts JsonDecoder::WithDigits(const Record& record, Stencil* stencil) const {
-  if (Parts parts; stencil != nullptr && stencil->Read(record.raw, parts, Fractions::kText))
-    return parts;
-  const Value root = reader_.RootWithDigits();
-  if (format_ == Format::kJson) return {root};
-  const auto member = [&](Member name) {
-    const Value* found = root.Find(kMembers[name]);
-    return found == nullptr ? kNull : *found;
-  };
-  return {member(kDoc), member(kKey)};
-}
+  Parts WithDigits(const Record& record, Stencil* stencil) const {
+    if (Parts parts; stencil != nullptr && stencil->Read(record.raw, parts, Fractions::kText))
+      return parts;
+    const Value root = reader_.RootWithDigits();
+    if (is_plain_) return {root};
+    return {FieldOf(root, kMembers[kDoc]), FieldOf(root, kMembers[kKey])};
+  }
 
-// A double holds 15 digits for sure. For a column that keeps more, the text is read again.
-void JsonDecoder::RestoreDigits(Record& record, Stencil* stencil) const {
-  std::optional<Parts> with_digits;
-  const auto written = [&](Member member) -> const Value& {
-    if (!with_digits) with_digits = WithDigits(record, stencil);
-    return (*with_digits)[member == kDoc ? 0 : 1];
-  };
-  Change& change = record.change;
-  const Target& target = targets_[change.table];
-  for (const FieldPath& path : target.wide_columns) {
-    const Value* number = path.Find(change.doc);
-    if (number == nullptr || !number->is_double()) continue;
-    if (const Value* digits = path.Find(written(kDoc))) *path.Edit(change.doc) = *digits;
+  void RestoreDigits(Record& record, Stencil* stencil) const {
+    std::optional<Parts> with_digits;
+    const auto written = [&]() -> const Parts& {
+      if (!with_digits) with_digits = WithDigits(record, stencil);
+      return *with_digits;
+    };
+    Change& change = record.change;
+    const Destination& destination = *by_table_[change.table];
+    destination.RestoreDigits(change.doc, [&]() -> const Value& { return written()[0]; });
+    for (const size_t part : destination.wide_key_parts) {
+      const std::span<const Value> parts = KeyParts(change.key);
+      if (parts.size() != destination.spec->key.size() || !parts[part].is_double()) continue;
+      (change.key.is_list() ? change.key.Edit()[part] : change.key) = KeyParts(written()[1])[part];
+    }
   }
-  for (const size_t part : target.wide_key_parts) {
-    const std::span<const Value> parts = KeyParts(change.key);
-    if (parts.size() != target.key_size || !parts[part].is_double()) continue;
-    (change.key.is_list() ? change.key.Edit()[part] : change.key) = KeyParts(written(kKey))[part];
-  }
+
+  bool is_plain_;  // A text is a document, to be upserted.
+  std::vector<Destination> destinations_;
+  std::vector<const Destination*> by_table_;
+  std::vector<const Projection*> needed_;
+  KnownLines known_;  // For those projections.
+  JsonReader reader_;
+  const Projection whole_;
+};
+
+}  // namespace
+
+std::unique_ptr<Transform> NewJsonDecoder(const Format& format, const Targets& targets) {
+  return std::make_unique<JsonDecoder>(format, targets);
 }
 
 }  // namespace freshet

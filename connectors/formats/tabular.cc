@@ -12,28 +12,23 @@
 namespace freshet {
 namespace {
 
-const Value& CellOf(const Value& row, const std::string& column) {
-  const Value* cell = row.Find(column);
-  return cell == nullptr ? kNull : *cell;
-}
-
 std::string CellText(const Value& cell) {
   if (cell.is_text()) return std::string(cell.as_text());
   return cell.is_number() || cell.is_time() ? ScalarText(cell) : ToJson(cell);
 }
 
-struct Cell {
+struct ShownCell {
   std::string text;
   size_t width = 0;
   bool to_the_right = false;
 
-  explicit Cell(const Value& value)
+  explicit ShownCell(const Value& value)
       : text(value.is_null() ? "NULL" : EscapeControls(CellText(value), Lines::kEscape)),
         width(DisplayWidth(text)),
         to_the_right(value.is_number()) {}
 };
 
-std::string AlignedLine(std::span<const Cell> cells, std::span<const size_t> widths) {
+std::string AlignedLine(std::span<const ShownCell> cells, std::span<const size_t> widths) {
   std::string line;
   for (size_t i = 0; i < cells.size(); ++i) {
     const std::string padding(widths[i] - cells[i].width, ' ');
@@ -63,12 +58,12 @@ std::string CsvCell(const Value& cell, bool guarded) {
 std::string AlignedTable(std::span<const std::string> columns, std::span<const Value> rows,
                          size_t most_rows) {
   const std::span<const Value> shown = rows.first(std::min(rows.size(), most_rows));
-  std::vector<std::vector<Cell>> lines(1 + shown.size());
+  std::vector<std::vector<ShownCell>> lines(1 + shown.size());
   std::vector<size_t> widths(columns.size());
   for (size_t line = 0; line < lines.size(); ++line) {
     for (size_t i = 0; i < columns.size(); ++i) {
-      const Cell& cell = lines[line].emplace_back(line == 0 ? Value::Text(columns[i])
-                                                            : CellOf(shown[line - 1], columns[i]));
+      const ShownCell& cell = lines[line].emplace_back(
+          line == 0 ? Value::Text(columns[i]) : FieldOf(shown[line - 1], columns[i]));
       widths[i] = std::max(widths[i], cell.width);
     }
   }
@@ -76,7 +71,7 @@ std::string AlignedTable(std::span<const std::string> columns, std::span<const V
   for (size_t i = 0; i < widths.size(); ++i)
     table += Cat(i == 0 ? "" : "+", std::string(widths[i] + 2, '-'));
   table = columns.empty() ? "" : table + '\n';
-  for (const std::vector<Cell>& line : std::span(lines).subspan(1))
+  for (const std::vector<ShownCell>& line : std::span(lines).subspan(1))
     table += AlignedLine(line, widths);
   return Cat(table, "(", shown.size() < rows.size() ? Cat(shown.size(), " of ") : "", rows.size(),
              rows.size() == 1 ? " row)\n" : " rows)\n");
@@ -92,7 +87,7 @@ std::string CsvHeader(std::span<const std::string> columns, bool guarded) {
 std::string CsvLine(std::span<const std::string> columns, const Value& row, bool guarded) {
   std::string line;
   for (size_t i = 0; i < columns.size(); ++i)
-    line += Cat(i == 0 ? "" : ",", CsvCell(CellOf(row, columns[i]), guarded));
+    line += Cat(i == 0 ? "" : ",", CsvCell(FieldOf(row, columns[i]), guarded));
   return line + "\n";
 }
 

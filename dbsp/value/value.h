@@ -241,6 +241,13 @@ static_assert(sizeof(Value) == 16);
 // What an absent field reads as.
 extern const Value kNull;
 
+// A field by its name, or null.
+template <class Name>
+const Value& FieldOf(const Value& object, const Name& name) {
+  const Value* field = object.Find(name);
+  return field == nullptr ? kNull : *field;
+}
+
 // Two overlapping loads in place of a memcpy of unknown length.
 [[gnu::always_inline]] inline Value Value::ShortText(std::string_view text) {
   const char* bytes = text.data();

@@ -26,6 +26,22 @@ struct JsonReader::Impl {
   // In place of the tape, for a text that simdjson cannot hold.
   std::optional<Value> careful_root;
   std::vector<const Value*> careful_members;
+
+  bool FindOnTape(size_t object, std::span<const Value> names) {
+    if (object == 0 || !tape.IsObject(object)) return false;
+    members.fill(0);
+    tape.ForEachNamed(object, names, [&](size_t index, size_t value) {
+      members[index] = static_cast<uint32_t>(value);
+    });
+    return true;
+  }
+
+  bool FindCarefully(const Value* object, std::span<const Value> names) {
+    if (object == nullptr || !object->is_object()) return false;
+    careful_members.clear();
+    for (const Value& name : names) careful_members.push_back(object->Find(name));
+    return true;
+  }
 };
 
 JsonReader::JsonReader(size_t max_depth, size_t envelopes) : impl_(std::make_unique<Impl>()) {
@@ -65,18 +81,13 @@ Value JsonReader::RootWithDigits() const {
 }
 
 bool JsonReader::FindMembers(std::span<const Value> names) {
-  Impl& impl = *impl_;
-  if (impl.careful_root) {
-    impl.careful_members.clear();
-    for (const Value& name : names) impl.careful_members.push_back(impl.careful_root->Find(name));
-    return impl.careful_root->is_object();
-  }
-  if (!impl.tape.IsObject(Tape::kRoot)) return false;
-  impl.members.fill(0);
-  impl.tape.ForEachNamed(Tape::kRoot, names, [&](size_t index, size_t value) {
-    impl.members[index] = static_cast<uint32_t>(value);
-  });
-  return true;
+  return impl_->careful_root ? impl_->FindCarefully(&*impl_->careful_root, names)
+                             : impl_->FindOnTape(Tape::kRoot, names);
+}
+
+bool JsonReader::FindMembersIn(size_t index, std::span<const Value> names) {
+  return impl_->careful_root ? impl_->FindCarefully(impl_->careful_members[index], names)
+                             : impl_->FindOnTape(impl_->members[index], names);
 }
 
 Value JsonReader::Member(size_t index, const Projection& projection) {

@@ -18,7 +18,7 @@ class JsonReader {
  public:
   // This many bytes after a text must be readable; their content does not matter.
   static constexpr size_t kPadding = 64;
-  static constexpr size_t kMostMembers = 8;  // For FindMembers().
+  static constexpr size_t kMostMembers = 12;  // For FindMembers().
 
   // `envelopes` is how many levels around a document do not count toward its depth.
   explicit JsonReader(size_t max_depth = kDefaultMaxDepth, size_t envelopes = 0);
@@ -33,6 +33,9 @@ class JsonReader {
 
   // Finds these fields of the root in one pass; false if it is no object.
   bool FindMembers(std::span<const Value> names);
+  // The same within the field that was found for names[index], in place of those. If it is
+  // no object, they stay.
+  bool FindMembersIn(size_t index, std::span<const Value> names);
   // The field found for names[index], or null.
   Value Member(size_t index, const Projection& projection);
 

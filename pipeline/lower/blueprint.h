@@ -1,6 +1,7 @@
 // A circuit together with what `explain` says about each of its operators.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <memory>
 #include <string>
@@ -39,6 +40,13 @@ class Blueprint {
   void Prune() {
     std::erase_if(entries_, [](const Entry& entry) { return entry.op.expired(); });
     std::erase_if(indexes_, [](const auto& entry) { return entry.second.expired(); });
+  }
+
+  const std::string& OwnerOf(const dbsp::Operator& op) const {
+    return std::ranges::find(
+               entries_, &op,
+               [](const Entry& entry) -> const dbsp::Operator* { return entry.op.lock().get(); })
+        ->note.owner;
   }
 
   // Calls visit(operator, note) for each, inputs first.

@@ -46,8 +46,16 @@ std::vector<Described> Describe(const Blueprint& blueprint, bool analyze) {
   return all;
 }
 
-std::string AsText(const std::vector<Described>& all, bool analyze) {
+using Stages = std::span<const StageNote>;
+
+std::string AsText(const std::vector<Described>& all, bool analyze, Stages stages) {
   std::string text;
+  for (const StageNote& stage : stages) {
+    text += Cat(stage.name, "\n  ", stage.module, stage.inputs.empty() ? "" : " <- ",
+                absl::StrJoin(stage.inputs, ", "), stage.tables.empty() ? "" : " -> ",
+                absl::StrJoin(stage.tables, ", "), "\n");
+    for (const std::string& detail : stage.details) text += Cat("       ", detail, "\n");
+  }
   const std::string* owner = nullptr;
   for (const Described& op : all) {
     if (owner == nullptr || *owner != op.note.owner) text += Cat(op.note.owner, "\n");
@@ -60,47 +68,80 @@ std::string AsText(const std::vector<Described>& all, bool analyze) {
   return text;
 }
 
-std::string AsDot(const std::vector<Described>& all, bool analyze) {
+std::string DotNode(const std::string& id, std::string label,
+                    std::span<const std::string> details) {
+  for (const std::string& detail : details) label += Cat(detail, "\n");
+  label =
+      absl::StrReplaceAll(label, {{"\\", "\\\\"}, {"\"", "\\\""}, {"&", "&amp;"}, {"\n", "\\l"}});
+  return Cat("  ", id, " [label=\"", label, "\"];\n");
+}
+
+std::string AsDot(const std::vector<Described>& all, bool analyze, Stages stages) {
   std::string text = "digraph plan {\n  node [shape=box, fontname=monospace];\n";
+  std::map<std::string, std::string> ids;  // Of each stage, and of each table's or view's own node.
   for (const Described& op : all) {
-    std::string label = Cat(op.note.kind, " (", op.note.owner, ")\n");
-    for (const std::string& detail : op.note.details) label += Cat(detail, "\n");
-    if (analyze) label += Cat(op.Measures(), "\n");
-    label =
-        absl::StrReplaceAll(label, {{"\\", "\\\\"}, {"\"", "\\\""}, {"&", "&amp;"}, {"\n", "\\l"}});
-    text += Cat("  n", op.id, " [label=\"", label, "\"];\n");
+    std::vector<std::string> details = op.note.details;
+    if (analyze) details.push_back(op.Measures());
+    text += DotNode(Cat("n", op.id), Cat(op.note.kind, " (", op.note.owner, ")\n"), details);
     for (const int64_t input : op.inputs) text += Cat("  n", input, " -> n", op.id, ";\n");
+    if (op.note.kind == "table" || op.note.kind == "view") ids[op.note.owner] = Cat("n", op.id);
+  }
+  for (size_t i = 0; i < stages.size(); ++i) ids[stages[i].name] = Cat("s", i + 1);
+  const auto link = [&](const std::string& from, const std::string& to) {
+    if (ids.contains(from) && ids.contains(to))
+      text += Cat("  ", ids[from], " -> ", ids[to], ";\n");
+  };
+  for (const StageNote& stage : stages) {
+    text += DotNode(ids[stage.name], Cat(stage.module, " (", stage.name, ")\n"), stage.details);
+    for (const std::string& input : stage.inputs) link(input, stage.name);
+    for (const std::string& table : stage.tables) link(stage.name, table);
   }
   return text + "}\n";
 }
 
-std::string AsJson(const std::vector<Described>& all, bool analyze) {
+Value TextList(std::span<const std::string> texts) {
+  std::vector<Value> items;
+  std::ranges::transform(texts, std::back_inserter(items), Value::Text);
+  return Value::List(items);
+}
+
+std::string AsJson(const std::vector<Described>& all, bool analyze, Stages stages) {
+  std::vector<Value> outside;
+  for (const StageNote& stage : stages) {
+    outside.push_back(MakeObject({{"name", Value::Text(stage.name)},
+                                  {"module", Value::Text(stage.module)},
+                                  {"inputs", TextList(stage.inputs)},
+                                  {"tables", TextList(stage.tables)},
+                                  {"details", TextList(stage.details)}}));
+  }
   std::vector<Value> operators;
   for (const Described& op : all) {
     std::vector<Value> inputs;
-    std::vector<Value> details;
+
     std::ranges::transform(op.inputs, std::back_inserter(inputs), Value::Int);
-    std::ranges::transform(op.note.details, std::back_inserter(details), Value::Text);
+
     Value& fields = operators.emplace_back(MakeObject({{"id", Value::Int(op.id)},
                                                        {"stage", Value::Text(op.note.owner)},
                                                        {"kind", Value::Text(op.note.kind)},
                                                        {"inputs", Value::List(inputs)},
-                                                       {"details", Value::List(details)}}));
+                                                       {"details", TextList(op.note.details)}}));
     if (!analyze) continue;
     fields.Set(Value::Text("rows_out"), Value::Int(op.rows_out));
     fields.Set(Value::Text("time_ms"), Value::Double(op.milliseconds));
     fields.Set(Value::Text("state_entries"), Value::Int(static_cast<int64_t>(op.state.entries)));
     fields.Set(Value::Text("state_bytes"), Value::Int(static_cast<int64_t>(op.state.bytes)));
   }
-  return ToJson(MakeObject({{"operators", Value::List(operators)}})) + "\n";
+  return ToJson(MakeObject(
+             {{"stages", Value::List(outside)}, {"operators", Value::List(operators)}})) +
+         "\n";
 }
 
 }  // namespace
 
-std::string Explain(const Blueprint& blueprint, PlanFormat format, bool analyze) {
+std::string Explain(const Blueprint& blueprint, PlanFormat format, bool analyze, Stages stages) {
   const std::vector<Described> all = Describe(blueprint, analyze);
-  if (format == PlanFormat::kText) return AsText(all, analyze);
-  return format == PlanFormat::kDot ? AsDot(all, analyze) : AsJson(all, analyze);
+  if (format == PlanFormat::kText) return AsText(all, analyze, stages);
+  return format == PlanFormat::kDot ? AsDot(all, analyze, stages) : AsJson(all, analyze, stages);
 }
 
 }  // namespace freshet::lower

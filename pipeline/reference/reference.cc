@@ -18,6 +18,7 @@ bool IsRowByRow(const plan::Plan& plan) {
 
 void Reference::Apply(const Change& change) {
   TableContent& table = tables_[change.table];
+  auto [moved_key, moved] = std::exchange(table.moved, {});
   if (change.op == Change::kTruncate) {
     table = {};
   } else if (!change.keyed && change.op == Change::kDelete) {
@@ -27,12 +28,20 @@ void Reference::Apply(const Change& change) {
   } else if (!change.keyed) {
     table.bag.push_back(change.doc);
   } else if (change.op == Change::kDelete) {
+    const bool repeats = !moved.is_null() && Equal(moved_key, change.key);
+    if (change.moves) table.moved = {change.key, repeats ? moved : table.keyed[change.key]};
     table.keyed.erase(change.key);
   } else {
-    const Value old = std::exchange(table.keyed[change.key], change.doc);
-    for (size_t i = 0; change.unchanged.is_list() && i < change.unchanged.items().size(); ++i) {
-      if (const Value* kept = old.Find(change.unchanged[i]))
-        table.keyed[change.key].Set(change.unchanged[i], *kept);
+    Value& doc = table.keyed[change.key];
+    const Value old = moved.is_null() || change.op != Change::kUpsert ? doc : moved;
+    doc = change.doc;
+    if (change.unchanged.is_null() || old.is_null()) return;
+    for (const Value& name : old.shape().names()) {
+      const bool stays =
+          change.unchanged.is_list()
+              ? std::ranges::count(change.unchanged.items(), name.as_text(), &Value::as_text) != 0
+              : change.doc.Find(name) == nullptr;
+      if (stays && !old.Find(name)->is_null()) doc.Set(name, *old.Find(name));
     }
   }
 }

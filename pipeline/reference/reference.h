@@ -32,6 +32,7 @@ class Reference {
   struct TableContent {
     std::map<Value, Value, ValueLess> keyed;
     Documents bag;
+    std::pair<Value, Value> moved;  // The key and the document, if the last change moved one.
   };
   struct Standing {
     int64_t copies = 0;

@@ -7,48 +7,65 @@
 
 #include "expr/json/writer.h"
 #include "pipeline/runtime/column_watch.h"
+#include "pipeline/runtime/dispatcher.h"
 #include "pipeline/runtime/read_ahead.h"
+#include "pipeline/runtime/transactions.h"
 
 namespace freshet {
 namespace {
 
-// Held back until its commit, so that it goes in whole or not at all.
-struct Transaction {
-  int64_t first_line = 0;
-  int64_t records = 0;
-  std::string raw;
-  std::vector<Change> changes;
-  std::optional<int64_t> bad_line;
-};
-
 struct Feed {
-  Source* source = nullptr;
-  std::unique_ptr<ReadAhead> ahead;  // While it is being read.
-  bool ended = false;
-  std::optional<Transaction> open;
+  const Route* route = nullptr;
+  std::vector<Transactions> transactions;  // By exit.
+  std::unique_ptr<ReadAhead> ahead;        // While it is being read.
+  Source::State state = Source::State::kFlowing;
   std::optional<Position> settled;  // How far the next step reaches, if further than the last.
+
+  bool ended() const { return state == Source::State::kEnded; }
 };
 
-class Runner {
- public:
-  Runner(Engine& engine, Sink& sink, Monitor& monitor, const RunOptions& options)
-      : engine_(engine), sink_(sink), monitor_(monitor), options_(options) {}
+// A batch that has reached an exit.
+struct Arrival {
+  Feed& feed;
+  size_t exit;
+  Batch& batch;
 
-  absl::StatusOr<RunSummary> Run(std::span<const std::unique_ptr<Source>> sources) {
+  bool Reports(const Record& record) const { return feed.route->hops[record.hop].reporter == exit; }
+  std::string PlaceOf(const Record& record) const {
+    return Place{batch.file, record.position.line}.ToString();
+  }
+};
+
+class Runner final : Transactions::Listener {
+ public:
+  Runner(Engine& engine, Network& network, Monitor& monitor, const RunOptions& options)
+      : engine_(engine),
+        network_(network),
+        sinks_(network, engine),
+        monitor_(monitor),
+        options_(options) {}
+
+  absl::StatusOr<RunSummary> Run() {
     // An attachable engine may hold documents that this run does not see.
     const std::vector<ColumnUse> uses =
         engine_.options().attachable ? std::vector<ColumnUse>() : engine_.ColumnUses();
     watches_.reserve(engine_.tables().size());
-    for (const Intake& table : engine_.tables()) watches_.emplace_back(table, uses);
-    for (const std::unique_ptr<Source>& source : sources) {
-      RETURN_IF_ERROR(source->Open(engine_.spec().tables));
-      feeds_.push_back({source.get()});
+    for (const Intake& table : engine_.tables()) {
+      watches_.emplace_back(table, uses);
+      table_tallies_.push_back(&network_.tallies[table.spec().name]);
+    }
+    for (const Route& route : network_.routes) {
+      Feed& feed = feeds_.emplace_back(Feed{&route});
+      for (const Route::Exit& exit : route.exits)
+        feed.transactions.push_back(Transactions(exit.stage, *this));
     }
     const absl::Status outcome = ReadAll();
     // Whatever ended the input, what was accepted before it is delivered.
     if (!step_failed_ && (pending_ > 0 || (summary_.steps == 0 && outcome.ok())))
       RETURN_IF_ERROR(EndStep());
+    const absl::Status reported = sinks_.WriteStats(summary_.steps, true);
     RETURN_IF_ERROR(outcome);
+    RETURN_IF_ERROR(reported);
     WarnOfUnseenColumns();
     Acknowledge();
     return summary_;
@@ -64,157 +81,208 @@ class Runner {
   }
 
   absl::Status ReadAll() {
-    while (!Stopping()) {
-      Feed* idle = nullptr;
+    for (bool last = false; !last;) {
+      last = Stopping();
+      Feed* live = nullptr;  // One that flows, if any does.
       for (Feed& feed : feeds_) {
         RETURN_IF_ERROR(Drain(feed));
-        if (!feed.ended && idle == nullptr) idle = &feed;
-        if (!feed.ended && !options_.interleave) break;
+        if (feed.ended()) continue;
+        if (live == nullptr || feed.state == Source::State::kFlowing) live = &feed;
+        if (feed.route->holds_up_others) break;
       }
-      if (idle == nullptr) break;
-      if (pending_ > 0) RETURN_IF_ERROR(EndStep());
-      RETURN_IF_ERROR(sink_.Flush());
-      WarnOfUnseenColumns();
-      Acknowledge();
-      if (!Stopping()) idle->source->Wait();
+      if (live == nullptr) break;
+      if (live->state == Source::State::kIdle && !last) RETURN_IF_ERROR(Pause(*live));
     }
-    for (Feed& feed : feeds_)
-      RETURN_IF_ERROR(Abandon(feed, "the run was stopped before its commit"));
+    for (Feed& feed : feeds_) {
+      for (Transactions& each : feed.transactions)
+        RETURN_IF_ERROR(each.Abandon("the run was stopped before its commit"));
+    }
     return absl::OkStatus();
   }
 
-  std::span<const Projection* const> Needed() {
+  absl::Status Pause(const Feed& idle) {
+    if (pending_ > 0) RETURN_IF_ERROR(EndStep());
+    RETURN_IF_ERROR(sinks_.Flush());
+    WarnOfUnseenColumns();
+    Acknowledge();
+    if (!Stopping()) idle.route->source->Wait();
+    return absl::OkStatus();
+  }
+
+  const std::vector<const Projection*>* Needed() {
     needed_.clear();
     for (const ColumnWatch& watch : watches_)
       needed_.push_back(options_.whole_documents ? &everything_ : &watch.needed());
-    return needed_;
+    return &needed_;
   }
 
-  // Takes all that the source has for now. A run that is stopping still takes what it has read,
-  // if that would otherwise be lost.
+  // Takes all that the source has for now; but a pipe may never run dry, so it gets only a turn. A
+  // run that is stopping still takes what it has read, if that would otherwise be lost.
   absl::Status Drain(Feed& feed) {
-    while (!feed.ended) {
+    constexpr int kReadsInTurn = 256;
+    const bool is_lasting = feed.route->source->can_read_again();
+    for (int reads = 0; !feed.ended() && (is_lasting || reads < kReadsInTurn || Stopping());
+         ++reads) {
       if (feed.ahead == nullptr)
-        feed.ahead = std::make_unique<ReadAhead>(*feed.source, engine_.tables(), engine_.workers());
-      if (!Stopping()) feed.ahead->Fill(Needed());
-      if (feed.ahead->empty() || (Stopping() && feed.source->can_read_again())) break;
-      for (Record& record : feed.ahead->Front()) {
-        RETURN_IF_ERROR(Take(record, feed));
-        if (!feed.open) feed.settled = record.position;
-        if (pending_ >= options_.batch) RETURN_IF_ERROR(EndStep());
-      }
-      ASSIGN_OR_RETURN(const Source::State state, feed.ahead->Pop());
-      if (state == Source::State::kIdle) break;
-      feed.ended = state == Source::State::kEnded;
+        feed.ahead = std::make_unique<ReadAhead>(*feed.route, network_.tallies, engine_.workers());
+      if (Stopping() && is_lasting) break;
+      feed.ahead->Fill(Stopping() ? nullptr : Needed());
+      if (feed.ahead->empty()) break;
+      RETURN_IF_ERROR(Deliver(feed, feed.ahead->Front()));
+      ASSIGN_OR_RETURN(feed.state, feed.ahead->Pop());
+      RETURN_IF_ERROR(sinks_.WriteStats(summary_.steps, false));
+      if (feed.state == Source::State::kIdle) break;
     }
-    if (!feed.ended) return absl::OkStatus();
+    if (!feed.ended()) return absl::OkStatus();
     feed.ahead.reset();
-    return Abandon(feed, "the input ends before its commit");
+    for (Transactions& each : feed.transactions) RETURN_IF_ERROR(each.End());
+    return absl::OkStatus();
   }
 
-  absl::Status Take(Record& record, Feed& feed) {
-    if (record.kind == Record::kSnapshotEnd) {
-      monitor_.OnSnapshotEnd(*feed.source);
-      return absl::OkStatus();
+  absl::Status Deliver(Feed& feed, std::span<Batch> batches) {
+    for (size_t i = 0; i < feed.route->exits.size(); ++i) {
+      const Route::Exit& exit = feed.route->exits[i];
+      const Arrival arrival{feed, i, batches[exit.batch]};
+      RETURN_IF_ERROR(exit.to_tables ? ToTables(arrival) : ToSink(arrival));
     }
-    if (record.kind == Record::kBegin) {
-      RETURN_IF_ERROR(Abandon(
-          feed, Cat("another begins at line ", record.position.line, " before its commit")));
-      feed.open = Transaction{record.position.line};
+    return absl::OkStatus();
+  }
+
+  // A strict run fails at the exit that reports the record. Those before it go just as far.
+  bool HaltsAt(const Record& record, const Arrival& arrival) const {
+    return options_.strict && record.kind == Record::kUnreadable && !arrival.Reports(record);
+  }
+
+  // What lies before the position is then in the next step, or has gone to its sinks.
+  static void Settle(const Record& record, const Arrival& arrival) {
+    Feed& feed = arrival.feed;
+    if (arrival.exit + 1 == feed.transactions.size() &&
+        std::ranges::none_of(feed.transactions, &Transactions::is_open))
+      feed.settled = record.position;
+  }
+
+  absl::Status ToSink(const Arrival& arrival) {
+    const Route::Exit& exit = arrival.feed.route->exits[arrival.exit];
+    for (std::span<const Record> rest = arrival.batch.records; !rest.empty();) {
+      const auto report = std::ranges::find_if(
+          rest, [](const Record& record) { return record.kind >= Record::kUnreadable; });
+      if (exit.outlet)
+        RETURN_IF_ERROR(sinks_.WriteRecords(*exit.outlet, {rest.begin(), report}, exit.carries));
+      if (report == rest.end()) break;
+      if (HaltsAt(*report, arrival)) return absl::OkStatus();
+      RETURN_IF_ERROR(Report(*report, arrival));
+      rest = {report + 1, rest.end()};
     }
-    if (feed.open) {
-      if (feed.open->records++ > 0) feed.open->raw += '\n';
-      feed.open->raw += record.raw;
+    if (!arrival.batch.records.empty()) Settle(arrival.batch.records.back(), arrival);
+    return absl::OkStatus();
+  }
+
+  absl::Status ToTables(const Arrival& arrival) {
+    const Transactions& transactions = arrival.feed.transactions[arrival.exit];
+    for (Record& record : arrival.batch.records) {
+      if (record.kind == Record::kChange && !transactions.is_open()) [[likely]] {
+        Accept(record.change);
+      } else {
+        if (HaltsAt(record, arrival)) break;
+        RETURN_IF_ERROR(TakeWithCare(record, arrival));
+      }
+      if (record.more) continue;
+      Settle(record, arrival);
+      if (pending_ >= options_.batch) RETURN_IF_ERROR(EndStep());
     }
-    switch (record.kind) {
-      case Record::kChange:
-        feed.open ? feed.open->changes.push_back(std::move(record.change)) : Accept(record.change);
-        return absl::OkStatus();
-      case Record::kRefused:
-        return Reject(record, engine_.spec().tables[record.change.table].name, record.problem,
-                      feed);
-      case Record::kCommit:
-        return Commit(record, feed);
-      case Record::kUnreadable:
-        return Reject(record, "", record.problem, feed);
-      case Record::kUnknownTable:
-        return Skip(record, feed);
-      default:
-        return absl::OkStatus();
-    }
+    return absl::OkStatus();
+  }
+
+  absl::Status TakeWithCare(Record& record, const Arrival& arrival) {
+    Transactions& transactions = arrival.feed.transactions[arrival.exit];
+    if (record.kind >= Record::kUnreadable) RETURN_IF_ERROR(Report(record, arrival));
+    if (record.kind > Record::kUnreadable) return absl::OkStatus();
+    if (record.kind == Record::kRefused) RETURN_IF_ERROR(Reject(record, record.problem, arrival));
+    if (record.kind == Record::kUnknownTable) RETURN_IF_ERROR(Skip(record, arrival));
+    if (record.kind == Record::kCommit && !transactions.is_open() && record.change.key.is_null())
+      return Reject(record, "a commit with no begin", arrival);
+    return transactions.Take(record, arrival.batch.file);
   }
 
   void Accept(Change& change) {
     if (options_.whole_documents) monitor_.OnChange(change);
     watches_[change.table].Note(change);
+    ++table_tallies_[change.table]->in;
     engine_.Stage({&change, 1});
     ++pending_;
   }
 
-  absl::Status Commit(const Record& record, Feed& feed) {
-    if (!feed.open) return Reject(record, "", "a commit with no begin", feed);
-    if (const std::optional<int64_t> line = feed.open->bad_line)
-      return Abandon(feed, Cat("line ", *line, " in it is bad"));
-    for (Change& change : feed.open->changes) Accept(change);
-    feed.open.reset();
+  absl::Status OnCommitted(std::span<Change> changes) override {
+    for (Change& change : changes) Accept(change);
     return absl::OkStatus();
   }
 
-  absl::Status Skip(const Record& record, Feed& feed) {
-    constexpr size_t kMostWarnings = 1000;
-    const bool first =
-        unknown_tables_.size() < kMostWarnings && unknown_tables_.insert(record.problem).second;
-    if (!first) return absl::OkStatus();
-    const std::string unknown = UnknownName("table", record.problem, engine_.spec().TableNames());
-    if (options_.strict) return Reject(record, "", unknown, feed);
-    monitor_.OnUnknownTable(record.problem, Cat(feed.source->name(), ":", record.position.line,
-                                                ": skipping all changes for the ", unknown));
-    return absl::OkStatus();
-  }
-
-  absl::Status Reject(const Record& record, const std::string& table, const std::string& cause,
-                      Feed& feed) {
-    const Error error{.kind = ErrorKind::kInvalidDocument,
-                      .stage = table,
-                      .message = cause,
-                      .file = feed.source->name(),
-                      .line = record.position.line,
-                      .record = Value::Text(record.raw)};
-    if (!feed.open || options_.strict) return PassOn(error, 1);
-    monitor_.OnRejected(error);  // The sink gets it with the rest of its transaction.
-    if (!feed.open->bad_line) feed.open->bad_line = record.position.line;
-    return absl::OkStatus();
-  }
-
-  absl::Status Abandon(Feed& feed, const std::string& cause) {
-    const std::optional<Transaction> open = std::exchange(feed.open, std::nullopt);
-    if (!open) return absl::OkStatus();
-    return PassOn({.kind = ErrorKind::kInvalidDocument,
-                   .message = Cat("the transaction that begins here is rejected whole: ", cause),
-                   .file = feed.source->name(),
-                   .line = open->first_line,
-                   .record = Value::Text(open->raw)},
-                  open->records);
-  }
-
-  absl::Status PassOn(const Error& error, int64_t records) {
+  absl::Status OnAbandoned(const Error& error, int64_t records) override {
     summary_.rejected_records += records;
     monitor_.OnRejected(error);
-    RETURN_IF_ERROR(sink_.WriteRejected(summary_.steps + 1, error));
+    RETURN_IF_ERROR(sinks_.WriteRejected(summary_.steps + 1, error));
     return options_.strict ? absl::AbortedError("stopped at the first bad input")
                            : absl::OkStatus();
   }
 
+  absl::Status Report(const Record& record, const Arrival& arrival) {
+    if (!arrival.Reports(record)) return absl::OkStatus();
+    if (record.kind == Record::kUnreadable) return Reject(record, record.problem, arrival);
+    if (record.kind == Record::kSnapshotEnd) {
+      monitor_.OnSnapshotEnd(arrival.batch.file);
+    } else if (IsNews(Cat(arrival.batch.file, ": ", record.problem)) || record.position.line == 0) {
+      monitor_.OnWarning(Cat(arrival.PlaceOf(record), ": ", record.problem));
+    }
+    return absl::OkStatus();
+  }
+
+  bool IsNews(const std::string& subject) {
+    constexpr size_t kMostWarnings = 1000;
+    return warned_of_.size() < kMostWarnings && warned_of_.insert(subject).second;
+  }
+
+  absl::Status Skip(const Record& record, const Arrival& arrival) {
+    if (!IsNews(record.problem)) return absl::OkStatus();
+    const std::string& stage = arrival.feed.route->exits[arrival.exit].stage;
+    std::string unknown =
+        Cat("the ", UnknownName("table", record.problem, engine_.spec().TableNames()));
+    if (engine_.FindTable(record.problem))
+      unknown = Cat(Quote(record.problem), ", which no table takes from stage ", Quote(stage));
+
+    if (options_.strict) return Reject(record, Cat("a change for ", unknown), arrival);
+    monitor_.OnUnknownTable(record.problem,
+                            Cat(arrival.PlaceOf(record), ": skipping all changes for ", unknown));
+    return absl::OkStatus();
+  }
+
+  absl::Status Reject(const Record& record, const std::string& cause, const Arrival& arrival) {
+    const Route& route = *arrival.feed.route;
+    Error error{.kind = ErrorKind::kInvalidDocument,
+                .stage = route.exits[arrival.exit].stage,
+                .is_of_stage = record.kind != Record::kRefused,
+                .message = cause,
+                .file = arrival.batch.file,
+                .line = record.position.line,
+                .record = Value::Text(record.raw)};
+    if (record.kind == Record::kUnreadable) error.stage = route.hops[record.hop].stage;
+    if (record.kind == Record::kRefused)
+      error.stage = engine_.spec().tables[record.change.table].name;
+    if (options_.strict || !arrival.feed.transactions[arrival.exit].is_open())
+      return OnAbandoned(error, 1);
+    monitor_.OnRejected(error);  // The sinks get it with the rest of its transaction.
+    return absl::OkStatus();
+  }
+
   absl::Status EndStep() {
     step_failed_ = true;
-    ASSIGN_OR_RETURN(const StepResult result, engine_.Step());
+    ASSIGN_OR_RETURN(StepResult result, engine_.Step());
     summary_.steps = result.step;
     summary_.changes += std::exchange(pending_, 0);
     monitor_.OnStep(result);
     // Such a step shows views that lack a document, so a strict run does not deliver it.
     if (options_.strict && !result.errors.empty())
       return absl::AbortedError("stopped at the first failing document");
-    RETURN_IF_ERROR(sink_.Write(result));
+    RETURN_IF_ERROR(sinks_.Write(result));
     step_failed_ = false;
     monitor_.OnProgress(summary_);
     Acknowledge();
@@ -225,9 +293,9 @@ class Runner {
   void Acknowledge() {
     for (Feed& feed : feeds_) {
       if (const auto position = std::exchange(feed.settled, std::nullopt))
-        unconfirmed_.push_back({summary_.steps, feed.source, *position});
+        unconfirmed_.push_back({summary_.steps, feed.route->source.get(), *position});
     }
-    for (; !unconfirmed_.empty() && unconfirmed_.front().step <= sink_.acknowledged_step();
+    for (; !unconfirmed_.empty() && unconfirmed_.front().step <= sinks_.acknowledged_step();
          unconfirmed_.pop_front()) {
       unconfirmed_.front().source->Acknowledge(unconfirmed_.front().position);
     }
@@ -240,26 +308,28 @@ class Runner {
   };
 
   Engine& engine_;
-  Sink& sink_;
+  Network& network_;
+  Dispatcher sinks_;
   Monitor& monitor_;
   const RunOptions& options_;
   const Projection everything_;
-  std::vector<ColumnWatch> watches_;  // By table.
+  std::vector<ColumnWatch> watches_;   // By table.
+  std::vector<Tally*> table_tallies_;  // Likewise.
   std::vector<const Projection*> needed_;
   std::vector<Feed> feeds_;
 
   int64_t pending_ = 0;  // Changes in the step being gathered.
   bool step_failed_ = false;
-  std::set<std::string> unknown_tables_;
+  std::set<std::string> warned_of_;
   std::deque<Unconfirmed> unconfirmed_;
   RunSummary summary_;
 };
 
 }  // namespace
 
-absl::StatusOr<RunSummary> Run(Engine& engine, std::span<const std::unique_ptr<Source>> sources,
-                               Sink& sink, Monitor& monitor, const RunOptions& options) {
-  return Runner(engine, sink, monitor, options).Run(sources);
+absl::StatusOr<RunSummary> Run(Engine& engine, Network& network, Monitor& monitor,
+                               const RunOptions& options) {
+  return Runner(engine, network, monitor, options).Run();
 }
 
 }  // namespace freshet

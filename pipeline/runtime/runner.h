@@ -1,20 +1,16 @@
-// Moves changes from sources through an engine to a sink, and decides where steps end.
+// Moves changes from sources through stages and an engine to sinks, and decides where steps end.
 #pragma once
 
 #include <atomic>
-#include <memory>
-#include <span>
 
 #include "pipeline/engine.h"
-#include "pipeline/runtime/sink.h"
-#include "pipeline/runtime/source.h"
+#include "pipeline/runtime/network.h"
 
 namespace freshet {
 
 struct RunOptions {
   int64_t batch = 10'000;        // A step ends once it has this many changes.
   bool strict = false;           // The first bad input or failing document ends the run.
-  bool interleave = false;       // An idle source does not hold up those after it.
   bool whole_documents = false;  // Sources build every field, for a monitor that needs them.
   const std::atomic<bool>* stop = nullptr;  // When set, the current step is the last.
 };
@@ -35,15 +31,15 @@ class Monitor {
   virtual void OnUnknownTable(const std::string& /*name*/, const std::string& warning) {
     OnWarning(warning);
   }
-  virtual void OnSnapshotEnd(const Source& /*source*/) {}
-  // Before the sink gets the step, and after.
+  virtual void OnSnapshotEnd(const std::string& /*file*/) {}
+  // Before the sinks get the step, and after.
   virtual void OnStep(const StepResult& /*result*/) {}
   virtual void OnProgress(const RunSummary& /*so_far*/) {}
 };
 
 // Reads the sources in order, to their ends. A strict run fails with absl::AbortedError once the
 // monitor has been told why.
-absl::StatusOr<RunSummary> Run(Engine& engine, std::span<const std::unique_ptr<Source>> sources,
-                               Sink& sink, Monitor& monitor, const RunOptions& options);
+absl::StatusOr<RunSummary> Run(Engine& engine, Network& network, Monitor& monitor,
+                               const RunOptions& options);
 
 }  // namespace freshet

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "expr/json/writer.h"
+#include "pipeline/spec/inputs.h"
 
 namespace freshet {
 namespace {
@@ -61,24 +62,21 @@ absl::StatusOr<std::vector<Branch>> SplitBranches(const Located& view) {
   return branches;
 }
 
-// A name, a list of names, or a map from aliases to names. A list may hold such maps.
-absl::Status AddInputs(const Located& written,
-                       std::vector<std::pair<const Located*, const Located*>>& inputs) {
-  for (const Located& item : written.AsItems()) {
-    if (item.kind != Located::kMap) inputs.emplace_back(&item, &item);
-    for (size_t i = 0; i < item.keys.size(); ++i)
-      inputs.emplace_back(&item.keys[i], &item.items[i]);
-  }
+absl::StatusOr<std::vector<Input>> DistinctInputs(const Located& written) {
+  const std::vector<Input> inputs = InputsIn(&written);
   std::set<std::string> aliases;
   for (const auto& [alias, name] : inputs) {
-    if (name->text.empty()) return name->Refuse("an input is the name of a table or a view");
-    if (!aliases.insert(alias->text).second) {
-      return alias->Refuse("the input ", Quote(alias->text),
-                           " stands twice; give each use an alias, as in ",
-                           "inputs: {a: ", name->text, ", b: ", name->text, "}");
+    if (name.text.empty()) return name.Refuse("an input is the name of a table or a view");
+    if (IsChannel(name.text))
+      return name.Refuse("only a sink can read ", name.text, ", not a view");
+    if (!aliases.insert(alias.text).second) {
+      return alias.Refuse("the input ", Quote(alias.text),
+                          " stands twice; give each use an alias, as in ",
+                          "inputs: {a: ", name.text, ", b: ", name.text, "}");
     }
   }
-  return inputs.empty() ? written.Refuse("a view needs at least one input") : absl::OkStatus();
+  if (inputs.empty()) return written.Refuse("a view needs at least one input");
+  return inputs;
 }
 
 plan::PlanPtr UnionOf(const std::vector<plan::PlanPtr>& plans, const Place& place) {
@@ -97,18 +95,16 @@ absl::StatusOr<std::vector<ViewSpec>> LowerView(const Located& name, const Locat
   for (const Branch& branch : branches) {
     if (branch.inputs == nullptr)
       return name.Refuse("view ", Quote(name.text), " needs inputs, or sql");
-    std::vector<std::pair<const Located*, const Located*>> listed;
-    RETURN_IF_ERROR(AddInputs(*branch.inputs, listed));
+    ASSIGN_OR_RETURN(const std::vector<Input> listed, DistinctInputs(*branch.inputs));
     std::vector<OpsInput> inputs;
     for (const auto& [alias, input] : listed) {
-      const bool from_branch = std::ranges::count(branches, input->text, &Branch::output) != 0;
+      const bool from_branch = std::ranges::count(branches, input.text, &Branch::output) != 0;
       if (from_branch) {
-        outputs_read.insert(input->text);
-      } else if (std::ranges::count(known, input->text) == 0) {
-        return input->Refuse(UnknownName("input", input->text, known));
+        outputs_read.insert(input.text);
+      } else if (std::ranges::count(known, input.text) == 0) {
+        return input.Refuse(UnknownName("input", input.text, known));
       }
-      inputs.push_back(
-          {alias->text, from_branch ? Cat(name.text, "::", input->text) : input->text});
+      inputs.push_back({alias.text, from_branch ? Cat(name.text, "::", input.text) : input.text});
     }
     ASSIGN_OR_RETURN(plans.emplace_back(),
                      LowerOps(branch.ops, inputs, *branch.inputs, plans.size(), scope));

@@ -13,6 +13,7 @@
 #include "expr/json/writer.h"
 #include "expr/syntax.h"
 #include "pipeline/spec/branches.h"
+#include "pipeline/spec/inputs.h"
 #include "pipeline/spec/yaml.h"
 #include "pipeline/sql/definitions.h"
 #include "pipeline/sql/statements.h"
@@ -32,11 +33,22 @@ absl::StatusOr<std::vector<expr::Path>> ParseKey(const Located& owner) {
   return parts;
 }
 
+std::vector<Located> InputNames(const Located& owner) {
+  std::vector<Located> names;
+  std::ranges::transform(InputsIn(owner.Find("inputs")), std::back_inserter(names), &Input::name);
+  return names;
+}
+
 absl::StatusOr<TableSpec> ParseTable(const std::string& name, const Located& written) {
   TableSpec table{name};
   if (written.is_null()) return table;
-  RETURN_IF_ERROR(
-      written.ExpectSettings(Cat("table ", Quote(name)), {"key", "columns", "append_only"}));
+  RETURN_IF_ERROR(written.ExpectSettings(Cat("table ", Quote(name)),
+                                         {"key", "columns", "append_only", "inputs", "from"}));
+  table.inputs = InputNames(written);
+  if (const Located* from = written.Find("from")) {
+    if (from->text.empty()) return from->Refuse("from is the table's name in its source");
+    table.from = from->text;
+  }
   ASSIGN_OR_RETURN(table.key, ParseKey(written));
   if (const Located* append_only = written.Find("append_only")) {
     if (!append_only->scalar.is_bool()) return append_only->Refuse("append_only is true or false");
@@ -77,25 +89,46 @@ class SpecReader {
   }
 
   absl::StatusOr<Spec> Read(const Located& root) {
-    RETURN_IF_ERROR(root.ExpectSettings("the spec", {"tables", "views"}));
-    ASSIGN_OR_RETURN(const Located tables, Section(root, "tables"));
-    ASSIGN_OR_RETURN(const Located views, Section(root, "views"));
-    for (size_t i = 0; i < tables.keys.size(); ++i) {
-      ASSIGN_OR_RETURN(spec_.tables.emplace_back(),
-                       ParseTable(tables.keys[i].text, tables.items[i]));
+    std::vector<std::string> taken = names_;
+    std::ranges::transform(spec_.stages, std::back_inserter(taken), &StageSpec::name);
+    ASSIGN_OR_RETURN(const Expansion expansion, ExpandTemplates(root, taken));
+    const auto& [entries, outputs] = expansion;
+    spec_.outputs.insert(outputs.begin(), outputs.end());
+    for (const Entry& entry : entries) {
+      const std::string& name = entry.name.text;
+      spec_.entries.push_back(entry);
+      if (entry.module == "table" || entry.module == "view") {
+        names_.push_back(name);
+      } else {
+        spec_.stages.push_back({name, entry.module, *entry.settings.Find("config"),
+                                InputNames(entry.settings), entry.settings.place,
+                                std::filesystem::path(root.place.file).parent_path()});
+      }
+      if (entry.module != "table") continue;
+      ASSIGN_OR_RETURN(spec_.tables.emplace_back(), ParseTable(name, entry.settings));
     }
-    for (size_t i = 0; i < views.keys.size(); ++i)
-      RETURN_IF_ERROR(ReadView(views.keys[i], views.items[i]));
+    for (const Entry& entry : entries) {
+      if (entry.module == "view") RETURN_IF_ERROR(ReadView(entry));
+    }
     return Finish();
   }
 
-  absl::Status ReadView(const Located& name, const Located& written) {
+  // The entry must last until Finish().
+  absl::Status ReadView(const Entry& entry) {
+    const Located& name = entry.name;
+    const Located& written = entry.settings;
+    for (const Located& input : InputNames(written)) {
+      if (std::ranges::count(spec_.stages, input.text, &StageSpec::name) != 0) {
+        return input.Refuse("a view reads tables and views; give stage ", Quote(input.text),
+                            " to a table as its input, and read that");
+      }
+    }
     RETURN_IF_ERROR(
         written.ExpectSettings(Cat("view ", Quote(name.text)), {"inputs", "key", "ops", "sql"}));
     if (const Located* sql = written.Find("sql")) {
       if (written.Find("ops") != nullptr) return sql->Refuse("a view has sql or ops, not both");
       if (!sql->scalar.is_text()) return sql->Refuse("sql is the text of one SELECT");
-      unread_sql_.emplace(name.text, &written);
+      unread_sql_.emplace(name.text, &entry);
       unplaced_.push_back({.name = name.text, .place = name.place});
       return absl::OkStatus();
     }
@@ -112,23 +145,10 @@ class SpecReader {
   }
 
  private:
-  // Also claims the section's names.
-  absl::StatusOr<Located> Section(const Located& root, std::string_view name) {
-    const Located* section = root.Find(name);
-    if (section == nullptr || section->is_null()) return Located();
-    if (section->kind != Located::kMap)
-      return section->Refuse(name, " must be a map from names to settings");
-    for (const Located& key : section->keys) {
-      if (const absl::Status verdict = CheckNewName(key.text, names_); !verdict.ok())
-        return key.Refuse(MessageOf(verdict));
-      names_.push_back(key.text);
-    }
-    return *section;
-  }
-
   // A query needs the columns of the views that it reads, so it places each as it meets it.
-  absl::StatusOr<sql::Lowered> ReadSql(const std::string& name, const Located& written,
+  absl::StatusOr<sql::Lowered> ReadSql(const Entry& entry,
                                        const std::vector<std::string>& readers) {
+    const Located& written = entry.settings;
     const Located& text = *written.Find("sql");
     // A block of several lines starts under its `|`.
     const bool is_block =
@@ -139,14 +159,17 @@ class SpecReader {
                         is_block));
     const Located* inputs = written.Find("inputs");
     sql::Catalog catalog{.names = names_, .functions = &functions_};
+    std::ranges::copy_if(
+        entry.other_names, std::inserter(catalog.other_names, catalog.other_names.end()),
+        [&](const auto& name) { return std::ranges::count(names_, name.second) != 0; });
     catalog.describe = [&](const std::string& input) -> absl::StatusOr<Heading> {
-      if (inputs != nullptr && std::ranges::count(inputs->AsItems(), input, &Located::text) == 0)
+      if (inputs != nullptr && std::ranges::count(InputNames(written), input, &Located::text) == 0)
         return inputs->Refuse("the query also reads ", Quote(input),
                               "; a SQL view needs no inputs");
       RETURN_IF_ERROR(PlaceView(input, readers));
       return spec_.HeadingOf(input);
     };
-    ASSIGN_OR_RETURN(sql::Lowered lowered, sql::LowerView(name, select, catalog));
+    ASSIGN_OR_RETURN(sql::Lowered lowered, sql::LowerView(entry.name.text, select, catalog));
     if (const Located* key = written.Find("key")) {
       ViewSpec& view = lowered.views.back();
       ASSIGN_OR_RETURN(view.key, ParseKey(written));
@@ -170,8 +193,7 @@ class SpecReader {
     }
     readers.push_back(name);
     if (view.plan == nullptr) {
-      ASSIGN_OR_RETURN(const sql::Lowered lowered,
-                       ReadSql(view.name, *unread_sql_.at(view.name), readers));
+      ASSIGN_OR_RETURN(const sql::Lowered lowered, ReadSql(*unread_sql_.at(view.name), readers));
       unplaced_.erase(find(view.name));
       lowered.AddTo(spec_);
       return absl::OkStatus();
@@ -187,17 +209,20 @@ class SpecReader {
   const expr::FunctionTable& functions_;
   std::vector<std::string> names_;
   std::vector<ViewSpec> unplaced_;  // One in SQL has no plan yet.
-  std::map<std::string, const Located*> unread_sql_;
+  std::map<std::string, const Entry*> unread_sql_;
 };
 
 }  // namespace
 
 absl::Status CheckNewName(const std::string& name, const std::vector<std::string>& taken) {
+  if (IsChannel(name))
+    return Invalid("the name ", Quote(name), " is reserved: it would shadow the built-in channel");
   if (name.empty() || name.starts_with('_') || name.find("::") != name.npos)
     return Invalid("the name ", Quote(name),
                    " is empty, starts with `_` or holds `::`; those are reserved");
   if (std::ranges::count(taken, name) != 0)
-    return Invalid("the name ", Quote(name), " is taken; tables and views share one set of names");
+    return Invalid("the name ", Quote(name),
+                   " is taken; tables, views and stages share one set of names");
   return absl::OkStatus();
 }
 
@@ -234,7 +259,8 @@ absl::StatusOr<Spec> Spec::With(const std::string& text, const std::string& file
 
 absl::StatusOr<Spec> Spec::WithView(const std::string& name, const Located& view) const {
   SpecReader reader(*this, expr::FunctionTable::BuiltIn());
-  const absl::Status read = reader.ReadView(Located::From(Value::Text(name), view.place), view);
+  const Entry entry{Located::From(Value::Text(name), view.place), "view", view};
+  const absl::Status read = reader.ReadView(entry);
   absl::StatusOr<Spec> spec = read.ok() ? reader.Finish() : read;
   if (!spec.ok()) return SpecError(spec.status());
   return spec;

@@ -1,4 +1,4 @@
-// A spec that has been read and checked: its tables, and its views as logical plans.
+// A spec that has been read and checked: its tables, its views as logical plans, and its stages.
 #pragma once
 
 #include <string>
@@ -8,6 +8,7 @@
 #include "pipeline/plan/plan.h"
 #include "pipeline/spec/column.h"
 #include "pipeline/spec/heading.h"
+#include "pipeline/spec/templates.h"
 
 namespace freshet {
 
@@ -15,8 +16,27 @@ struct TableSpec {
   std::string name;
   std::vector<expr::Path> key;  // Empty for a bag.
   std::vector<Column> columns;
-  bool closed = false;       // SQL sees no other fields.
-  bool append_only = false;  // Of a bag.
+  bool closed = false;          // SQL sees no other fields.
+  bool append_only = false;     // Of a bag.
+  std::vector<Located> inputs;  // The stages that feed it.
+  std::string from;             // Its name in their changes, if it is another.
+};
+
+// As a table's `from`: every change, whatever table it names.
+inline constexpr const char* kEveryTable = "*";
+
+// A source, a transform or a sink. Its module checks its config.
+struct StageSpec {
+  std::string name;
+  std::string module;
+  Located config;  // A map.
+  std::vector<Located> inputs;
+  Place place;
+  std::string folder;  // What its paths are relative to.
+
+  // Of one that stands for an argument of a command.
+  bool is_argument = false;  // Its config is taken as it is, and a source is read before the next.
+  bool undivided = false;    // The tables that it feeds take every change.
 };
 
 struct ViewSpec {
@@ -33,6 +53,9 @@ struct ViewSpec {
 struct Spec {
   std::vector<TableSpec> tables;
   std::vector<ViewSpec> views;  // Each after those that it reads.
+  std::vector<StageSpec> stages;
+  std::vector<Entry> entries;  // All three as they were written, with templates expanded.
+  std::map<std::string, std::string> outputs;  // By each use of a composite, what its readers get.
   std::vector<std::string> warnings;
 
   // These four fail with a SpecError. `file` names the text in messages, and if it ends in .sql the
@@ -54,7 +77,7 @@ struct Spec {
   std::vector<std::string> ViewNames() const;  // Without branches.
 };
 
-// Refuses a name that no table or view may have, or that is among `taken`.
+// Refuses a name that no table, view or stage may have, or that is among `taken`.
 absl::Status CheckNewName(const std::string& name, const std::vector<std::string>& taken);
 absl::StatusOr<std::string> ReadWholeFile(const std::string& path);
 

@@ -6,6 +6,7 @@
 #include <re2/re2.h>
 #include <yaml-cpp/yaml.h>
 
+#include <algorithm>
 #include <set>
 
 #include "expr/json/careful_reader.h"
@@ -140,7 +141,32 @@ std::string HintFor(const std::string& text, const YAML::Mark& mark) {
              : "";
 }
 
+void Emit(const Located& node, YAML::Emitter& out) {
+  if (node.kind == Located::kScalar) {
+    const bool reads_as_text = TypePlainScalar(node.text).value_or(kNull).is_text();
+    if (node.scalar.is_text() && !reads_as_text) out << YAML::DoubleQuoted;
+    node.is_null() ? out << YAML::Null : out << node.text;
+    return;
+  }
+  const auto is_scalar = [](const Located& item) { return item.kind == Located::kScalar; };
+  const bool is_list = node.kind == Located::kList;
+  if (node.items.empty() || (is_list && std::ranges::all_of(node.items, is_scalar)))
+    out << YAML::Flow;
+  out << (is_list ? YAML::BeginSeq : YAML::BeginMap);
+  for (size_t i = 0; i < node.items.size(); ++i) {
+    if (!is_list) Emit(node.keys[i], out);
+    Emit(node.items[i], out);
+  }
+  out << (is_list ? YAML::EndSeq : YAML::EndMap);
+}
+
 }  // namespace
+
+std::string ToYaml(const Located& tree) {
+  YAML::Emitter out;
+  Emit(tree, out);
+  return Cat(out.c_str(), "\n");
+}
 
 absl::StatusOr<Located> ParseYaml(const std::string& bytes, const std::string& file) {
   const std::string text = absl::StrReplaceAll(bytes, {{"\r\n", "\n"}, {"\r", "\n"}});

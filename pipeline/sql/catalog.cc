@@ -14,6 +14,9 @@ Catalog Catalog::Of(const Spec& spec) {
 }
 
 std::optional<std::string> Catalog::Find(const std::string& name, bool any_case) const {
+  for (const auto& [other, own] : other_names) {
+    if (other == name || (any_case && EqualInAnyCase(other, name))) return own;
+  }
   if (std::ranges::count(names, name) != 0) return name;
   const auto other = std::ranges::find_if(
       names, [&](const std::string& each) { return EqualInAnyCase(each, name); });

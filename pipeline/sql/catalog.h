@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,6 +13,7 @@ namespace freshet::sql {
 
 struct Catalog {
   std::vector<std::string> names;
+  std::map<std::string, std::string> other_names;  // That stand for some of those, and go first.
 
   std::function<absl::StatusOr<Heading>(const std::string& name)> describe;
   // The fields that its documents have. Set only for a query that is answered once.

@@ -37,13 +37,15 @@ Intake::Intake(TableSpec spec, const Fields& read, bool stored)
   if (!spec_.key.empty()) key_ = lower::DeclaredKey(spec_.key);
 }
 
-absl::Status Intake::ConvertColumns(Value& doc, bool key_only) const {
+absl::Status Intake::ConvertColumns(Change& change) const {
+  Value& doc = change.doc;
+  const bool key_only = change.op == Change::kDelete && key_ != nullptr;
   for (size_t i = 0; i < places_.size(); ++i) {
     if (key_only && !places_[i].in_key) continue;
     const Column& column = spec_.columns[i];
     const Value* value = places_[i].path.Find(doc);
     if (value == nullptr || value->is_null()) {
-      if (column.required)
+      if (column.required && change.unchanged.is_null())
         return Invalid("column ", column.path.ToString(), " is NOT NULL, and has no value");
     } else if (value->type() != column.type || column.type == Type::kDecimal) {
       RETURN_IF_ERROR(ConvertInPlace(column, *places_[i].path.Edit(doc)));
@@ -71,18 +73,18 @@ absl::Status Intake::Admit(Change& change) const {
   if (spec_.append_only && change.keyed)
     return Invalid("the table is append_only, so a change cannot have a key");
   if (change.op == Change::kTruncate) return absl::OkStatus();
-  const bool deletes = change.op == Change::kDelete;
+
   if (change.keyed) {
     RETURN_IF_ERROR(ConvertKey(change.key));
-    if (deletes) return absl::OkStatus();
+    if (change.op == Change::kDelete) return absl::OkStatus();
   }
   if (!change.doc.is_object()) return expr::Wanted("an object as the document", change.doc);
-  if (!spec_.columns.empty())
-    RETURN_IF_ERROR(ConvertColumns(change.doc, deletes && key_ != nullptr));
+  if (!spec_.columns.empty()) RETURN_IF_ERROR(ConvertColumns(change));
   if (key_ != nullptr) return FindKey(change);
   if (change.keyed) return absl::OkStatus();
   if (change.op == Change::kUpdate)
-    return Invalid("an update needs a key, and the table has none; delete, then insert");
+    return Invalid(
+        "an update needs a key, and the table has none; give it one, or delete, then insert");
   if (stored_) change.key = Fingerprint(change.doc);
   return absl::OkStatus();
 }

@@ -30,7 +30,7 @@ class Intake {
     bool in_key;  // Or around a part of it.
   };
 
-  absl::Status ConvertColumns(Value& doc, bool key_only) const;
+  absl::Status ConvertColumns(Change& change) const;
   absl::Status ConvertKey(Value& key) const;
   absl::Status FindKey(Change& change) const;
 

@@ -2,6 +2,18 @@
 
 namespace freshet {
 
+void FillUnchanged(const Value& stored, Change& change) {
+  const Value unchanged = std::exchange(change.unchanged, kNull);
+  if (unchanged.is_null() || !stored.is_object()) return;
+  for (const Value& name : unchanged.is_list() ? unchanged.items() : stored.shape().names()) {
+    // A stored null may only stand for a field that a document lacked.
+    const Value* kept = stored.Find(name);
+    if (kept != nullptr && !kept->is_null() &&
+        (unchanged.is_list() || change.doc.Find(name) == nullptr))
+      change.doc.Set(name, *kept);
+  }
+}
+
 void Table::Apply(std::span<Change> changes, dbsp::ZSet& delta) {
   hashes_.clear();
   for (const Change& change : changes) hashes_.push_back(Hash(change.key));
@@ -35,11 +47,6 @@ void Table::ApplyKeyed(Change& change, uint64_t hash, dbsp::ZSet& delta) {
     return;
   }
   Value& doc = keyed_.FindOrAdd(change.key, hash).doc;
-  if (change.unchanged.is_list()) {
-    for (const Value& name : change.unchanged.items()) {
-      if (const Value* kept = doc.Find(name)) change.doc.Set(name, *kept);
-    }
-  }
   if (Identical(doc, change.doc)) return;
   uint32_t& added_at = added_at_[hash % added_at_.size()];
   if (added_at < delta.size() && delta[added_at].weight == 1 && delta[added_at].doc.SameBits(doc)) {

@@ -16,13 +16,20 @@
 
 namespace freshet {
 
+// Makes a change complete. `stored` is null if its key has no document.
+void FillUnchanged(const Value& stored, Change& change);
+
 class Table {
  public:
-  // Takes admitted changes, and adds their effect to `delta`. A key that changes often within
-  // one delta is netted here, so that it costs the joins downstream one update and not many.
+  // Takes admitted, complete changes, and adds their effect to `delta`. A key that changes often
+  // within one delta is netted here, so that it costs the joins downstream one update and not many.
   void Apply(std::span<Change> changes, dbsp::ZSet& delta);
 
-  bool Holds(const Value& key) const { return keyed_.Find(key, Hash(key)) != nullptr; }
+  // The document with this key, or null.
+  const Value& Find(const Value& key) const {
+    const Stored* stored = keyed_.Find(key, Hash(key));
+    return stored == nullptr ? kNull : stored->doc;
+  }
   void AppendContent(dbsp::ZSet& rows, dbsp::Weight sign = 1) const;
   dbsp::Footprint footprint() const;
 

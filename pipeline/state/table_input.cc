@@ -14,6 +14,10 @@ void TableInput::QueueOn(size_t shard, Change&& change, dbsp::Circuit& circuit) 
 
 void TableInput::Queue(Change&& change, dbsp::Circuit& circuit) {
   constexpr size_t kRun = 64;  // With no state any shard will do, so they take turns.
+  if (change.moves || moving_key_) [[unlikely]] {
+    if (change.moves && moving_key_ && Equal(*moving_key_, change.key)) return;  // A repeat.
+    moving_key_ = change.moves ? std::optional(change.key) : std::nullopt;
+  }
   if (shards() == 1) return QueueOn(0, std::move(change), circuit);
   if (change.op == Change::kTruncate) {
     for (size_t shard = 0; shard < shards(); ++shard) QueueOn(shard, Change(change), circuit);
@@ -25,15 +29,23 @@ void TableInput::Queue(Change&& change, dbsp::Circuit& circuit) {
 }
 
 void TableInput::Step(size_t shard, dbsp::Context& context) {
-  auto& [table, queue] = states_[shard];
+  auto& [table, queue, moved] = states_[shard];
   if (shards() > 1) {
     for (const Change& change : queue) change.doc.Prefetch();  // Another core may have built it.
   }
-  for (Change& change : queue) trimmer_.Trim(change, context);
+  auto applied = queue.begin();
+  for (auto change = queue.begin(); change != queue.end(); ++change) {
+    if (!change->unchanged.is_null() || (change->moves && change + 1 == queue.end())) [[unlikely]] {
+      table.Apply({std::exchange(applied, change), change}, Output(shard));
+      if (change->moves) moved = table.Find(change->key);
+      FillUnchanged(table.Find(change->key), *change);
+    }
+    trimmer_.Trim(*change, context);
+  }
   if (kind_ == Kind::kPassing) {
     for (Change& change : queue) Output(shard).emplace_back(std::move(change.doc), 1);
   } else {
-    table.Apply(queue, Output(shard));
+    table.Apply({applied, queue.end()}, Output(shard));
   }
   queue.clear();
 }

@@ -23,8 +23,11 @@ class TableInput final : public dbsp::Stream {
   void Restate(dbsp::Weight sign, dbsp::Circuit& circuit);
 
   bool Holds(const Value& key) const {
-    return states_[dbsp::ShardOf(Hash(key), shards())].table.Holds(key);
+    return !states_[dbsp::ShardOf(Hash(key), shards())].table.Find(key).is_null();
   }
+  // Whether its last change `moves`; and after a pass, the document that this took away, or null.
+  bool is_moving() const { return moving_key_.has_value(); }
+  const Value& moved() const { return states_[dbsp::ShardOf(Hash(*moving_key_), shards())].moved; }
   dbsp::ZSet Content() const;
   dbsp::Footprint footprint() const override;
 
@@ -32,6 +35,7 @@ class TableInput final : public dbsp::Stream {
   struct State {
     Table table;
     std::vector<Change> queue;
+    Value moved;
   };
 
   void QueueOn(size_t shard, Change&& change, dbsp::Circuit& circuit);
@@ -42,6 +46,7 @@ class TableInput final : public dbsp::Stream {
   const Trimmer trimmer_;
   dbsp::PerShard<State> states_;
   size_t passed_ = 0;
+  std::optional<Value> moving_key_;
 };
 
 }  // namespace freshet

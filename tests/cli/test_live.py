@@ -6,7 +6,7 @@ import select
 import signal
 import subprocess
 
-from program import BEGIN, COMMIT, PATIENCE, ProgramTest, upsert
+from program import BEGIN, COMMIT, PATIENCE, ProgramTest, change, upsert
 
 
 class LiveTest(ProgramTest):
@@ -32,12 +32,32 @@ class LiveTest(ProgramTest):
             process.send_signal(stop)
             self.assertEqual((process.wait(PATIENCE), process.stderr.read()), (0, b""))
 
-    def test_a_followed_file_that_shrinks_is_an_error(self):
+    def test_a_followed_file_that_is_rewritten_is_read_from_its_start(self):
+        process = self.start(self.write("a", upsert(id=100)), "--follow")
+        self.assertEqual(self.next_id(process), 100)
+        self.write("a", upsert(id=2))
+        self.assertEqual(self.next_id(process), 2)
+        process.terminate()
+        self.assertIn(b"cut short or rewritten", process.stderr.read())
+
+    def test_a_rotated_file_is_read_to_its_end_and_then_the_new_one(self):
         process = self.start(self.write("a", upsert(id=1)), "--follow")
         self.assertEqual(self.next_id(process), 1)
-        self.write("a", "")
-        self.assertEqual(process.wait(PATIENCE), 1)
-        self.assertIn(b"cut short", process.stderr.read())
+        with open(self.folder / "a", "a") as old:
+            (self.folder / "a").rename(self.folder / "a.1")
+            old.write(upsert(id=2))
+        self.write("a", upsert(id=3))
+        self.assertEqual([self.next_id(process), self.next_id(process)], [2, 3])
+
+    def test_a_followed_glob_takes_new_files_and_reads_none_twice(self):
+        self.write("a.log", upsert(id=1))
+        process = self.start("*.log", "--follow", "--batch=1")
+        self.assertEqual(self.next_id(process), 1)
+        self.write("b.log", change("delete", id=1))
+        self.assertEqual(self.next_id(process), 1)
+        (self.folder / "a.log").rename(self.folder / "c.log")
+        self.write("d.log", upsert(id=2))
+        self.assertEqual(self.next_id(process), 2)
 
     def test_a_closed_output_ends_the_run_quietly(self):
         process = self.start()

@@ -2,6 +2,7 @@
 
 #include "pipeline/runtime/runner.h"
 
+#include "pipeline/stages/stage_graph.h"
 #include "tests/support/support.h"
 
 namespace freshet::test {
@@ -13,8 +14,6 @@ class ScriptedSource final : public Source {
  public:
   ScriptedSource(std::string script, std::string& log) : script_(std::move(script)), log_(log) {}
 
-  const std::string& name() const override { return script_; }
-  absl::Status Open(std::span<const TableSpec> /*tables*/) override { return absl::OkStatus(); }
   absl::StatusOr<State> Read(Batch& batch) override {
     if (at_ == 0) log_ += Cat("needs ", ToJson(Value::List(batch.needed[0]->shape().names())), ";");
     if (at_ == script_.size()) return State::kEnded;
@@ -47,7 +46,7 @@ struct LoggingSink final : Sink, Monitor {
     return absl::OkStatus();
   }
   int64_t acknowledged_step() const override { return written - lag; }
-  void OnSnapshotEnd(const Source& /*source*/) override { log += " caught up;"; }
+  void OnSnapshotEnd(const std::string& /*file*/) override { log += " caught up;"; }
 
   std::string log;
   int64_t written = 0;
@@ -56,16 +55,28 @@ struct LoggingSink final : Sink, Monitor {
   std::atomic<bool> stop = false;
 };
 
+RunSummary RunScript(const std::string& script, size_t workers, LoggingSink& sink,
+                     const RunOptions& options) {
+  const Spec spec = Must(Spec::Parse(R"(
+    pipeline: {script: {module: script}}
+    tables: {t: {key: id, inputs: script}}
+    views: {v: {inputs: t, ops: {"@project": {id: $.id, n: $.n}}}})"));
+  const auto make = [&](const StageSpec& /*stage*/, Carries /*wanted*/) {
+    return Module{.gives = Carries::kChanges, .source = [&](const Targets& /*all*/) {
+                    return std::make_unique<ScriptedSource>(script, sink.log);
+                  }};
+  };
+  const StageGraph stages = Must(StageGraph::Check(spec, make, {}));
+  const auto engine = Must(Engine::Create(spec, {.workers = workers}));
+  Network network = Must(stages.Open(*engine));
+  network.outlets.push_back(Outlet::To(sink));
+  return Must(Run(*engine, network, sink, options));
+}
+
 std::string PlayOn(size_t workers, const std::string& script, int64_t batch, int64_t lag) {
-  const auto engine = Must(Engine::Create(
-      Must(Spec::Parse(
-          R"({tables: {t: {key: id}}, views: {v: {inputs: t, ops: {"@project": {id: $.id, n: $.n}}}}})")),
-      {.workers = workers}));
   LoggingSink sink;
   sink.lag = lag;
-  const std::array<std::unique_ptr<Source>, 1> sources = {
-      std::make_unique<ScriptedSource>(script, sink.log)};
-  Must(Run(*engine, sources, sink, sink, {.batch = batch}));
+  RunScript(script, workers, sink, {.batch = batch});
   return sink.log;
 }
 
@@ -84,14 +95,9 @@ TEST_CASE("runner: a step ends at the batch size or a pause, and never within a 
 
 TEST_CASE("runner: a run that is stopped uses what it has read ahead only if that would be lost") {
   for (const auto& [script, changes] : {std::pair("cccf", 1), std::pair("cccc", 4)}) {
-    const auto engine =
-        Must(Engine::Create(Must(Spec::Parse("tables: {t: {key: id}}")), {.workers = 2}));
     LoggingSink sink;
     sink.stops = true;
-    const std::array<std::unique_ptr<Source>, 1> sources = {
-        std::make_unique<ScriptedSource>(script, sink.log)};
-    CHECK_EQ(Must(Run(*engine, sources, sink, sink, {.batch = 1, .stop = &sink.stop})).changes,
-             changes);
+    CHECK_EQ(RunScript(script, 2, sink, {.batch = 1, .stop = &sink.stop}).changes, changes);
   }
 }
 

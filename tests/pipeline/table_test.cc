@@ -77,13 +77,6 @@ TEST_CASE("table: an update of an unread field cancels") {
   CHECK_EQ(table.Upsert(R"({"id":1,"note":"b"})"), "");
 }
 
-TEST_CASE("table: an unchanged field keeps its stored value, also within one step") {
-  TableRig table("{key: id}");
-  CHECK_EQ(table.Step({{.doc = Json(R"({"id":1,"n":1,"big":"kept"})")},
-                       {.doc = Json(R"({"id":1,"n":2})"), .unchanged = Json(R"(["big"])")}}),
-           R"(+1 {"id":1,"n":2,"big":"kept"})");
-}
-
 TEST_CASE("table: declared columns are converted, and a change's own key with them") {
   TableRig table(
       R"yaml({key: at, columns: {at: timestamp, total: "decimal(5,2)", $.a.n: integer}})yaml");

@@ -1,0 +1,125 @@
+#include "cli/inputs.h"
+
+#include <absl/strings/str_split.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "connectors/file/file_modules.h"
+#include "expr/json/writer.h"
+#include "expr/syntax.h"
+
+namespace freshet::cli {
+namespace {
+
+absl::Status AddStageOf(const std::string& written, const Arguments& arguments, Spec& spec) {
+  const InputArgument input(written);
+  const std::string format = input.FormatUnder(arguments);
+  const auto earlier = std::ranges::count(spec.stages, true, &StageSpec::is_argument);
+  const StageSpec stage =
+      input.Stage(earlier == 0 ? "_input" : Cat("_input", earlier + 1), format, arguments);
+  if (input.table && std::ranges::count(spec.TableNames(), *input.table) == 0)
+    return Invalid(written, ": ", UnknownName("table", *input.table, spec.TableNames()));
+  if (!input.table && (format == "json" || format == "csv") && spec.tables.size() != 1)
+    return Invalid("say which table the documents are for: TABLE=", written);
+  for (TableSpec& table : spec.tables) {
+    if (input.table.value_or(table.name) == table.name)
+      table.inputs.push_back(Located::From(Value::Text(stage.name), stage.place));
+  }
+  spec.stages.insert(spec.stages.begin() + earlier, stage);
+  return absl::OkStatus();
+}
+
+}  // namespace
+
+InputArgument::InputArgument(const std::string& written) : path(written) {
+  const size_t equals = written.find('=');
+  if (std::error_code unused; equals == written.npos || std::filesystem::exists(written, unused))
+    return;
+  table = written.substr(0, equals);
+  path = written.substr(equals + 1);
+}
+
+std::string InputArgument::FormatUnder(const Arguments& arguments) const {
+  if (!arguments.format.empty()) return arguments.format;
+  if (IsCsvName(path)) return "csv";
+  return table ? "json" : "changes";
+}
+
+StageSpec InputArgument::Stage(const std::string& name, const std::string& format,
+                               const Arguments& arguments) const {
+  StageSpec stage = ArgumentStage(name, path == "-" ? "stdin" : "file", path);
+  stage.undivided = table.has_value();
+  if (path != "-") Configure(stage, "path", Value::Text(path));
+  Configure(stage, "format", Value::Text(format));
+  if (arguments.follow) Configure(stage, "follow", Value::Bool(true));
+  std::vector<std::string> settings = Format::SettingsOf(format);
+  settings.emplace_back("encoding");
+  for (const auto& [key, texts] : arguments.settings) {
+    if (texts.empty() || std::ranges::count(settings, key) == 0) continue;
+    std::vector<Value> values;
+    std::ranges::transform(texts, std::back_inserter(values), Value::Text);
+    Configure(stage, key, values.size() == 1 ? values[0] : Value::List(values));
+  }
+  return stage;
+}
+
+absl::Status AddTablesOfInputs(const Arguments& arguments, Spec& spec) {
+  const auto table_named = [&](const std::string& name) -> absl::StatusOr<TableSpec*> {
+    if (const auto known = std::ranges::find(spec.tables, name, &TableSpec::name);
+        known != spec.tables.end())
+      return &*known;
+    RETURN_IF_ERROR(CheckNewName(name, spec.ViewNames()));
+    return &spec.tables.emplace_back(name);
+  };
+  for (const std::string& written : arguments.inputs) {
+    if (const InputArgument input(written); input.table)
+      RETURN_IF_ERROR(table_named(*input.table).status());
+  }
+  for (const std::string& key : arguments.keys) {
+    const size_t equals = key.find('=');
+    if (equals == key.npos)
+      return Invalid("--key ", key, ": write TABLE=FIELD, or TABLE=FIELD,FIELD");
+    ASSIGN_OR_RETURN(TableSpec * table, table_named(key.substr(0, equals)));
+    if (!table->key.empty()) return Invalid("--key ", key, ": the table has a key already");
+    if (table->append_only) return Invalid("--key ", key, ": an append_only table has no key");
+    for (const absl::string_view part : absl::StrSplit(key.substr(equals + 1), ',')) {
+      ASSIGN_OR_RETURN(
+          table->key.emplace_back(),
+          expr::ParseFieldOrPath(
+              Located::From(Value::Text({part.data(), part.size()}), {"--key", 1}), "a key"));
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status AddStagesOfInputs(const Arguments& arguments, Spec& spec) {
+  for (const std::string& written : arguments.inputs)
+    RETURN_IF_ERROR(AddStageOf(written, arguments, spec));
+  if (!arguments.inputs.empty() || spec.tables.empty()) return absl::OkStatus();
+  if (std::ranges::none_of(spec.stages, IsSource)) return AddStageOf("-", arguments, spec);
+  const auto refuse = [](const std::string& flag) {
+    return Invalid("--", flag,
+                   " is for INPUT arguments; the spec's sources have it in their config");
+  };
+  for (const auto& [key, texts] : arguments.settings) {
+    if (!texts.empty()) return refuse(key);
+  }
+  return arguments.format.empty() ? absl::OkStatus() : refuse("format");
+}
+
+StageSpec ArgumentStage(const std::string& name, const std::string& module,
+                        const std::string& written) {
+  return {.name = name,
+          .module = module,
+          .config = {.kind = Located::kMap},
+          .place = {written},
+          .is_argument = true};
+}
+
+void Configure(StageSpec& stage, const std::string& key, const Value& value) {
+  const Place flag{key == "path" ? stage.place.file : "--" + key};
+  stage.config.At(Located::From(Value::Text(key), flag)) = Located::From(value, flag);
+}
+
+}  // namespace freshet::cli

@@ -1,0 +1,35 @@
+// A command's INPUTs are shorthand for stages and tables. This writes them out into its spec.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "cli/commands.h"
+#include "pipeline/spec/spec.h"
+
+namespace freshet::cli {
+
+// An INPUT taken apart.
+struct InputArgument {
+  std::optional<std::string> table;  // Of a TABLE=FILE.
+  std::string path;                  // `-` for stdin.
+
+  explicit InputArgument(const std::string& written);
+
+  std::string FormatUnder(const Arguments& arguments) const;
+  // With the settings that the flags give for that format.
+  StageSpec Stage(const std::string& name, const std::string& format,
+                  const Arguments& arguments) const;
+};
+
+// Adds the tables that the inputs and --key name, unless the spec has them.
+absl::Status AddTablesOfInputs(const Arguments& arguments, Spec& spec);
+// Puts a source for each input before the spec's own; or stdin, if there would be none.
+absl::Status AddStagesOfInputs(const Arguments& arguments, Spec& spec);
+
+// A stage with nothing in its config, and one setting for it, as if `--KEY` had given it.
+StageSpec ArgumentStage(const std::string& name, const std::string& module,
+                        const std::string& written);
+void Configure(StageSpec& stage, const std::string& key, const Value& value);
+
+}  // namespace freshet::cli

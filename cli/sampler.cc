@@ -1,0 +1,114 @@
+#include "cli/sampler.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "cli/job.h"
+#include "connectors/file/bytes.h"
+
+namespace freshet::cli {
+namespace {
+
+std::string FormatOfRecord(const Value& record) {
+  const auto has = [&](std::initializer_list<std::string_view> names) {
+    return std::ranges::all_of(names,
+                               [&](std::string_view name) { return record.Find(name) != nullptr; });
+  };
+  if (has({"schema", "payload"}) || has({"op", "source"}) || has({"status", "id", "event_count"}))
+    return "debezium";
+  const Value& op = FieldOf(record, "op");
+  if (has({"op", "doc"}) || has({"op", "table"}) || (op.is_text() && op.as_text() == "begin"))
+    return "changes";
+  if (has({"isDdl", "type"})) return "canal";
+  if (has({"database", "type"}) && (has({"data"}) || has({"sql"}))) return "maxwell";
+  const Value& action = FieldOf(record, "action");
+  if (FieldOf(record, "change").is_list() ||
+      (action.is_text() && (action.as_text() == "B" || has({"schema", "table"}))))
+    return "wal2json";
+  return has({"type", "object"}) || has({"kind", "apiVersion"}) ? "k8s" : "json";
+}
+
+class Sampler {
+ public:
+  Sampler(const InputArgument& input, const Arguments& arguments, Console& console)
+      : input_(input), arguments_(arguments), console_(console) {}
+
+  absl::StatusOr<InputSample> Read() {
+    const bool is_named = !arguments_.format.empty() || input_.FormatUnder(arguments_) == "csv";
+    // All formats but CSV are cut into records alike, so the source can be opened first.
+    ASSIGN_OR_RETURN(const Module module,
+                     Choose(is_named ? input_.FormatUnder(arguments_) : "json"));
+    ASSIGN_OR_RETURN(const std::unique_ptr<Source> source, module.source({}));
+    const auto deadline =
+        std::chrono::steady_clock::now() + std::chrono::seconds(arguments_.sample_seconds);
+    for (bool is_settled = is_named;
+         !sample_.is_whole && !IsFull() && std::chrono::steady_clock::now() < deadline;) {
+      Batch batch;
+      ASSIGN_OR_RETURN(const Source::State state, source->Read(batch));
+      for (const Record& record : batch.records) {
+        if (is_settled || record.kind != Record::kRaw) continue;
+        const absl::StatusOr<Value> first = ParseJson(record.raw);
+        is_settled = first.ok() && first->is_object();
+        if (is_settled) RETURN_IF_ERROR(Choose(FormatOfRecord(*first)).status());
+      }
+      sample_.is_whole = Take(batch) && state == Source::State::kEnded;
+      if (state == Source::State::kIdle) source->Wait();
+    }
+    return std::move(sample_);
+  }
+
+ private:
+  bool IsFull() const { return records_ >= arguments_.sample_rows; }
+
+  absl::StatusOr<Module> Choose(const std::string& format) {
+    sample_.format = format;
+    sample_.stage = input_.Stage("_input", format, arguments_);
+    ASSIGN_OR_RETURN(Module module, ModulesUnder(arguments_)(sample_.stage, Carries::kChanges));
+    sample_.of_changes = module.gives == Carries::kChanges;
+    sample_.key = module.key;
+    decoder_ = module.transform({});
+    return module;
+  }
+
+  // Whether there was room for all of it.
+  bool Take(Batch& batch) {
+    constexpr int kMostMentions = 5;
+    decoder_->Apply(batch);
+    for (const Record& record : batch.records) {
+      if (IsFull() && record.kind != Record::kNothing) return false;
+      const std::string problem =
+          Cat(Place{batch.file, record.position.line}.ToString(), ": ", record.problem);
+      if (record.kind == Record::kWarning) console_.OnWarning(problem);
+      if (record.kind == Record::kUnreadable && ++sample_.unreadable <= kMostMentions)
+        console_.Say(problem);
+      if (record.kind == Record::kUnknownTable) TableOf(record).Add(record.change);
+      if (record.is_data() || record.kind == Record::kUnreadable) ++records_;
+    }
+    return true;
+  }
+
+  TableSample& TableOf(const Record& record) {
+    std::string name = input_.table.value_or(record.problem);
+    if (name.empty()) name = std::filesystem::path(UnpackedName(input_.path)).stem();
+    if (name.empty() || name == "-" || name.find_first_of("*?[") != name.npos) name = "input";
+    auto& tables = sample_.tables;
+    const auto known = std::ranges::find(tables, name, &std::pair<std::string, TableSample>::first);
+    return (known == tables.end() ? tables.emplace_back(name, TableSample()) : *known).second;
+  }
+
+  const InputArgument& input_;
+  const Arguments& arguments_;
+  Console& console_;
+  std::unique_ptr<Transform> decoder_;
+  InputSample sample_;
+  int64_t records_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<InputSample> SampleInput(const InputArgument& input, const Arguments& arguments,
+                                        Console& console) {
+  return Sampler(input, arguments, console).Read();
+}
+
+}  // namespace freshet::cli

@@ -1,0 +1,41 @@
+#include "connectors/file/debezium_sink.h"
+
+namespace freshet {
+
+void DebeziumSink::WriteMark(int64_t step, bool begins) {
+  buffer_.Raw(Cat(R"({"status":")", begins ? "BEGIN" : "END", R"(","id":")", step, "\"}\n"));
+}
+
+absl::Status DebeziumSink::WriteView(int64_t step, const ViewChange& change) {
+  const std::string source = Cat(R"(,"source":{"connector":"freshet","table":)",
+                                 ToJson(Value::Text(change.view)), R"(,"step":)", step, "}");
+  auto& shown = shown_[change.view];
+  for (const Delta& delta : change.deltas.deletes) {
+    shown.erase(delta.key);
+    RETURN_IF_ERROR(WriteEvent(delta.doc, kNull, source, delta.copies));
+  }
+  for (const Delta& delta : change.deltas.upserts) {
+    const Value before = change.keyed ? std::exchange(shown[delta.key], delta.doc) : kNull;
+    RETURN_IF_ERROR(WriteEvent(before, delta.doc, source, delta.copies));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status DebeziumSink::WriteEvent(const Value& before, const Value& after,
+                                      std::string_view source, dbsp::Weight copies) {
+  std::string_view op = "u";
+  if (before.is_null()) op = "c";
+  if (after.is_null()) op = "d";
+  for (dbsp::Weight copy = 0; copy < copies; ++copy) {
+    buffer_.Raw(R"({"before":)");
+    buffer_.Write(before);
+    buffer_.Raw(R"(,"after":)");
+    buffer_.Write(after);
+    buffer_.Raw(source);
+    buffer_.Raw(Cat(R"(,"op":")", op, "\"}\n"));
+    RETURN_IF_ERROR(FlushIfFull());
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace freshet

@@ -1,0 +1,39 @@
+#include "connectors/file/descriptor.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+
+namespace freshet {
+
+Descriptor Descriptor::CopyOf(int number) { return Descriptor(fcntl(number, F_DUPFD_CLOEXEC, 0)); }
+
+Descriptor::~Descriptor() {
+  if (number_ >= 0) close(number_);
+}
+
+absl::Status SystemError(const std::string& name) {
+  return absl::UnavailableError(Cat(name, ": ", std::strerror(errno)));
+}
+
+absl::Status WriteAll(int descriptor, std::string_view bytes) {
+  for (std::string_view rest = bytes; !rest.empty();) {
+    const ssize_t count = write(descriptor, rest.data(), rest.size());
+    if (count >= 0) {
+      rest.remove_prefix(count);
+    } else if (errno == EAGAIN) {
+      pollfd writable{descriptor, POLLOUT, 0};
+      poll(&writable, 1, -1);
+    } else if (errno == EPIPE) {
+      return absl::CancelledError("the output was closed");
+    } else if (errno != EINTR) {
+      return absl::UnavailableError(Cat("cannot write the output: ", std::strerror(errno)));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace freshet

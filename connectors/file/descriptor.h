@@ -1,0 +1,29 @@
+// An open file, which closes with its owner.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "expr/status.h"
+
+namespace freshet {
+
+class Descriptor {
+ public:
+  explicit Descriptor(int number) : number_(number) {}
+  static Descriptor CopyOf(int number);
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  ~Descriptor();
+
+  int number() const { return number_; }  // Negative if it could not be opened.
+
+ private:
+  int number_;
+};
+
+absl::Status SystemError(const std::string& name);  // From errno.
+// absl::CancelledError if nobody reads any more.
+absl::Status WriteAll(int descriptor, std::string_view bytes);
+
+}  // namespace freshet

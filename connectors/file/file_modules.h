@@ -1,0 +1,36 @@
+// The modules `stdin`, `stdout` and `file`.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "connectors/modules.h"
+
+namespace freshet {
+
+bool IsCsvName(const std::string& path);
+
+// For the stages of one graph, so that no two read stdin, and none writes a file that another uses.
+class FileModules {
+ public:
+  explicit FileModules(ModuleDefaults defaults) : defaults_(std::move(defaults)) {}
+
+  absl::StatusOr<Module> MakeSource(const StageSpec& stage, Carries wanted);
+  absl::StatusOr<Module> MakeSink(const StageSpec& stage);  // Before any source.
+
+ private:
+  struct Written {
+    std::string path;  // Absolute, with no links.
+    std::string stage;
+  };
+
+  absl::StatusOr<std::vector<std::string>> PatternsOf(const StageSpec& stage,
+                                                      const Settings& settings);
+  absl::StatusOr<std::string> SinkPathOf(const StageSpec& stage, const Settings& settings);
+
+  ModuleDefaults defaults_;
+  bool reads_stdin_ = false;
+  std::vector<Written> written_;
+};
+
+}  // namespace freshet

@@ -1,0 +1,56 @@
+#include "connectors/formats/destination.h"
+
+namespace freshet {
+
+Destination::Destination(const Target& target)
+    : name(Value::Text(target.name)),
+      takes_all(target.name == kEveryTable),
+      table(target.table),
+      spec(target.spec) {
+  if (spec == nullptr) return;
+  for (const Column& column : spec->columns) {
+    if (!column.NeedsDigits()) continue;
+    wide_columns.emplace_back(column.path.LeadingNames());
+    for (size_t part = 0; part < spec->key.size(); ++part) {
+      if (column.IsAt(spec->key[part])) wide_key_parts.push_back(part);
+    }
+  }
+}
+
+std::vector<Destination> Destination::Of(const Targets& targets) {
+  if (targets.empty()) return {Destination({kEveryTable})};
+  return {targets.begin(), targets.end()};
+}
+
+const Projection& Destination::NeededIn(std::span<const Projection* const> needed) const {
+  static const Projection kWhole;
+  return spec == nullptr ? kWhole : *needed[table];
+}
+
+void Destination::RestoreDigits(Value& doc, const std::function<const Value&()>& written) const {
+  for (const FieldPath& path : wide_columns) {
+    const Value* number = path.Find(doc);
+    if (number == nullptr || !number->is_double()) continue;
+    if (const Value* digits = path.Find(written())) *path.Edit(doc) = *digits;
+  }
+}
+
+const Column* DeclaredColumn(const TableSpec* table, const Value& field) {
+  if (table == nullptr) return nullptr;
+  for (const Column& column : table->columns) {
+    if (column.path.segments().size() != 1) continue;
+    const Value& name = column.path.segments()[0].selectors[0].name;
+    if (IsAnyCase(name) ? EqualInAnyCase(Unmarked(name), Unmarked(field))
+                        : name.as_text() == Unmarked(field))
+      return &column;
+  }
+  return nullptr;
+}
+
+void MarkUnreadable(Record& record, const absl::Status& cause) {
+  const bool is_blank = record.raw.find_first_not_of(" \t\r") == std::string_view::npos;
+  record.kind = is_blank ? Record::kNothing : Record::kUnreadable;
+  record.problem = MessageOf(cause);
+}
+
+}  // namespace freshet

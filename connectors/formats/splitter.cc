@@ -1,0 +1,87 @@
+#include "connectors/formats/splitter.h"
+
+#include <cstring>
+
+#include "expr/json/reader.h"
+
+namespace freshet {
+
+void Splitter::MoveRestTo(char* start) {
+  if (end_ > start_) std::memmove(start, buffer_.data() + start_, end_ - start_);
+  dropped_ += start_;
+  scanned_ -= start_;
+  end_ -= std::exchange(start_, 0);
+}
+
+std::span<char> Splitter::Room(size_t size) {
+  if (start_ > 0) MoveRestTo(buffer_.data());
+  buffer_.resize(std::max(buffer_.size(), end_ + size + JsonReader::kPadding));
+  return {buffer_.data() + end_, size};
+}
+
+absl::Status Splitter::Cut(Batch& batch) {
+  const size_t before = batch.records.size();
+  while (Next(batch.records.emplace_back())) {
+  }
+  batch.records.pop_back();
+  if (batch.records.size() == before) return absl::OkStatus();
+  batch.bytes.resize(std::max(batch.bytes.size(), end_ - start_ + JsonReader::kPadding));
+  MoveRestTo(batch.bytes.data());
+  buffer_.swap(batch.bytes);
+  return absl::OkStatus();
+}
+
+bool Splitter::ScanLine() {
+  scanned_ = std::min(std::string_view(buffer_.data(), end_).find('\n', scanned_), end_);
+  return scanned_ < end_;
+}
+
+bool Splitter::SkipByteOrderMark() {
+  if (rest().starts_with(kByteOrderMark)) scanned_ = start_ += kByteOrderMark.size();
+  return ended_ || !kByteOrderMark.starts_with(rest());
+}
+
+bool Splitter::Next(Record& record) {
+  if (!in_record_) {
+    if (!SkipToRecord()) return false;
+    record_line_ = line_;
+  }
+  in_record_ = !Scan() && !ended_;
+  std::string_view text(buffer_.data() + start_, scanned_ - start_);
+  if (text.ends_with('\r')) text.remove_suffix(1);
+  const bool refused_before = too_long_;
+  const bool over = refused_before || text.size() > limit_.bytes;
+  if (in_record_ && !over) return false;
+
+  too_long_ = in_record_;
+  start_ = scanned_;
+  if (refused_before) return !in_record_ && Next(record);
+  constexpr size_t kKeptBytes = 1024;
+  record.kind = over ? Record::kUnreadable : Record::kRaw;
+  record.position = {record_line_, dropped_ + scanned_};
+  record.raw = over ? text.substr(0, std::min(kKeptBytes, limit_.bytes)) : text;
+  if (over) {
+    record.problem = Cat("the record is longer than ", limit_.bytes, " bytes; ", limit_.setting,
+                         " raises this limit");
+  }
+  return true;
+}
+
+bool ChunkSplitter::Next(Record& record) {
+  if (!SkipToRecord()) return false;
+  record.kind = Record::kRaw;
+  record.raw = rest();
+  scanned_ = start_ = end_;
+  record.position = position();
+  return true;
+}
+
+bool LineSplitter::SkipToRecord() {
+  if (std::exchange(at_line_end_, false)) {
+    scanned_ = ++start_;
+    ++line_;
+  }
+  return SkipByteOrderMark() && start_ < end_;
+}
+
+}  // namespace freshet

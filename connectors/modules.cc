@@ -1,0 +1,107 @@
+#include "connectors/modules.h"
+
+#include <algorithm>
+#include <map>
+
+#include "connectors/file/file_modules.h"
+#include "expr/json/writer.h"
+
+namespace freshet {
+namespace {
+
+// State: the unfinished last line of each stream.
+class LineParser final : public Transform {
+ public:
+  explicit LineParser(SizeLimit limit) : limit_(std::move(limit)) {}
+
+  void Apply(Batch& batch) override {
+    LineSplitter& splitter = streams_.try_emplace(batch.stream, limit_).first->second;
+    std::vector<Record> reports;
+    for (Record& record : batch.records) {
+      if (record.kind != Record::kRaw) {
+        reports.push_back(std::move(record));
+        continue;
+      }
+      std::ranges::copy(record.raw, splitter.Room(record.raw.size()).begin());
+      splitter.Filled(record.raw.size());
+    }
+    if (batch.ends_stream) splitter.End();
+    batch.records.clear();
+    splitter.Cut(batch).IgnoreError();  // Any bytes are lines.
+    std::ranges::move(reports, std::back_inserter(batch.records));
+    if (batch.ends_stream) streams_.erase(batch.stream);
+  }
+
+ private:
+  SizeLimit limit_;
+  std::map<uint64_t, LineSplitter> streams_;
+};
+
+absl::StatusOr<Module> ParseLinesModule(const StageSpec& stage, SizeLimit limit) {
+  ASSIGN_OR_RETURN(const Settings settings, Settings::Of(stage, {"max-size"}));
+  RETURN_IF_ERROR(ReadSizeLimit(stage, settings, limit));
+  return Module{.takes = Carries::kBytes,
+                .gives = Carries::kLines,
+                .fusible = true,
+                .keeps_state = true,
+                .transform = [limit](const Targets& /*none*/) {
+                  return std::make_unique<LineParser>(limit);
+                }};
+}
+
+absl::StatusOr<Module> ParseJsonModule(const StageSpec& stage, Format format) {
+  std::vector<std::string> formats = Format::Names();
+  std::erase(formats, "csv");
+  format.name = "json";
+  ASSIGN_OR_RETURN(Settings settings, Settings::Of(stage));
+  RETURN_IF_ERROR(settings.ReadChoice("format", formats, format.name));
+  std::vector<std::string> known = Format::SettingsOf(format.name);
+  known.emplace_back("format");
+  ASSIGN_OR_RETURN(settings, Settings::Of(stage, known));
+  RETURN_IF_ERROR(format.Read(settings));
+  Module module = format.Decoding();
+  module.takes = Carries::kLines;
+  module.fusible = true;
+  return module;
+}
+
+absl::StatusOr<Module> MakeModule(const StageSpec& stage, Carries wanted, const Format& limits,
+                                  FileModules& files) {
+  const std::vector<std::string> names = {"stdin",      "stdout", "file", "parse-lines",
+                                          "parse-json", "table",  "view"};
+  if (std::ranges::count(names, stage.module) == 0)
+    return Invalid(stage.place.ToString(), ": ", UnknownName("module", stage.module, names));
+  if (stage.module == "stdin" && !stage.inputs.empty())
+    return stage.inputs[0].Refuse("stdin is a source, and takes no inputs");
+  if (IsSource(stage)) return files.MakeSource(stage, wanted);
+  if (stage.inputs.empty())
+    return Invalid(stage.place.ToString(), ": stage ", Quote(stage.name), " (", stage.module,
+                   ") needs inputs");
+  if (IsSink(stage)) return files.MakeSink(stage);
+  return stage.module == "parse-lines" ? ParseLinesModule(stage, limits.max_size)
+                                       : ParseJsonModule(stage, limits);
+}
+
+}  // namespace
+
+ModuleMaker BuiltInModules(const ModuleDefaults& defaults) {
+  return [limits = defaults.format, files = std::make_shared<FileModules>(defaults)](
+             const StageSpec& stage, Carries wanted) {
+    return MakeModule(stage, wanted, limits, *files);
+  };
+}
+
+bool IsSource(const StageSpec& stage) {
+  return stage.module == "stdin" || (stage.module == "file" && stage.inputs.empty());
+}
+
+bool IsSink(const StageSpec& stage) {
+  return stage.module == "stdout" || (stage.module == "file" && !stage.inputs.empty());
+}
+
+absl::Status ReadSizeLimit(const StageSpec& stage, const Settings& settings, SizeLimit& limit) {
+  if (!stage.is_argument) limit.setting = "the stage's max-size";
+  return settings.ReadSize("max-size", limit.bytes);
+}
+
+}  // namespace freshet

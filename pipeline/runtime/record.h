@@ -1,0 +1,81 @@
+// What flows from a source toward tables and sinks, and the stages that it flows through.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "expr/json/fields.h"
+#include "pipeline/change.h"
+
+namespace freshet {
+
+// What a stage takes or gives.
+enum class Carries : uint8_t {
+  kNothing,
+  kBytes,      // Chunks, cut anywhere.
+  kLines,      // Padded for a JsonReader.
+  kDocuments,  // Each is an upsert to every table that reads them.
+  kRows,       // The same, where a record's text is not JSON.
+  kChanges,    // Each names its table.
+  kDeltas,     // Of a table, a view or a channel.
+};
+
+struct Position {
+  int64_t line = 0;     // Where the record starts, for messages; 0 if there are no lines.
+  uint64_t offset = 0;  // Where the source would resume to read what follows the record.
+};
+
+struct Record {
+  enum Kind : uint8_t {
+    kChange,
+    // A mark may have its transaction's id as `change.key`. It may then be repeated or stray.
+    kBegin,
+    kCommit,
+    kWithin,        // A begin for streams that have none. The next id, or the end, also commits.
+    kRaw,           // It is for a later stage to say.
+    kRefused,       // By its table. `problem` says why.
+    kUnknownTable,  // `problem` is the table's name. It has its change if there are no Targets.
+    kNothing,
+    // Those below are reported once, however the stream forks.
+    kUnreadable,   // `problem` says why.
+    kWarning,      // `problem` is its text.
+    kSnapshotEnd,  // All that existed at the start has been read; what follows is live.
+  };
+
+  Kind kind = kChange;
+  bool more = false;  // The next record comes from the same text, and goes into the same step.
+  uint16_t hop = UINT16_MAX;  // Of one that is reported: where in its Route it arose.
+  Change change;
+  Position position;
+  std::string_view raw;  // Valid as long as its batch.
+  std::string problem;
+
+  bool is_data() const {
+    return kind == kChange || kind == kRaw || kind == kRefused || kind == kUnknownTable;
+  }
+};
+
+// What one read gives. It is used again for later reads.
+struct Batch {
+  // By table: the fields that must be built. They may narrow from one batch to the next.
+  std::vector<const Projection*> needed;
+  std::vector<Record> records;
+  std::vector<char> bytes;  // To keep the records' text in.
+
+  // A source may read several files, but a batch comes from one.
+  std::string file;
+  uint64_t stream = 0;  // Tells apart files, even of one name.
+  bool ends_stream = false;
+  std::shared_ptr<const void> layout;  // What its format learnt from the start of the stream.
+};
+
+// Each thread that runs a stage has its own. Records that are not raw pass through it.
+class Transform {
+ public:
+  virtual ~Transform() = default;
+  virtual void Apply(Batch& batch) = 0;
+};
+
+}  // namespace freshet

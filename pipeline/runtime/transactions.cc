@@ -1,0 +1,59 @@
+#include "pipeline/runtime/transactions.h"
+
+#include "dbsp/value/compare.h"
+
+namespace freshet {
+
+absl::Status Transactions::Begin(const Record& mark, const std::string& file) {
+  const Value& id = mark.change.key;
+  if (open_ && !id.is_null() && Equal(id, open_->id)) return absl::OkStatus();
+  RETURN_IF_ERROR(
+      open_ && open_->is_implied
+          ? Commit()
+          : Abandon(Cat("another begins at line ", mark.position.line, " before its commit")));
+  open_ = Open{file, mark.position.line, id, mark.kind == Record::kWithin};
+  return absl::OkStatus();
+}
+
+absl::Status Transactions::Take(Record& record, const std::string& file) {
+  if (record.kind == Record::kBegin || record.kind == Record::kWithin)
+    RETURN_IF_ERROR(Begin(record, file));
+  if (!open_) return absl::OkStatus();
+  if (!record.more) {
+    if (open_->records++ > 0) open_->raw += '\n';
+    open_->raw += record.raw;
+  }
+  if (record.kind == Record::kChange) open_->changes.push_back(std::move(record.change));
+  if ((record.kind == Record::kRefused || record.kind == Record::kUnreadable) && !open_->bad_line)
+    open_->bad_line = record.position.line;
+  if (record.kind != Record::kCommit) return absl::OkStatus();
+  const Value& id = record.change.key;
+  return id.is_null() || Equal(id, open_->id) ? Commit() : absl::OkStatus();
+}
+
+absl::Status Transactions::Commit() {
+  if (open_->bad_line) return Abandon(Cat("line ", *open_->bad_line, " in it is bad"));
+  std::vector<Change> changes = std::move(open_->changes);
+  open_.reset();
+  return listener_->OnCommitted(changes);
+}
+
+absl::Status Transactions::End() {
+  return open_ && open_->is_implied ? Commit() : Abandon("the input ends before its commit");
+}
+
+absl::Status Transactions::Abandon(const std::string& cause) {
+  const std::optional<Open> open = std::exchange(open_, std::nullopt);
+  if (!open) return absl::OkStatus();
+  return listener_->OnAbandoned(
+      {.kind = ErrorKind::kInvalidDocument,
+       .stage = stage_,
+       .is_of_stage = true,
+       .message = Cat("the transaction that begins here is rejected whole: ", cause),
+       .file = open->file,
+       .line = open->line,
+       .record = Value::Text(open->raw)},
+      open->records);
+}
+
+}  // namespace freshet

@@ -1,0 +1,253 @@
+#include "pipeline/stages/stage_graph.h"
+
+#include <algorithm>
+#include <set>
+
+#include "expr/json/writer.h"
+
+namespace freshet {
+namespace {
+
+std::string_view WordFor(Carries carries) {
+  switch (carries) {
+    case Carries::kBytes:
+      return "chunks of bytes";
+    case Carries::kLines:
+      return "lines";
+    case Carries::kDocuments:
+    case Carries::kRows:
+      return "documents";
+    case Carries::kChanges:
+      return "changes";
+    case Carries::kDeltas:
+      return "deltas";
+    default:
+      return "nothing";
+  }
+}
+
+bool FeedsTables(Carries carries) {
+  return carries >= Carries::kDocuments && carries <= Carries::kChanges;
+}
+
+absl::Status Mismatch(const std::string& reader, Carries takes, const Located& input,
+                      Carries gives) {
+  std::string_view hint;
+  if (gives == Carries::kBytes && takes == Carries::kLines)
+    hint = "; add a parse-lines stage between them";
+  if (gives == Carries::kBytes && FeedsTables(takes))
+    hint = "; add parse-lines and parse-json stages between them, or give the source a format";
+  if (gives == Carries::kLines && FeedsTables(takes))
+    hint = "; add a parse-json stage between them";
+  if (FeedsTables(gives)) hint = "; they are parsed already";
+  if (gives == Carries::kNothing) hint = "; it is a sink";
+  return input.Refuse(reader, " takes ", WordFor(takes), ", but ", Quote(input.text), " gives ",
+                      WordFor(gives), hint);
+}
+
+}  // namespace
+
+class StageGraph::Checker {
+ public:
+  Checker(const Spec& spec, StageGraph& graph) : spec_(spec), graph_(graph), nodes_(graph.nodes_) {
+    names_ = spec.TableNames();
+    std::ranges::copy(spec.ViewNames(), std::back_inserter(names_));
+    names_.insert(names_.end(), {kErrorsChannel, kStatsChannel});
+    for (const StageSpec& stage : spec.stages) {
+      nodes_.push_back({stage});
+      names_.push_back(stage.name);
+    }
+  }
+
+  absl::Status Check(const ModuleMaker& make) {
+    // Sources come last, since what they give may depend on their readers.
+    for (const bool sources : {false, true}) {
+      for (Node& node : nodes_) {
+        if (node.spec.inputs.empty() != sources) continue;
+        absl::StatusOr<Module> module = make(node.spec, WantedOf(node.spec.name));
+        if (!module.ok())
+          return node.spec.is_argument ? module.status() : SpecError(module.status());
+        node.module = *std::move(module);
+      }
+    }
+    const absl::Status linked = LinkAll();
+    return linked.ok() ? linked : SpecError(linked);
+  }
+
+ private:
+  absl::Status LinkAll() {
+    for (const Node& node : nodes_) RETURN_IF_ERROR(RefuseCycle(node, {}));
+    for (size_t i = 0; i < nodes_.size(); ++i) RETURN_IF_ERROR(LinkStage(i));
+    for (uint32_t i = 0; i < spec_.tables.size(); ++i) RETURN_IF_ERROR(LinkTable(i));
+    for (Node& node : nodes_) {
+      node.is_fused = graph_.options_.fuse && IsInChain(node);
+      if (!node.module.sink && !node.spec.is_argument && !read_.contains(node.spec.name)) {
+        graph_.warnings_.push_back(Cat(node.spec.place.ToString(), ": nothing reads stage ",
+                                       Quote(node.spec.name),
+                                       "; list it among the inputs of a table or a stage"));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  Node* Find(const std::string& name) {
+    const auto node =
+        std::ranges::find(nodes_, name, [](const Node& each) { return each.spec.name; });
+    return node == nodes_.end() ? nullptr : &*node;
+  }
+
+  Carries WantedOf(const std::string& name) const {
+    const auto lists = [&](const std::vector<Located>& inputs) {
+      return std::ranges::count(inputs, name, &Located::text) != 0;
+    };
+    for (const Node& node : nodes_) {
+      if (node.module.takes != Carries::kNothing && lists(node.spec.inputs)) return Carries::kBytes;
+    }
+    return std::ranges::any_of(spec_.tables, lists, &TableSpec::inputs) ? Carries::kChanges
+                                                                        : Carries::kNothing;
+  }
+
+  // `readers` lead to the node. No cycle passes a table, since only sinks read deltas.
+  absl::Status RefuseCycle(const Node& node, std::vector<std::string> readers) {
+    if (acyclic_.contains(node.spec.name)) return absl::OkStatus();
+    if (const auto again = std::ranges::find(readers, node.spec.name); again != readers.end()) {
+      std::string cycle;
+      for (auto reader = again; reader != readers.end(); ++reader) cycle += Cat(*reader, " reads ");
+      return Invalid(node.spec.place.ToString(), ": the stages form a cycle: ", cycle,
+                     node.spec.name);
+    }
+    readers.push_back(node.spec.name);
+    for (const Located& input : node.spec.inputs) {
+      if (const Node* before = Find(input.text)) RETURN_IF_ERROR(RefuseCycle(*before, readers));
+    }
+    acyclic_.insert(node.spec.name);
+    return absl::OkStatus();
+  }
+
+  absl::StatusOr<Carries> GivenBy(const Located& input, const std::vector<Located>& all) {
+    if (std::ranges::count(names_, input.text) == 0)
+      return input.Refuse(UnknownName("input", input.text, names_));
+    if (std::ranges::count(all, input.text, &Located::text) > 1)
+      return input.Refuse("the input ", Quote(input.text), " stands twice");
+    read_.insert(input.text);
+    const Node* stage = Find(input.text);
+    return stage == nullptr ? Carries::kDeltas : stage->module.gives;
+  }
+
+  absl::Status LinkStage(size_t index) {
+    Node& node = nodes_[index];
+    const std::string reader = Cat("stage ", Quote(node.spec.name), " (", node.spec.module, ")");
+    for (const Located& input : node.spec.inputs) {
+      ASSIGN_OR_RETURN(const Carries gives, GivenBy(input, node.spec.inputs));
+      const Carries takes = node.module.sink ? Carries::kDeltas : node.module.takes;
+      if (node.module.sink ? gives == Carries::kNothing : gives != takes)
+        return Mismatch(reader, takes, input, gives);
+      node.sink_inputs.carries.push_back(gives);
+      if (gives != Carries::kDeltas && graph_.Runs(node))
+        Find(input.text)->readers.push_back(index);
+    }
+    if (!node.module.check_inputs) return absl::OkStatus();
+    if (node.sink_inputs.carries == std::vector{Carries::kDeltas} &&
+        !IsChannel(node.spec.inputs[0].text)) {
+      const Heading heading = spec_.HeadingOf(node.spec.inputs[0].text);
+      for (size_t i = 0; !heading.open && i < heading.fields.size(); ++i)
+        node.sink_inputs.columns.push_back(heading.fields[i].name);
+    }
+    return node.module.check_inputs(node.sink_inputs);
+  }
+
+  absl::Status LinkTable(uint32_t index) {
+    const TableSpec& table = spec_.tables[index];
+    for (const Located& input : table.inputs) {
+      ASSIGN_OR_RETURN(const Carries gives, GivenBy(input, table.inputs));
+      if (!FeedsTables(gives))
+        return Mismatch(Cat("table ", Quote(table.name)), Carries::kChanges, input, gives);
+      Node& stage = *Find(input.text);
+      stage.tables.push_back(index);
+      if (stage.module.has_partial_deletes && table.key.empty() && !table.append_only) {
+        graph_.warnings_.push_back(Cat("table ", Quote(table.name),
+                                       " has no key, so a delete finds its row only if the event "
+                                       "has the whole of it, and a repeated event counts twice"));
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  // Work that is done in order cannot wait for a task that it shares a queue with.
+  bool IsInChain(const Node& node) {
+    if (!node.module.fusible || node.spec.inputs.size() != 1) return false;
+    const Node& before = *Find(node.spec.inputs[0].text);
+    return before.module.fusible && before.readers.size() == 1 && before.tables.empty() &&
+           (before.module.keeps_state || !node.module.keeps_state);
+  }
+
+  const Spec& spec_;
+  StageGraph& graph_;
+  std::vector<Node>& nodes_;
+  std::vector<std::string> names_;
+  std::set<std::string> read_;
+  std::set<std::string> acyclic_;
+};
+
+absl::StatusOr<StageGraph> StageGraph::Check(const Spec& spec, const ModuleMaker& make,
+                                             Options options) {
+  StageGraph graph;
+  graph.options_ = options;
+  RETURN_IF_ERROR(Checker(spec, graph).Check(make));
+  return graph;
+}
+
+std::vector<StageNote> StageGraph::Notes(const Spec& spec) const {
+  std::vector<StageNote> notes;
+  for (const Node& node : nodes_) {
+    if (node.spec.is_argument) continue;
+    StageNote& note = notes.emplace_back(StageNote{node.spec.name, node.spec.module});
+    std::ranges::transform(node.spec.inputs, std::back_inserter(note.inputs), &Located::text);
+    for (const uint32_t table : node.tables) note.tables.push_back(spec.tables[table].name);
+    if (!node.spec.config.keys.empty()) note.details.push_back(ToJson(node.spec.config.ToValue()));
+    if (node.is_fused) note.details.push_back(Cat("fused with ", node.spec.inputs[0].text));
+  }
+  return notes;
+}
+
+Outlet StageGraph::OutletOf(const Node& sink, const Spec& spec) {
+  Outlet outlet{.stage = sink.spec.name};
+  outlet.views.emplace();
+  for (size_t i = 0; i < sink.spec.inputs.size(); ++i) {
+    const std::string& name = sink.spec.inputs[i].text;
+    outlet.reads_errors |= name == kErrorsChannel;
+    outlet.reads_stats |= name == kStatsChannel;
+    if (sink.sink_inputs.carries[i] != Carries::kDeltas || IsChannel(name)) continue;
+    const bool is_table = std::ranges::count(spec.tables, name, &TableSpec::name) != 0;
+    outlet.views->emplace(is_table ? ViewOfTable(name) : name, name);
+  }
+  return outlet;
+}
+
+absl::Status StageGraph::Prepare(Spec& spec, EngineOptions& options) const {
+  std::map<std::string, std::string> views;
+  bool reads_channels = false;
+  for (const Node& node : nodes_) {
+    if (node.module.has_unchanged) options.complete_changes = false;
+    for (const uint32_t index : node.tables) {
+      TableSpec& table = spec.tables[index];
+      if (table.key.empty() && !table.append_only) table.key = node.module.key;
+    }
+    if (!node.module.sink || !Runs(node)) continue;
+    Outlet outlet = OutletOf(node, spec);
+    views.merge(*outlet.views);
+    reads_channels |= outlet.reads_errors || outlet.reads_stats;
+    options.timed |= outlet.reads_stats;
+  }
+  const bool chooses = options.views.empty() && !reads_channels;
+  for (const auto& [view, name] : views) {
+    if (chooses) options.views.push_back(view);
+    if (view == name) continue;
+    const Located copy = Located::From(MakeObject({{"inputs", Value::Text(name)}}), {});
+    ASSIGN_OR_RETURN(spec, spec.WithView(view, copy));
+    spec.views.back().key = std::ranges::find(spec.tables, name, &TableSpec::name)->key;
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace freshet

@@ -1,0 +1,110 @@
+#include "connectors/formats/csv/rows.h"
+#include "connectors/formats/format.h"
+#include "tests/support/generator.h"
+#include "tests/support/support.h"
+
+namespace freshet::test {
+namespace {
+
+// "line:text|" for each record, or "line!|" for a refused one. The format "lines" is parse-lines.
+std::string SplitInChunks(const std::string& format, std::string_view bytes, size_t chunk) {
+  const SizeLimit limit{20};
+  const std::unique_ptr<Splitter> splitter = format == "lines"
+                                                 ? std::make_unique<LineSplitter>(limit)
+                                                 : Format{format, limit}.NewSplitter({});
+  std::string pieces;
+  for (bool ended = false; !ended; bytes.remove_prefix(std::min(chunk, bytes.size()))) {
+    const size_t count = bytes.copy(splitter->Room().data(), chunk);
+    ended = count == 0;
+    ended ? splitter->End() : splitter->Filled(count);
+    Batch batch;
+    REQUIRE(splitter->Cut(batch).ok());
+    for (const Record& record : batch.records)
+      pieces +=
+          Cat(record.position.line, record.kind == Record::kRaw ? Cat(":", record.raw) : "!", "|");
+  }
+  return pieces;
+}
+
+void CheckSplit(const std::string& bytes, const std::string& expected,
+                const std::string& format = "json") {
+  for (size_t chunk = 1; chunk <= bytes.size(); ++chunk)
+    REQUIRE_EQ(SplitInChunks(format, bytes, chunk), expected);
+}
+
+std::string RandomText(Generator& random, const std::vector<std::string_view>& pieces) {
+  std::string text;
+  for (int count = random.Below(24); count > 0; --count)
+    text += pieces[random.Below(static_cast<int>(pieces.size()))];
+  return text;
+}
+
+std::string CellsOf(const RowParser& parser) {
+  std::string text;
+  for (const Cell& cell : parser.cells().first(parser.width()))
+    text += cell ? Cat("<", *cell, ">") : "null";
+  return text;
+}
+
+TEST_CASE("splitter: lines come out the same however the chunks fall") {
+  CheckSplit("\xEF\xBB\xBF{\"a\":1}\r\n\r\n  \n\t{open\n[1]\nlast",
+             "1:{\"a\":1}|4:{open|5:[1]|6:last|");
+  CheckSplit(
+      Cat("a\n", std::string(21, 'x'), "\n", std::string(20, 'y'), "\r\n", std::string(50, 'z')),
+      Cat("1:a|2!|3:", std::string(20, 'y'), "|4!|"));
+}
+
+TEST_CASE("splitter: so do the items of an array, and a bad one costs only itself") {
+  CheckSplit(" [\n {\"a\":\"]\\\"}\"},\n {\"b\":\n[1,{}]} ,7,\"s\"]\n",
+             "2:{\"a\":\"]\\\"}\"}|3:{\"b\":\n[1,{}]}|4:7|4:\"s\"|");
+  CheckSplit("[{\"a\":1,\n {\"a\":2}]\n{\"a\":3}", "1:{\"a\":1,\n |2:{\"a\":2}|3:{\"a\":3}|");
+  CheckSplit(Cat(R"([{"a":")", std::string(30, 'x'), "\"},{}"), "1!|1:{}|1!|");
+  CheckSplit("[]", "");
+  CheckSplit("[\n{\"a\":\"x},\n{\"a\":2}]", "2:{\"a\":\"x},\n|3:{\"a\":2}|");
+  CheckSplit("[\n{\"a\":{},{}]},\n{}]", "2:{\"a\":{},{}]|2:}|3:{}|");
+  CheckSplit("[INFO] ready\n{}", "1:[INFO] ready|2:{}|");
+}
+
+TEST_CASE("splitter: so do printed documents, bare lines and rows of CSV") {
+  CheckSplit("{\n \"a\": [\n1]\n}\n{\n}{\n}", "1:{\n \"a\": [\n1]\n}|5:{\n}|6:{\n}|");
+  CheckSplit("a\r\n\n b ", "1:a|2:|3: b |", "lines");
+  CheckSplit("a,b\r\n\"x\"\"\n\",5\" y\r\n\r\nz,z", "2:\"x\"\"\n\",5\" y|5:z,z|", "csv");
+}
+
+TEST_CASE("property: where the chunks fall changes no record") {
+  for (int seed = 0; seed < Seeds(1000); ++seed) {
+    Generator random(seed);
+    const std::string text = RandomText(random, {"{", "}", "[", "]", "\n", "\n{", "}\n", "\r\n",
+                                                 "\"", "\\", ",", ":", " ", "a", "abcdefg"});
+    for (const std::string format : {"json", "lines"}) {
+      CAPTURE(format);
+      CAPTURE(text);
+      REQUIRE_EQ(SplitInChunks(format, text, 1 + random.Below(5)),
+                 SplitInChunks(format, text, 1000));
+    }
+  }
+}
+
+TEST_CASE(
+    "property: a row of CSV has the cells that libcsv finds, and ends where its quotes allow") {
+  for (int seed = 0; seed < Seeds(5000); ++seed) {
+    Generator random(seed);
+    const char delimiter = random.OneIn(2) ? ',' : '\t';
+    std::string text =
+        RandomText(random, {",", "\t", " ", "a", "abcdefg", "é", random.OneIn(2) ? "\"" : "b"});
+    CAPTURE(text);
+    const size_t size = text.size();
+    text += Cat("\n", std::string(64, ' '));
+    RowParser usual(delimiter);
+    RowParser reference(delimiter);
+    const bool is_closed = reference.ParseWithQuotes({text.data(), size});
+    REQUIRE_EQ(usual.Parse({text.data(), size}), is_closed);
+    if (is_closed) REQUIRE_EQ(CellsOf(usual), CellsOf(reference));
+    int64_t lines = 0;
+    if (RowScanner(delimiter).FindEnd({text.data(), size + 1}, 0, lines) > size)
+      REQUIRE_FALSE(is_closed);
+  }
+}
+
+}  // namespace
+}  // namespace freshet::test
