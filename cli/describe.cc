@@ -11,6 +11,7 @@
 #include "connectors/formats/tabular.h"
 #include "dbsp/value/shape.h"
 #include "expr/json/writer.h"
+#include "expr/terminal.h"
 #include "pipeline/spec/yaml.h"
 
 namespace freshet::cli {
@@ -31,6 +32,14 @@ double NullShare(const TableSample& table, const TableSample::Field& field) {
   return static_cast<double>(table.rows() - field.present()) / static_cast<double>(table.rows());
 }
 
+std::string ExampleOf(const TableSample::Field& field) {
+  constexpr size_t kWidest = 40;
+  if (field.example.is_object()) return "";
+  const std::string whole = Excerpt(field.example);
+  const std::string start(FirstColumns(whole, kWidest));
+  return start == whole ? whole : start + "...";
+}
+
 std::string ForPeople(const InputSample& input) {
   std::string text = Cat(input.stage.place.file, ": ", input.format,
                          input.is_whole ? "" : ", sampled from its start",
@@ -41,13 +50,14 @@ std::string ForPeople(const InputSample& input) {
     text += Cat("\n", name, ": ", Count(table.rows(), "row"),
                 key.empty() ? ", no likely key" : ", likely key ", absl::StrJoin(key, ", ", append),
                 table.has_more_fields() ? "; it has more fields than these" : "", "\n");
+    if (table.fields().empty()) continue;
     std::vector<Value> rows;
     for (const TableSample::Field& field : table.fields()) {
       rows.push_back(MakeObject(
           {{"field", Value::Text(field.name())},
            {"type", Value::Text(field.types())},
            {"null", Value::Text(absl::StrFormat("%.3g%%", 100 * NullShare(table, field)))},
-           {"example", Value::Text(field.example.is_object() ? "" : Excerpt(field.example))}}));
+           {"example", Value::Text(ExampleOf(field))}}));
     }
     const std::string fields = AlignedTable({{"field", "type", "null", "example"}}, rows);
     text += fields.substr(0, fields.rfind('('));  // Its count of rows would mislead.

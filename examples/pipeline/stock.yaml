@@ -10,7 +10,7 @@ views:
   short:
     key: sku
     sql: |
-      SELECT sku, name, sum(quantity) - on_hand AS missing
-      FROM orders JOIN stock USING (sku)
-      GROUP BY sku, name, on_hand
-      HAVING sum(quantity) > on_hand
+      SELECT sku, s.name, sum(o.quantity) - s.on_hand AS missing
+      FROM orders o JOIN stock s USING (sku)
+      GROUP BY sku, s.name, s.on_hand
+      HAVING sum(o.quantity) > s.on_hand

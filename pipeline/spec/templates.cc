@@ -310,6 +310,7 @@ class Expander {
       if (input.name.text.empty())
         return input.name.Refuse("an input is the name of a table, a view or a stage");
       input.name = Renamed(input.name, OutputOf(input.name.text));
+      if (entry.module != "view") input.alias = input.name;
     }
     if (!inputs.empty())
       entry.settings.At(Renamed(*written, "inputs")) = Written(inputs, written->place);

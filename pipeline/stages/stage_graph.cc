@@ -239,13 +239,14 @@ absl::Status StageGraph::Prepare(Spec& spec, EngineOptions& options) const {
     reads_channels |= outlet.reads_errors || outlet.reads_stats;
     options.timed |= outlet.reads_stats;
   }
-  const bool chooses = options.views.empty() && !reads_channels;
-  for (const auto& [view, name] : views) {
-    if (chooses) options.views.push_back(view);
-    if (view == name) continue;
-    const Located copy = Located::From(MakeObject({{"inputs", Value::Text(name)}}), {});
-    ASSIGN_OR_RETURN(spec, spec.WithView(view, copy));
-    spec.views.back().key = std::ranges::find(spec.tables, name, &TableSpec::name)->key;
+  if (options.views.empty() && !reads_channels) {
+    for (const auto& each : views) options.views.push_back(each.first);
+  }
+  for (const TableSpec& table : std::vector(spec.tables)) {
+    if (!views.contains(ViewOfTable(table.name))) continue;
+    const Located copy = Located::From(MakeObject({{"inputs", Value::Text(table.name)}}), {});
+    ASSIGN_OR_RETURN(spec, spec.WithView(ViewOfTable(table.name), copy));
+    spec.views.back().key = table.key;
   }
   return absl::OkStatus();
 }

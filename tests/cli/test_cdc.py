@@ -61,7 +61,7 @@ class DebeziumTest(CdcTest):
 
     def test_a_delete_with_no_key_is_reported(self):
         self.assertEqual(self.final(event("c", after={"id": 1}), event("d"), status=3), ['{"id":1}'])
-        self.assertIn('in.jsonl:2: the delete has no "before"', self.result.err)
+        self.assertIn('in.jsonl:2: invalid document: the delete has no "before"', self.result.err)
 
     def test_a_placeholder_keeps_the_stored_value_also_under_a_new_key(self):
         events = [
@@ -213,6 +213,6 @@ class KubernetesTest(CdcTest):
             {"type": "ERROR", "object": {"kind": "Status", "code": 410, "reason": "Expired"}},
         ]
         self.assertEqual(self.final(*events, spec=self.SPEC, status=3), ['{"ns":"a","phase":"up"}', '{"ns":"c","phase":"new"}'])
-        self.assertIn("in.jsonl:6: this is an error from the API server", self.result.err)
+        self.assertIn("in.jsonl:6: invalid document: this is an error from the API server", self.result.err)
         printed = "".join(json.dumps(each, indent=4) + "\n" for each in events)
         self.assertEqual(self.run_on(printed, "--format=k8s", "--output=snapshot", spec=self.SPEC).out, self.result.out)

@@ -56,7 +56,7 @@ class CsvTest(ProgramTest):
 
     def test_bytes_that_are_not_utf_8_are_named_as_that(self):
         content = "id,x\n1,é\n2,e\n".encode("latin-1")
-        self.assertRegex(self.refusal(content, status=3), "in.csv:2: the bytes are not UTF-8.* encoding")
+        self.assertRegex(self.refusal(content, status=3), "in.csv:2: invalid document: the bytes are not UTF-8.* encoding")
         self.assertEqual(self.load(content, "--encoding=latin1").lines[0]["x"], "é")
         self.assertIn("in.csv:1: the bytes are not UTF-8", self.refusal(CLEAN.encode("utf-16")))
         self.assertIn('--encoding: unknown encoding "latin"', self.refusal(CLEAN, "--encoding=latin"))
@@ -70,12 +70,12 @@ class CsvTest(ProgramTest):
         spec = "tables: {t: }\nviews: {v: {sql: SELECT count(*) AS n FROM t}}"
         result = self.freshet("run", self.write("spec.yaml", spec), self.write("in.csv", late), "--output=snapshot")
         self.assertEqual((result.status, result.lines), (3, [{"n": 6000}]))
-        self.assertIn('in.csv:6002: column "x": "five" is not an integer', result.err)
+        self.assertIn('in.csv:6002: invalid document: column "x": "five" is not an integer', result.err)
 
     def test_a_bad_row_costs_only_itself(self):
         result = self.load('id,x\n1,"a\nb"\n2\n3,c,d\n4,e\n5,"open\n')
         self.assertEqual((result.status, [row["id"] for row in result.lines]), (3, [1, 4]))
-        self.assertRegex(result.err, "in.csv:4: the row has 1 cell.*\n.*in.csv:5: the row has 3 cells.*\n.*in.csv:7: a quote")
+        self.assertRegex(result.err, "in.csv:4: invalid document: the row has 1 cell.*\n.*in.csv:5: invalid document: the row has 3 cells.*\n.*in.csv:7: invalid document: a quote")
 
     def test_deltas_as_csv(self):
         stream = upsert(id=1, x="=1+1") + upsert(id=2, x="") + change("delete", id=1)

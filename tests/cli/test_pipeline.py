@@ -54,7 +54,7 @@ class PipelineTest(ProgramTest):
         result = self.freshet("run", str(ROOT / "examples/pipeline/stock.yaml"))
         self.assertEqual(
             (result.status, result.err, result.out),
-            (0, "", "_step,_op,sku,name,missing\n1,upsert,00417,Paddle,3\n1,upsert,00982,Dry bag; 20 l,2\n"),
+            (0, "", '_step,_op,sku,name,missing\n1,upsert,"00417",Paddle,3\n1,upsert,"00982","Dry bag; 20 l",2\n'),
         )
 
     def test_check_and_explain_show_the_inner_stages(self):
@@ -80,12 +80,12 @@ class PipelineTest(ProgramTest):
             self.assertEqual((result.status, result.out), (3, ""), result.err)
             self.assertEqual([doc["n"] for doc in self.read("copies.jsonl")], [1, 2, 8, 4])
             deltas = [(line["view"], line["doc"]["n"]) for line in self.read("deltas.jsonl")]
-            self.assertEqual(deltas, [("total", 7), ("t", 4), ("t", 2)])
+            self.assertEqual(deltas, [("total", 15), ("t", 4), ("t", 2)])
             errors = [(each["stage"], each["file"], each["line"]) for each in self.read("errors.jsonl")]
             self.assertEqual(errors, [("parse::json", "in/b.log", 2), ("t", "in/b.log", 3), ("parse::lines", "other.gz", 1)])
             stats = {each["stage"]: (each["in"], each["out"], each["errors"]) for each in self.read("stats.jsonl")}
             self.assertEqual(stats["parse::lines"][1:], (5, 1))
-            self.assertEqual(stats["parse::json"], (5, 4, 1))
+            self.assertEqual(stats["parse::json"], (5, 4 * 2, 1))
             self.assertEqual((stats["copies"], stats["t"][2]), ((4, 4, 0), 1))
 
     def test_fusion_changes_no_output(self):

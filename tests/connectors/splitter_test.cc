@@ -85,8 +85,7 @@ TEST_CASE("property: where the chunks fall changes no record") {
   }
 }
 
-TEST_CASE(
-    "property: a row of CSV has the cells that libcsv finds, and ends where its quotes allow") {
+TEST_CASE("property: a row of CSV has the cells that libcsv finds") {
   for (int seed = 0; seed < Seeds(5000); ++seed) {
     Generator random(seed);
     const char delimiter = random.OneIn(2) ? ',' : '\t';
@@ -100,9 +99,20 @@ TEST_CASE(
     const bool is_closed = reference.ParseWithQuotes({text.data(), size});
     REQUIRE_EQ(usual.Parse({text.data(), size}), is_closed);
     if (is_closed) REQUIRE_EQ(CellsOf(usual), CellsOf(reference));
+  }
+}
+
+TEST_CASE("property: a row of quoted cells ends after the last, whatever they hold") {
+  for (int seed = 0; seed < Seeds(2000); ++seed) {
+    Generator random(seed);
+    std::string row;
+    for (int cells = random.Below(4); cells >= 0; --cells)
+      row += Cat(random.OneIn(3) ? " " : "", "\"", RandomText(random, {",", "\n", "\r", "\"\"", " ", "a"}), "\",");
+    CAPTURE(row);
+    const std::string text = Cat(row, "\n\"", std::string(64, ' '));
     int64_t lines = 0;
-    if (RowScanner(delimiter).FindEnd({text.data(), size + 1}, 0, lines) > size)
-      REQUIRE_FALSE(is_closed);
+    REQUIRE_EQ(RowScanner(',').FindEnd({text.data(), row.size() + 2}, 0, lines), row.size());
+    REQUIRE_EQ(lines, std::ranges::count(row, '\n'));
   }
 }
 

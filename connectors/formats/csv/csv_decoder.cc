@@ -25,6 +25,7 @@ class CsvDecoder final : public Transform {
       : options_(format.csv), table_(Destination::Of(targets)[0]) {}
 
   void Apply(Batch& batch) override {
+    if (batch.layout == nullptr) return;  // No row comes before it.
     const Projection& needed = table_.NeededIn(batch.needed);
     if (batch.layout != layout_ || &needed != needed_) {
       layout_ = std::static_pointer_cast<const CsvLayout>(batch.layout);
