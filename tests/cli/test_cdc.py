@@ -14,11 +14,18 @@ def lines(*events):
 
 
 def event(op, before=None, after=None, table="t"):
-    return {"before": before, "after": after, "source": {"schema": "public", "table": table}, "op": op}
+    return {
+        "before": before,
+        "after": after,
+        "source": {"schema": "public", "table": table},
+        "op": op,
+    }
 
 
 def units(number):
-    return base64.b64encode(number.to_bytes(number.bit_length() // 8 + 1, "big", signed=True)).decode()
+    return base64.b64encode(
+        number.to_bytes(number.bit_length() // 8 + 1, "big", signed=True)
+    ).decode()
 
 
 def declared(columns):
@@ -34,7 +41,9 @@ class CdcTest(ProgramTest):
         self.result = self.run_on(lines(*events), "--output=snapshot", *flags, spec=spec)
         self.assertEqual(self.result.status, status, self.result.err)
         flags += ("--batch=1", "--workers=3")
-        self.assertEqual(self.run_on(lines(*events), "--output=snapshot", *flags, spec=spec).out, self.result.out)
+        self.assertEqual(
+            self.run_on(lines(*events), "--output=snapshot", *flags, spec=spec).out, self.result.out
+        )
         self.assertIn("verified", self.freshet("verify", "spec.yaml", "in.jsonl", *flags).err)
         return self.result.out.split()
 
@@ -60,7 +69,9 @@ class DebeziumTest(CdcTest):
             self.assertEqual(self.final(*stream), ['{"id":1,"n":2}', '{"id":4,"n":1}'])
 
     def test_a_delete_with_no_key_is_reported(self):
-        self.assertEqual(self.final(event("c", after={"id": 1}), event("d"), status=3), ['{"id":1}'])
+        self.assertEqual(
+            self.final(event("c", after={"id": 1}), event("d"), status=3), ['{"id":1}']
+        )
         self.assertIn('in.jsonl:2: invalid document: the delete has no "before"', self.result.err)
 
     def test_a_placeholder_keeps_the_stored_value_also_under_a_new_key(self):
@@ -91,9 +102,16 @@ class DebeziumTest(CdcTest):
         ]
         events = []
         for n, (name, value, _) in enumerate(cases):
-            row = {"field": "after", "fields": [{"field": "x", "name": name, "parameters": {"scale": "2"}}]}
-            events += [{"schema": {"fields": [row]}, "payload": event("c", after={"id": n, "x": value})}] * 2
-        self.assertEqual(self.final(*events), [f'{{"id":{n},"x":{case[2]}}}' for n, case in enumerate(cases)])
+            row = {
+                "field": "after",
+                "fields": [{"field": "x", "name": name, "parameters": {"scale": "2"}}],
+            }
+            events += [
+                {"schema": {"fields": [row]}, "payload": event("c", after={"id": n, "x": value})}
+            ] * 2
+        self.assertEqual(
+            self.final(*events), [f'{{"id":{n},"x":{case[2]}}}' for n, case in enumerate(cases)]
+        )
 
     def test_with_no_schema_a_type_is_asked_for_and_never_guessed(self):
         price = event("c", after={"id": 1, "x": units(1999)})
@@ -101,16 +119,25 @@ class DebeziumTest(CdcTest):
         self.assertIn("declare its type", self.result.err)
         self.assertEqual(self.final(price, spec=declared("{x: decimal}"), status=3), [])
         self.assertIn("no schema to give its scale", self.result.err)
-        self.assertEqual(self.final(price, spec=declared("{x: 'decimal(9,2)'}")), ['{"id":1,"x":19.99}'])
+        self.assertEqual(
+            self.final(price, spec=declared("{x: 'decimal(9,2)'}")), ['{"id":1,"x":19.99}']
+        )
         time, spec = event("c", after={"id": 1, "x": 1000}), declared("{x: timestamp}")
         self.assertEqual(self.final(time, spec=spec, status=3), [])
         self.assertIn("time-unit", self.result.err)
-        self.assertEqual(self.final(time, spec=spec, flags=["--time-unit=ms"]), ['{"id":1,"x":"1970-01-01T00:00:01Z"}'])
+        self.assertEqual(
+            self.final(time, spec=spec, flags=["--time-unit=ms"]),
+            ['{"id":1,"x":"1970-01-01T00:00:01Z"}'],
+        )
 
     def test_a_transaction_is_one_step(self):
         rows = [event("c", after={"id": n}) for n in (1, 2, 3)]
         begin, end = {"status": "BEGIN", "id": "7:10"}, {"status": "END", "id": "7:30"}
-        result = self.run_on(lines(begin, rows[0], begin, rows[1], end, end, rows[2]), "--format=debezium", "--batch=1")
+        result = self.run_on(
+            lines(begin, rows[0], begin, rows[1], end, end, rows[2]),
+            "--format=debezium",
+            "--batch=1",
+        )
         self.assertEqual((result.status, result.ids), (0, [(1, 1), (1, 2), (2, 3)]))
 
     def test_a_table_may_be_named_with_its_schema(self):
@@ -124,7 +151,10 @@ class DebeziumTest(CdcTest):
         written = self.run_on(stream, "--output=debezium", "--batch=1", "--marks")
         self.assertEqual([line["op"] for line in written.lines if "op" in line], list("ccud"))
         for table in ("{key: id, from: v}", "{from: v}"):
-            self.assertEqual(self.final(*written.lines, spec=COPY.replace("{key: id}", table)), ['{"id":1,"n":2}'])
+            self.assertEqual(
+                self.final(*written.lines, spec=COPY.replace("{key: id}", table)),
+                ['{"id":1,"n":2}'],
+            )
 
 
 class MaxwellTest(CdcTest):
@@ -136,7 +166,14 @@ class MaxwellTest(CdcTest):
             head | {"type": "bootstrap-start", "data": {}},
             head | {"type": "bootstrap-insert", "data": {"id": 1, "n": 1}},
             head | {"type": "insert", "xid": 5, "data": {"id": 2, "n": 1}},
-            head | {"type": "update", "xid": 5, "commit": True, "data": {"id": 3, "n": 1}, "old": {"id": 1}},
+            head
+            | {
+                "type": "update",
+                "xid": 5,
+                "commit": True,
+                "data": {"id": 3, "n": 1},
+                "old": {"id": 1},
+            },
             head | {"type": "table-alter", "sql": "ALTER TABLE t ADD x int"},
             head | {"type": "delete", "xid": 6, "commit": True, "data": {"id": 2, "n": 1}},
         ]
@@ -150,16 +187,29 @@ class CanalTest(CdcTest):
     format = "canal"
 
     def test_rows_get_their_types_and_the_table_its_key(self):
-        head = {"table": "t", "isDdl": False, "pkNames": ["id"], "sqlType": {"id": 4, "p": 3, "zip": 12}}
+        head = {
+            "table": "t",
+            "isDdl": False,
+            "pkNames": ["id"],
+            "sqlType": {"id": 4, "p": 3, "zip": 12},
+        }
         rows = [{"id": str(n), "p": "1.50", "zip": "012"} for n in range(4)]
         events = [
             head | {"type": "INSERT", "data": rows[:3]},
-            head | {"type": "UPDATE", "data": [rows[3], rows[1] | {"p": None}], "old": [{"id": "0"}, {"p": "1.50"}]},
+            head
+            | {
+                "type": "UPDATE",
+                "data": [rows[3], rows[1] | {"p": None}],
+                "old": [{"id": "0"}, {"p": "1.50"}],
+            },
             head | {"type": "ALTER", "isDdl": True, "data": None},
             head | {"type": "DELETE", "data": [rows[2]]},
         ]
         for spec in (COPY, BAG):
-            self.assertEqual(self.final(*events, spec=spec), ['{"id":1,"p":null,"zip":"012"}', '{"id":3,"p":1.50,"zip":"012"}'])
+            self.assertEqual(
+                self.final(*events, spec=spec),
+                ['{"id":1,"p":null,"zip":"012"}', '{"id":3,"p":1.50,"zip":"012"}'],
+            )
         self.assertEqual(self.final(*events, head | {"type": "TRUNCATE", "isDdl": True}), [])
 
 
@@ -175,23 +225,44 @@ class Wal2JsonTest(CdcTest):
 
     def test_version_1(self):
         def lists(prefix, row):
-            return {f"{prefix}names": list(row), f"{prefix}types": [self.TYPES[name] for name in row], f"{prefix}values": list(row.values())}
+            return {
+                f"{prefix}names": list(row),
+                f"{prefix}types": [self.TYPES[name] for name in row],
+                f"{prefix}values": list(row.values()),
+            }
 
         changes = [
-            {"kind": kind, "table": "t", **lists("column", new or {}), "oldkeys": lists("key", old or {})}
+            {
+                "kind": kind,
+                "table": "t",
+                **lists("column", new or {}),
+                "oldkeys": lists("key", old or {}),
+            }
             for kind, new, old in self.CHANGES
         ]
-        self.assertEqual(self.final({"change": []}, {"change": changes}), ['{"id":3,"p":2.25,"big":"kept"}'])
+        self.assertEqual(
+            self.final({"change": []}, {"change": changes}), ['{"id":3,"p":2.25,"big":"kept"}']
+        )
 
     def test_version_2(self):
         def columns(row):
-            return [{"name": name, "type": self.TYPES[name], "value": row[name]} for name in row or {}]
+            return [
+                {"name": name, "type": self.TYPES[name], "value": row[name]} for name in row or {}
+            ]
 
         changes = [
-            {"action": kind[0].upper(), "table": "t", "columns": columns(new), "identity": columns(old)}
+            {
+                "action": kind[0].upper(),
+                "table": "t",
+                "columns": columns(new),
+                "identity": columns(old),
+            }
             for kind, new, old in self.CHANGES
         ]
-        self.assertEqual(self.final({"action": "B"}, *changes, {"action": "C"}), ['{"id":3,"p":2.25,"big":"kept"}'])
+        self.assertEqual(
+            self.final({"action": "B"}, *changes, {"action": "C"}),
+            ['{"id":3,"p":2.25,"big":"kept"}'],
+        )
         self.assertEqual(self.final(*changes, {"action": "T", "table": "t"}), [])
 
 
@@ -206,13 +277,24 @@ class KubernetesTest(CdcTest):
         kind = {"kind": "Pod"}
         events = [
             {"kind": "PodList", "items": [pod("a", "new"), pod("b", "new")]},
-            {"kind": "List", "items": [kind | pod("c", "new"), {"kind": "Service"} | pod("d", "new")]},
+            {
+                "kind": "List",
+                "items": [kind | pod("c", "new"), {"kind": "Service"} | pod("d", "new")],
+            },
             {"type": "MODIFIED", "object": kind | pod("a", "up")},
             {"type": "BOOKMARK", "object": kind | {"metadata": {"resourceVersion": "9"}}},
             {"type": "DELETED", "object": kind | pod("b", "down")},
             {"type": "ERROR", "object": {"kind": "Status", "code": 410, "reason": "Expired"}},
         ]
-        self.assertEqual(self.final(*events, spec=self.SPEC, status=3), ['{"ns":"a","phase":"up"}', '{"ns":"c","phase":"new"}'])
-        self.assertIn("in.jsonl:6: invalid document: this is an error from the API server", self.result.err)
+        self.assertEqual(
+            self.final(*events, spec=self.SPEC, status=3),
+            ['{"ns":"a","phase":"up"}', '{"ns":"c","phase":"new"}'],
+        )
+        self.assertIn(
+            "in.jsonl:6: invalid document: this is an error from the API server", self.result.err
+        )
         printed = "".join(json.dumps(each, indent=4) + "\n" for each in events)
-        self.assertEqual(self.run_on(printed, "--format=k8s", "--output=snapshot", spec=self.SPEC).out, self.result.out)
+        self.assertEqual(
+            self.run_on(printed, "--format=k8s", "--output=snapshot", spec=self.SPEC).out,
+            self.result.out,
+        )

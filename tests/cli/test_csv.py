@@ -2,7 +2,9 @@
 
 from program import COPY, ProgramTest, change, upsert
 
-CLEAN = 'id,zip,price,day,note\n1,01234,1200.5,2026-01-31,"a,\n""b"""\n2,99999,3,2026-02-01,\n3,,,,""\n'
+CLEAN = (
+    'id,zip,price,day,note\n1,01234,1200.5,2026-01-31,"a,\n""b"""\n2,99999,3,2026-02-01,\n3,,,,""\n'
+)
 ROWS = (
     '{"id":1,"zip":"01234","price":1200.5,"day":"2026-01-31","note":"a,\\n\\"b\\""}\n'
     '{"id":2,"zip":"99999","price":3.0,"day":"2026-02-01","note":null}\n'
@@ -17,7 +19,13 @@ def parted(delimiter):
 class CsvTest(ProgramTest):
     def load(self, content, *flags, columns="{}"):
         spec = COPY.replace("{key: id}", f"{{key: id, columns: {columns}}}")
-        return self.freshet("run", self.write("spec.yaml", spec), "t=" + self.write("in.csv", content), "--output=snapshot", *flags)
+        return self.freshet(
+            "run",
+            self.write("spec.yaml", spec),
+            "t=" + self.write("in.csv", content),
+            "--output=snapshot",
+            *flags,
+        )
 
     def refusal(self, content, *flags, status=2):
         result = self.load(content, *flags)
@@ -37,7 +45,10 @@ class CsvTest(ProgramTest):
             ("joined", CLEAN + CLEAN),
             ("decimal comma", parted(";").replace("1200.5", "1.200,5")),
             ("thousands", CLEAN.replace("1200.5", '"1,200.5"')),
-            ("a day past 12", CLEAN.replace("2026-01-31", "31/01/2026").replace("2026-02-01", "01/02/2026")),
+            (
+                "a day past 12",
+                CLEAN.replace("2026-01-31", "31/01/2026").replace("2026-02-01", "01/02/2026"),
+            ),
             ("null text", CLEAN.replace("3,,,", "3,,NA,"), "--null-text=NA"),
             ("UTF-16", CLEAN.encode("utf-16"), "--encoding=utf-16"),
         ]:
@@ -47,40 +58,64 @@ class CsvTest(ProgramTest):
 
     def test_what_is_ambiguous_names_the_cause_and_the_setting(self):
         for content, cause, flag, value in [
-            ("id,x\n1,01/02/2026\n", "its day or its month first", "date-format=%m/%d/%Y", "2026-01-02"),
+            (
+                "id,x\n1,01/02/2026\n",
+                "its day or its month first",
+                "date-format=%m/%d/%Y",
+                "2026-01-02",
+            ),
             ("id;x\n1;1,200\n", "a decimal point or a decimal comma", "decimal-mark=,", 1.2),
         ]:
-            self.assertRegex(self.refusal(content), f'in.csv:2: column "x" .*{cause}.*{flag.split("=")[0]}')
+            self.assertRegex(
+                self.refusal(content), f'in.csv:2: column "x" .*{cause}.*{flag.split("=")[0]}'
+            )
             self.assertEqual(self.load(content, "--" + flag).lines[0]["x"], value)
             self.assertEqual(self.load(content, columns="{x: text}").lines[0]["x"], content[7:-1])
 
     def test_bytes_that_are_not_utf_8_are_named_as_that(self):
         content = "id,x\n1,é\n2,e\n".encode("latin-1")
-        self.assertRegex(self.refusal(content, status=3), "in.csv:2: invalid document: the bytes are not UTF-8.* encoding")
+        self.assertRegex(
+            self.refusal(content, status=3),
+            "in.csv:2: invalid document: the bytes are not UTF-8.* encoding",
+        )
         self.assertEqual(self.load(content, "--encoding=latin1").lines[0]["x"], "é")
         self.assertIn("in.csv:1: the bytes are not UTF-8", self.refusal(CLEAN.encode("utf-16")))
-        self.assertIn('--encoding: unknown encoding "latin"', self.refusal(CLEAN, "--encoding=latin"))
+        self.assertIn(
+            '--encoding: unknown encoding "latin"', self.refusal(CLEAN, "--encoding=latin")
+        )
 
     def test_a_column_has_one_type(self):
         result = self.load("id,x\n1,5\n2,n/a\n3,6\n")
         self.assertEqual([row["x"] for row in result.lines], ["5", "n/a", "6"])
         self.assertIn('column "x" is read as text, since line 3 has "n/a"', result.err)
-        self.assertEqual(self.load("id,x\n1,5.1\n", columns="{x: 'decimal(5,2)'}").out, '{"id":1,"x":5.10}\n')
+        self.assertIn('have a unit, as "$5.10" on line 2', self.load("id,x\n1,$5.10\n2,7 €\n").err)
+        self.assertEqual(
+            self.load("id,x\n1,5.1\n", columns="{x: 'decimal(5,2)'}").out, '{"id":1,"x":5.10}\n'
+        )
         late = "id,x,pad\n" + "".join(f"{n},5,{'p' * 200}\n" for n in range(6000)) + "6000,five,\n"
         spec = "tables: {t: }\nviews: {v: {sql: SELECT count(*) AS n FROM t}}"
-        result = self.freshet("run", self.write("spec.yaml", spec), self.write("in.csv", late), "--output=snapshot")
+        result = self.freshet(
+            "run", self.write("spec.yaml", spec), self.write("in.csv", late), "--output=snapshot"
+        )
         self.assertEqual((result.status, result.lines), (3, [{"n": 6000}]))
-        self.assertIn('in.csv:6002: invalid document: column "x": "five" is not an integer', result.err)
+        self.assertIn(
+            'in.csv:6002: invalid document: column "x": "five" is not an integer', result.err
+        )
 
     def test_a_bad_row_costs_only_itself(self):
         result = self.load('id,x\n1,"a\nb"\n2\n3,c,d\n4,e\n5,"open\n')
         self.assertEqual((result.status, [row["id"] for row in result.lines]), (3, [1, 4]))
-        self.assertRegex(result.err, "in.csv:4: invalid document: the row has 1 cell.*\n.*in.csv:5: invalid document: the row has 3 cells.*\n.*in.csv:7: invalid document: a quote")
+        self.assertRegex(
+            result.err,
+            "in.csv:4: invalid document: the row has 1 cell.*\n.*in.csv:5: invalid document: the row has 3 cells.*\n.*in.csv:7: invalid document: a quote",
+        )
 
     def test_deltas_as_csv(self):
         stream = upsert(id=1, x="=1+1") + upsert(id=2, x="") + change("delete", id=1)
         result = self.run_on(stream, "--output=csv", "--batch=2")
-        self.assertEqual(result.out, "_step,_op,id,x\n1,upsert,1,'=1+1\n1,upsert,2,\"\"\n2,delete,1,'=1+1\n")
+        self.assertEqual(
+            result.out, "_step,_op,id,x\n1,upsert,1,'=1+1\n1,upsert,2,\"\"\n2,delete,1,'=1+1\n"
+        )
         self.assertIn(",=1+1\n", self.run_on(stream, "--output=csv", "--batch=2", "--raw-csv").out)
         wider = self.run_on(upsert(id=1) + upsert(id=2, x=1), "--output=csv", "--batch=1")
         self.assertEqual(wider.status, 1)

@@ -16,12 +16,17 @@ class DescribeTest(ProgramTest):
     def test_fields_types_and_nulls(self):
         docs = [{"n": 1, "a": {"b": "x"}}, {"n": 2, "a": None}, {"n": "3"}, {"n": 4}]
         (table,) = self.describe("things.json", json.dumps(docs))
-        self.assertEqual((table["table"], table["format"], table["rows"], table["complete"]), ("things", "json", 4, True))
+        self.assertEqual(
+            (table["table"], table["format"], table["rows"], table["complete"]),
+            ("things", "json", 4, True),
+        )
         self.assertEqual(
             [tuple(field.values()) for field in table["fields"]],
             [("n", "integer, text", 0), ("a", "object", 0.75), ("$.a.b", "text", 0.75)],
         )
-        self.assertRegex(self.freshet("describe", "things.json").out, r'\$\.a\.b +\| text +\| 75% +\| "x"')
+        self.assertRegex(
+            self.freshet("describe", "things.json").out, r'\$\.a\.b +\| text +\| 75% +\| "x"'
+        )
 
     def test_the_likely_key(self):
         for name, content, key in [
@@ -39,8 +44,19 @@ class DescribeTest(ProgramTest):
         for name, record in {
             "debezium": {"op": "c", "after": row, "source": {"table": "t"}},
             "maxwell": {"database": "d", "table": "t", "type": "insert", "data": row},
-            "canal": {"database": "d", "table": "t", "type": "INSERT", "isDdl": False, "data": [row]},
-            "wal2json": {"action": "I", "schema": "s", "table": "t", "columns": [{"name": "id", "value": 1}]},
+            "canal": {
+                "database": "d",
+                "table": "t",
+                "type": "INSERT",
+                "isDdl": False,
+                "data": [row],
+            },
+            "wal2json": {
+                "action": "I",
+                "schema": "s",
+                "table": "t",
+                "columns": [{"name": "id", "value": 1}],
+            },
             "k8s": {"type": "ADDED", "object": {"kind": "t", "metadata": {"name": "x"}}},
         }.items():
             (table,) = self.describe("in", json.dumps(record))
@@ -53,11 +69,15 @@ class DescribeTest(ProgramTest):
         with subprocess.Popen(command, bufsize=0, stdin=PIPE, stdout=PIPE) as process:
             process.stdin.write(upsert(id=1).encode())
             self.assertEqual(process.wait(PATIENCE), 0)
-            self.assertIn(b"sampled from its start\n\nt: 1 row, likely key id", process.stdout.read())
+            self.assertIn(
+                b"sampled from its start\n\nt: 1 row, likely key id", process.stdout.read()
+            )
 
     def test_the_starter_spec_runs(self):
         self.write("no ${x}.csv", "Unit price;no\n1,5;01\n2,5;02\n")
-        spec = self.freshet("describe", ORDERS, "no ${x}.csv", f"again={ORDERS}", "--output=spec").out
+        spec = self.freshet(
+            "describe", ORDERS, "no ${x}.csv", f"again={ORDERS}", "--output=spec"
+        ).out
         result = self.freshet("run", self.write("spec.yaml", spec))
         self.assertEqual((result.status, result.err), (0, ""))
         self.assertEqual([line["doc"]["n"] for line in result.lines], [3, 2, 3])

@@ -41,7 +41,11 @@ class PipelineTest(ProgramTest):
     def test_the_example_prints_each_line_however_the_chunks_fall(self):
         text = '{"a":"é"}\r\n\n[1, 2]\n{"b":\n7\n{"last":true}'.encode()
         for size in (1, 3, len(text)):
-            process = self.enterContext(subprocess.Popen([PROGRAM, "run", ECHO], bufsize=0, stdin=PIPE, stdout=PIPE, stderr=PIPE))
+            process = self.enterContext(
+                subprocess.Popen(
+                    [PROGRAM, "run", ECHO], bufsize=0, stdin=PIPE, stdout=PIPE, stderr=PIPE
+                )
+            )
             for at in range(0, len(text), size):
                 process.stdin.write(text[at : at + size])
                 select.select([], [], [], 0.005)
@@ -54,7 +58,11 @@ class PipelineTest(ProgramTest):
         result = self.freshet("run", str(ROOT / "examples/pipeline/stock.yaml"))
         self.assertEqual(
             (result.status, result.err, result.out),
-            (0, "", '_step,_op,sku,name,missing\n1,upsert,"00417",Paddle,3\n1,upsert,"00982","Dry bag; 20 l",2\n'),
+            (
+                0,
+                "",
+                '_step,_op,sku,name,missing\n1,upsert,"00417",Paddle,3\n1,upsert,"00982","Dry bag; 20 l",2\n',
+            ),
         )
 
     def test_check_and_explain_show_the_inner_stages(self):
@@ -81,21 +89,40 @@ class PipelineTest(ProgramTest):
             self.assertEqual([doc["n"] for doc in self.read("copies.jsonl")], [1, 2, 8, 4])
             deltas = [(line["view"], line["doc"]["n"]) for line in self.read("deltas.jsonl")]
             self.assertEqual(deltas, [("total", 15), ("t", 4), ("t", 2)])
-            errors = [(each["stage"], each["file"], each["line"]) for each in self.read("errors.jsonl")]
-            self.assertEqual(errors, [("parse::json", "in/b.log", 2), ("t", "in/b.log", 3), ("parse::lines", "other.gz", 1)])
-            stats = {each["stage"]: (each["in"], each["out"], each["errors"]) for each in self.read("stats.jsonl")}
+            errors = [
+                (each["stage"], each["file"], each["line"]) for each in self.read("errors.jsonl")
+            ]
+            self.assertEqual(
+                errors,
+                [
+                    ("parse::json", "in/b.log", 2),
+                    ("t", "in/b.log", 3),
+                    ("parse::lines", "other.gz", 1),
+                ],
+            )
+            stats = {
+                each["stage"]: (each["in"], each["out"], each["errors"])
+                for each in self.read("stats.jsonl")
+            }
             self.assertEqual(stats["parse::lines"][1:], (5, 1))
             self.assertEqual(stats["parse::json"], (5, 4 * 2, 1))
             self.assertEqual((stats["copies"], stats["t"][2]), ((4, 4, 0), 1))
 
     def test_fusion_changes_no_output(self):
         text = "".join(f'{{"n":{n}}}\n' if n % 997 else "{\n" for n in range(30_000))
-        fused, apart = (self.freshet("run", ECHO, "--workers=3", *flags, stdin=text) for flags in ([], ["--no-fuse"]))
+        fused, apart = (
+            self.freshet("run", ECHO, "--workers=3", *flags, stdin=text)
+            for flags in ([], ["--no-fuse"])
+        )
         self.assertEqual(len(fused.lines), 30_000 - 31)
         self.assertTrue((fused.out, fused.err) == (apart.out, apart.err))
 
     def test_a_stalled_sink_stalls_the_source(self):
-        process = self.enterContext(subprocess.Popen([PROGRAM, "run", ECHO, "--workers=3"], bufsize=0, stdin=PIPE, stdout=PIPE))
+        process = self.enterContext(
+            subprocess.Popen(
+                [PROGRAM, "run", ECHO, "--workers=3"], bufsize=0, stdin=PIPE, stdout=PIPE
+            )
+        )
         self.addCleanup(process.kill)
         os.set_blocking(process.stdin.fileno(), False)
         sent = 0
@@ -112,17 +139,23 @@ pipeline: {feed: {module: file, config: {path: in.jsonl}}, out: {module: stdout,
 tables: {t: {from: old, inputs: feed}, all: {from: "*", inputs: feed}}
 """
         result = self.freshet("run", self.write("spec.yaml", spec))
-        self.assertEqual([(line["view"], line["doc"]["id"]) for line in result.lines], [("t", 1), ("all", 1), ("all", 2)])
+        self.assertEqual(
+            [(line["view"], line["doc"]["id"]) for line in result.lines],
+            [("t", 1), ("all", 1), ("all", 2)],
+        )
 
     def test_only_run_writes_to_the_sinks_and_not_if_it_is_asked_for_a_view(self):
         self.write("in.jsonl", upsert(id=1))
-        self.write("spec.yaml", """
+        self.write(
+            "spec.yaml",
+            """
 pipeline:
   feed: {module: file, config: {path: in.jsonl}}
   out: {module: file, inputs: [v], config: {path: out.jsonl}}
 tables: {t: {key: id, inputs: feed}}
 views: {v: {inputs: t, key: id}}
-""")
+""",
+        )
         for command, said in [
             (["run", "spec.yaml", "--view=v"], '"doc":{"id":1}'),
             (["run", "spec.yaml", "--output=snapshot"], '{"id":1}'),
@@ -149,10 +182,14 @@ views: {v: {inputs: t, key: id}}
         zstd = subprocess.run(["zstd"], input=text, capture_output=True, check=True).stdout
         for name, packed in [("in.gz", gzip.compress(text)), ("in.zst", zstd)]:
             self.write("spec.yaml", COPY)
-            twice = self.freshet("run", "spec.yaml", self.write(name, packed * 2), "--batch=5000", "--marks")
+            twice = self.freshet(
+                "run", "spec.yaml", self.write(name, packed * 2), "--batch=5000", "--marks"
+            )
             self.assertEqual((twice.status, len(twice.lines)), (0, 5004))
             cut = self.freshet("run", "spec.yaml", self.write(name, packed[:-20]))
-            self.assertEqual((cut.status, cut.err), (1, f"freshet: {name}: the file is cut short\n"))
+            self.assertEqual(
+                (cut.status, cut.err), (1, f"freshet: {name}: the file is cut short\n")
+            )
             self.assertGreater(len(cut.lines), 2500)
             plain = self.freshet("run", "spec.yaml", self.write(name, text))
             self.assertRegex(plain.err, f"{name}: not valid (gzip|zstd)")

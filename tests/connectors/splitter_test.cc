@@ -107,7 +107,8 @@ TEST_CASE("property: a row of quoted cells ends after the last, whatever they ho
     Generator random(seed);
     std::string row;
     for (int cells = random.Below(4); cells >= 0; --cells)
-      row += Cat(random.OneIn(3) ? " " : "", "\"", RandomText(random, {",", "\n", "\r", "\"\"", " ", "a"}), "\",");
+      row += Cat(random.OneIn(3) ? " " : "", "\"",
+                 RandomText(random, {",", "\n", "\r", "\"\"", " ", "a"}), "\",");
     CAPTURE(row);
     const std::string text = Cat(row, "\n\"", std::string(64, ' '));
     int64_t lines = 0;

@@ -109,8 +109,15 @@ void InferDates(const SampleCells& cells, CsvColumn& column) {
                   Cat("date-format: ", absl::StrJoin(fitting, " or ")));
 }
 
-// A few words such as N/A make a column of numbers or dates text.
+// A unit, or a few words such as N/A, make a column of numbers or dates text.
 std::string NoteOnText(const SampleCells& cells, const CsvColumn& column) {
+  static const RE2 kAmount(R"([-(]?\p{Sc} ?-?[\d.,]+\)?|-?\d[\d., ]*\p{Zs}?[\p{Sc}%])");
+  if (std::ranges::all_of(
+          cells, [](const SampleCell& cell) { return RE2::FullMatch(cell.text, kAmount); })) {
+    return Cat("column ", Excerpt(column.name),
+               " is read as text, since its numbers have a unit, as ", Quote(cells[0].text),
+               " on line ", cells[0].line, "; save them without it, or declare the column as text");
+  }
   const SampleCell* word = nullptr;
   size_t typed = 0;
   size_t words = 0;
