@@ -30,6 +30,15 @@ absl::Status AddStageOf(const std::string& written, const Arguments& arguments, 
   return absl::OkStatus();
 }
 
+absl::Status CheckIsUsed(const std::string& flag, const Spec& spec) {
+  const auto has_it = [&](const StageSpec& stage) {
+    return stage.is_argument && stage.config.Find(flag) != nullptr;
+  };
+  if (std::ranges::any_of(spec.stages, has_it)) return absl::OkStatus();
+  return Invalid("--", flag,
+                 " applies to no INPUT here; a spec's sources have their settings in their config");
+}
+
 }  // namespace
 
 InputArgument::InputArgument(const std::string& written) : path(written) {
@@ -96,16 +105,16 @@ absl::Status AddTablesOfInputs(const Arguments& arguments, Spec& spec) {
 absl::Status AddStagesOfInputs(const Arguments& arguments, Spec& spec) {
   for (const std::string& written : arguments.inputs)
     RETURN_IF_ERROR(AddStageOf(written, arguments, spec));
-  if (!arguments.inputs.empty() || spec.tables.empty()) return absl::OkStatus();
-  if (std::ranges::none_of(spec.stages, IsSource)) return AddStageOf("-", arguments, spec);
-  const auto refuse = [](const std::string& flag) {
-    return Invalid("--", flag,
-                   " is for INPUT arguments; the spec's sources have it in their config");
-  };
+  if (!spec.tables.empty() && std::ranges::none_of(spec.stages, IsSource))
+    return AddStageOf("-", arguments, spec);
+  return absl::OkStatus();
+}
+
+absl::Status CheckInputFlags(const Arguments& arguments, const Spec& spec) {
   for (const auto& [key, texts] : arguments.settings) {
-    if (!texts.empty()) return refuse(key);
+    if (!texts.empty()) RETURN_IF_ERROR(CheckIsUsed(key, spec));
   }
-  return arguments.format.empty() ? absl::OkStatus() : refuse("format");
+  return arguments.format.empty() ? absl::OkStatus() : CheckIsUsed("format", spec);
 }
 
 StageSpec ArgumentStage(const std::string& name, const std::string& module,

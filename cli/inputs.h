@@ -27,6 +27,9 @@ absl::Status AddTablesOfInputs(const Arguments& arguments, Spec& spec);
 // Puts a source for each input before the spec's own; or stdin, if there would be none.
 absl::Status AddStagesOfInputs(const Arguments& arguments, Spec& spec);
 
+// Refuses a flag for the inputs that none of them has taken.
+absl::Status CheckInputFlags(const Arguments& arguments, const Spec& spec);
+
 // A stage with nothing in its config, and one setting for it, as if `--KEY` had given it.
 StageSpec ArgumentStage(const std::string& name, const std::string& module,
                         const std::string& written);

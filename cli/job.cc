@@ -87,6 +87,7 @@ std::string Job::Explain(PlanFormat format, bool analyze) const {
 absl::StatusOr<Spec> LoadWithInputs(const Arguments& arguments) {
   ASSIGN_OR_RETURN(Spec spec, Spec::Load(arguments.spec));
   RETURN_IF_ERROR(AddStagesOfInputs(arguments, spec));
+  RETURN_IF_ERROR(CheckInputFlags(arguments, spec));
   return spec;
 }
 

@@ -81,6 +81,7 @@ absl::StatusOr<Job> StartQuery(Spec spec, Arguments arguments, EngineOptions opt
   arguments.follow = arguments.watch;
   if (!arguments.watch) arguments.batch = arguments.batch.value_or(INT64_MAX);
   RETURN_IF_ERROR(AddStagesOfInputs(arguments, spec));
+  RETURN_IF_ERROR(CheckInputFlags(arguments, spec));
   return Job::Start(std::move(spec), arguments, std::move(options), console);
 }
 

@@ -60,6 +60,10 @@ Value Error::ToValue() const {
   return fields;
 }
 
+std::vector<std::string> Error::FieldNames() {
+  return {"kind", "stage", "operator", "key", "message", "file", "line", "record", "record_base64"};
+}
+
 std::string Error::ToString() const {
   std::string text = file.empty() ? "" : Cat(file, ":", line, ": ");
   text += kind == ErrorKind::kInvalidDocument ? "invalid document" : Cat(KindName(kind), " error");

@@ -3,6 +3,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "dbsp/value/value.h"
 #include "expr/status.h"
@@ -36,6 +37,7 @@ struct Error {
   static Error FromFault(const Value& fault, int64_t copies);
 
   Value ToValue() const;
+  static std::vector<std::string> FieldNames();  // All that this may have.
   std::string ToString() const;  // One line, without the record unless there is no key.
 };
 

@@ -31,12 +31,16 @@ absl::Status NeedsPath(const StageSpec& stage) {
 // The format decides which other settings there are, so it is read first.
 absl::StatusOr<std::string> FormatOf(const StageSpec& stage,
                                      const std::vector<std::string>& choices, std::string format,
-                                     const std::string& csv_if_so) {
+                                     bool by_name) {
   ASSIGN_OR_RETURN(const Settings settings, Settings::Of(stage));
-  if (const Located* path = settings.Find("path"); path != nullptr && !path->AsItems().empty() &&
-                                                   !csv_if_so.empty() &&
-                                                   IsCsvName(path->AsItems()[0].text))
-    format = csv_if_so;
+  if (const Located* path = settings.Find("path");
+      path != nullptr && by_name && settings.Find("format") == nullptr) {
+    const size_t of_csv = std::ranges::count_if(path->AsItems(), IsCsvName, &Located::text);
+    if (of_csv > 0 && of_csv < path->AsItems().size())
+      return path->Refuse(
+          "a stage has one format, and only some of these are CSV; give each kind a stage");
+    if (of_csv > 0) format = "csv";
+  }
   RETURN_IF_ERROR(settings.ReadChoice("format", choices, format));
   return format;
 }
@@ -95,6 +99,11 @@ absl::StatusOr<std::vector<std::string>> FileModules::PatternsOf(const StageSpec
                                                                  const Settings& settings) {
   std::vector<std::string> patterns;
   if (stage.module == "stdin") {
+    for (const Written& sink : written_) {
+      if (std::error_code unused; fs::equivalent("/dev/stdin", sink.path, unused))
+        return Invalid("stage ", Quote(sink.stage), " would overwrite ", sink.path,
+                       ", which is standard input");
+    }
     if (!std::exchange(reads_stdin_, true)) return patterns;
     return Invalid(stage.place.ToString(),
                    ": stdin is read twice; one stage can feed any number of others");
@@ -122,7 +131,7 @@ absl::StatusOr<Module> FileModules::MakeSource(const StageSpec& stage, Carries w
   FileSourceOptions options{.format = defaults_.format, .follow = defaults_.follow};
   ASSIGN_OR_RETURN(options.format.name,
                    FormatOf(stage, Format::Names(), wanted == Carries::kChanges ? "changes" : "",
-                            wanted == Carries::kBytes ? "" : "csv"));
+                            wanted != Carries::kBytes));
   std::vector<std::string> known = Format::SettingsOf(options.format.name);
   known.insert(known.end(), {"format", "encoding", "max-size"});
   if (stage.module == "file") known.insert(known.end(), {"path", "follow"});
@@ -151,6 +160,8 @@ absl::StatusOr<std::string> FileModules::SinkPathOf(const StageSpec& stage,
   if (path.ends_with(".tsv")) return written.Refuse("a sink writes CSV with commas; name it .csv");
   path = fs::path(stage.folder) / path;
   std::error_code unused;
+  if (fs::equivalent(path, stage.place.file, unused))
+    return written.Refuse("the sink would overwrite this file");
   if (fs::exists(path, unused) && !fs::is_regular_file(path, unused)) return path;
   if (const auto other = std::ranges::find(written_, Resolved(path), &Written::path);
       other != written_.end())
@@ -164,7 +175,7 @@ absl::StatusOr<Module> FileModules::MakeSink(const StageSpec& stage) {
   SinkChoices choices{.marks = defaults_.marks};
   std::vector<std::string> formats = {"changes", "debezium", "csv"};
   if (stage.is_argument) formats.emplace_back("zset");
-  ASSIGN_OR_RETURN(choices.format, FormatOf(stage, formats, "", "csv"));
+  ASSIGN_OR_RETURN(choices.format, FormatOf(stage, formats, "", true));
   std::vector<std::string> known = {"format", "marks"};
   if (choices.format == "csv") known = {"format", "columns", "raw"};
   if (stage.module == "file") known.emplace_back("path");

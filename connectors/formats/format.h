@@ -1,11 +1,13 @@
 // The input formats: their names and settings, and how each is cut up and decoded.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "connectors/formats/csv/cells.h"
 #include "connectors/formats/splitter.h"
 #include "expr/json/reader.h"
 #include "pipeline/runtime/module.h"
@@ -21,6 +23,8 @@ struct CsvOptions {
   std::vector<std::string> null_texts;
   size_t header_line = 0;
   bool all_text = false;
+  // By table and column, what earlier files were read as. The sources of one run share it.
+  std::shared_ptr<std::map<std::pair<std::string, std::string>, CellType>> settled;
 };
 
 // For events that have no schema.

@@ -6,6 +6,7 @@
 #include "connectors/formats/destination.h"
 #include "connectors/formats/known_lines.h"
 #include "expr/functions/coerce.h"
+#include "expr/json/writer.h"
 #include "expr/located.h"
 
 namespace freshet {
@@ -36,6 +37,8 @@ absl::Status BadOp(const Value& op) {
         "the change has no \"op\"; for a file of plain documents, write TABLE=FILE, and for other "
         "streams name their format");
   if (!op.is_text()) return expr::Wanted("text as the \"op\"", op);
+  if (op.as_text().size() == 1)
+    return Invalid("unknown op ", Excerpt(op), "; for Debezium's events, name the format debezium");
   std::vector<std::string> known;
   known.reserve(kOpNames.size());
   for (const OpName& each : kOpNames) known.emplace_back(each.name.as_text());

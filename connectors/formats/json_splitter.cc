@@ -76,10 +76,20 @@ bool JsonSplitter::SkipToRecord() {
   }
   record_column_ = Column(start_);
   is_item_ = in_array_;
-  may_be_cut_line_ = in_string_ = escaped_ = false;
+  in_string_ = escaped_ = false;
+  first_line_size_ = aligned_objects_ = 0;
   open_brackets_.clear();
   last_token_ = 0;
   return true;
+}
+
+// A line that was cut after a `[` or a `:` takes the next line for its value. That is given back.
+void JsonSplitter::EndUnclosed() {
+  if (first_line_size_ == 0 || aligned_objects_ != 1 || last_token_ != '}' || too_long() ||
+      scanned_ - start_ > limit_.bytes)
+    return;
+  scanned_ = start_ + first_line_size_;
+  line_ = first_line_;
 }
 
 // Whether the item ends before this byte.
@@ -91,9 +101,15 @@ bool JsonSplitter::EndsItem(char c) {
   }
   if (open_brackets_.empty() && last_token_ != 0) {
     if (IsSpace(c) || c == ',' || c == ']' || last_token_ == '}' || last_token_ == ']') return true;
-  } else if (c == '{' && last_token_ != 0 && Column(scanned_) == record_column_ &&
-             (may_be_cut_line_ || (open_brackets_.ends_with('{') && last_token_ != ':'))) {
-    return true;  // It lines up with this item, and is no value within it: the next one begins.
+  } else if (c == '{' && last_token_ != 0 && Column(scanned_) == record_column_) {
+    const bool may_be_value = open_brackets_.ends_with('{')
+                                  ? last_token_ == ':'
+                                  : first_line_size_ == 0 || last_token_ != '}';
+    if (!may_be_value) {
+      EndUnclosed();  // It lines up with this item, so it is the next one.
+      return true;
+    }
+    ++aligned_objects_;
   }
   if (c == '{' || c == '[') open_brackets_ += c;
   if ((c == '}' || c == ']') && !open_brackets_.empty()) open_brackets_.pop_back();
@@ -112,13 +128,15 @@ bool JsonSplitter::Scan() {
         std::string_view("{[,:").find(line[last]) == line.npos)
       return true;
     is_item_ = true;
-    may_be_cut_line_ = last > 0;
+    first_line_size_ = last > 0 ? line.size() : 0;
+    first_line_ = line_;
     scanned_ = start_;
   }
   for (; scanned_ < end_; ++scanned_) {
     if (EndsItem(buffer_[scanned_])) return true;
     if (buffer_[scanned_] == '\n') NewLine(scanned_);
   }
+  if (ended_ && !open_brackets_.empty()) EndUnclosed();
   return open_brackets_.empty() && last_token_ == '}';
 }
 

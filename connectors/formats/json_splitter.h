@@ -18,6 +18,7 @@ class JsonSplitter final : public Splitter {
   bool Scan() override;
   bool SkipComment();
   bool EndsItem(char c);
+  void EndUnclosed();
   void NewLine(size_t at) {
     ++line_;
     line_start_ = dropped_ + at + 1;
@@ -31,7 +32,9 @@ class JsonSplitter final : public Splitter {
 
   // Of a record that is followed bracket by bracket.
   bool is_item_ = false;
-  bool may_be_cut_line_ = false;  // Its first line has more than a `{`.
+  size_t first_line_size_ = 0;  // If that has more than a `{`, and so may be a line cut short.
+  int64_t first_line_ = 0;
+  int aligned_objects_ = 0;  // Within it, that start in its own column.
   std::string open_brackets_;
   char last_token_ = 0;
   bool in_string_ = false;

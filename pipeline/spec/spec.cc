@@ -159,9 +159,7 @@ class SpecReader {
                         is_block));
     const Located* inputs = written.Find("inputs");
     sql::Catalog catalog{.names = names_, .functions = &functions_};
-    std::ranges::copy_if(
-        entry.other_names, std::inserter(catalog.other_names, catalog.other_names.end()),
-        [&](const auto& name) { return std::ranges::count(names_, name.second) != 0; });
+    catalog.AddOtherNames(entry.other_names);
     catalog.describe = [&](const std::string& input) -> absl::StatusOr<Heading> {
       if (inputs != nullptr && std::ranges::count(InputNames(written), input, &Located::text) == 0)
         return inputs->Refuse("the query also reads ", Quote(input),

@@ -81,6 +81,13 @@ struct Composite {
     return names;
   }
 
+  void NoteReadsOf(const std::string& sql) {
+    const auto is_named = [&](const Input& input) {
+      return sql.find(input.alias.text) != sql.npos;
+    };
+    uses_inputs |= sql.find(kOuterInputs) != sql.npos || std::ranges::any_of(inputs, is_named);
+  }
+
   absl::Status AddOuter(const Input& written, std::vector<Input>& resolved) {
     if (inputs.empty())
       return written.name.Refuse("$inputs stands for nothing: ", Quote(name), " has no inputs");
@@ -145,7 +152,10 @@ class Expander {
     if (const auto first = spelled_out_.begin(); first != spelled_out_.end())
       return Invalid(first->second.ToString(), ": ", MessageOf(CheckNewName(first->first, {})));
     for (auto& [composite, output] : outputs_) output = OutputOf(output);
-    for (Entry& entry : entries_) RETURN_IF_ERROR(ReadOutputs(entry));
+    for (Entry& entry : entries_) {
+      RETURN_IF_ERROR(ReadOutputs(entry));
+      if (entry.module == "table") NameInSource(entry);
+    }
     return Expansion{std::move(entries_), std::move(outputs_)};
   }
 
@@ -283,6 +293,7 @@ class Expander {
       RETURN_IF_ERROR(Claim(inner.name, true));
       ASSIGN_OR_RETURN(inner.inputs, composite.Resolve(InputsIn(stages.items[i].Find("inputs"))));
       ASSIGN_OR_RETURN(inner.config, MapIn(outer.config, name.text, "of that stage's settings"));
+      if (const Located* sql = stages.items[i].Find("sql")) composite.NoteReadsOf(sql->text);
       RETURN_IF_ERROR(Add(stages.items[i], std::move(inner)));
     }
     if (outer.inputs.empty() || composite.uses_inputs) return absl::OkStatus();
@@ -294,6 +305,17 @@ class Expander {
   std::string OutputOf(std::string name) const {
     while (outputs_.contains(name)) name = outputs_.at(name);
     return name;
+  }
+
+  // No source knows a generated name. An output goes by its composite's, and others by their own.
+  void NameInSource(Entry& table) const {
+    const auto composite = std::ranges::find_if(
+        outputs_, [&](const auto& each) { return each.second == table.name.text; });
+    const std::string& name = composite == outputs_.end() ? table.name.text : composite->first;
+    const size_t separator = name.rfind("::");
+    const std::string last = name.substr(separator == name.npos ? 0 : separator + 2);
+    if (last != table.name.text && table.settings.Find("from") == nullptr)
+      table.settings.At(Renamed(table.name, "from")) = Renamed(table.name, last);
   }
 
   // Whoever reads a composite reads its output.

@@ -10,7 +10,14 @@ Catalog Catalog::Of(const Spec& spec) {
   Catalog catalog{.names = spec.TableNames(),
                   .describe = [&spec](const std::string& name) { return spec.HeadingOf(name); }};
   std::ranges::copy(spec.ViewNames(), std::back_inserter(catalog.names));
+  catalog.AddOtherNames(spec.outputs);
   return catalog;
+}
+
+void Catalog::AddOtherNames(const std::map<std::string, std::string>& more) {
+  for (const auto& [other, own] : more) {
+    if (std::ranges::count(names, own) != 0) other_names.emplace(other, own);
+  }
 }
 
 std::optional<std::string> Catalog::Find(const std::string& name, bool any_case) const {

@@ -26,6 +26,7 @@ struct Catalog {
 
   // The spec must outlive it.
   static Catalog Of(const Spec& spec);
+  void AddOtherNames(const std::map<std::string, std::string>& more);  // Those of any in `names`.
   // Among `names`; with `any_case`, also one that differs only in case.
   std::optional<std::string> Find(const std::string& name, bool any_case) const;
 };

@@ -153,11 +153,18 @@ class StageGraph::Checker {
       for (size_t i = 0; !heading.open && i < heading.fields.size(); ++i)
         node.sink_inputs.columns.push_back(heading.fields[i].name);
     }
+    if (node.spec.inputs[0].text == kErrorsChannel) node.sink_inputs.columns = Error::FieldNames();
     return node.module.check_inputs(node.sink_inputs);
   }
 
   absl::Status LinkTable(uint32_t index) {
     const TableSpec& table = spec_.tables[index];
+    const auto is_own_source = [](const Node& node) {
+      return node.module.source && !node.spec.is_argument;
+    };
+    if (table.inputs.empty() && std::ranges::any_of(nodes_, is_own_source))
+      graph_.warnings_.push_back(Cat("table ", Quote(table.name),
+                                     " has no inputs, so none of the spec's sources feeds it"));
     for (const Located& input : table.inputs) {
       ASSIGN_OR_RETURN(const Carries gives, GivenBy(input, table.inputs));
       if (!FeedsTables(gives))

@@ -102,6 +102,26 @@ class CsvTest(ProgramTest):
             'in.csv:6002: invalid document: column "x": "five" is not an integer', result.err
         )
 
+    def test_a_column_keeps_its_type_from_file_to_file_and_its_digits_past_the_sample(self):
+        self.write("a.csv", "id,x\n01,31/01/2026\n2,\n")
+        self.write("b.csv", "id,x\n2,01/02/2026\n")
+        for inputs in (["t=?.csv"], ["t=a.csv", "t=b.csv"]):
+            rows = self.freshet("query", "SELECT * FROM t", *inputs, "--key=t=id").lines
+            self.assertEqual(rows, [{"id": "01", "x": "2026-01-31"}, {"id": "2", "x": "2026-02-01"}])
+        result = self.load("id,x,y,pad\n" + f"1,0.5,,{'p' * 200}\n" * 6000 + "1,12345678901234567891,9,\n")
+        self.assertEqual((result.lines[0]["x"], result.lines[0]["y"]), (12345678901234567891, "9"))
+        self.assertIn('column "y" is read as text, since it is empty in the first rows', result.err)
+
+    def test_the_header_is_told_from_titles_and_from_rows(self):
+        for content, ids in [
+            ("Sales\n\nid,2024,2025\n1,1,2\n2,3,4\n", [1, 2]),
+            ("Exported:,2026-01-31\n\nid,n\n1,a\n2,b\n", [1, 2]),
+            ("id,n\n\n1,a\n2,b\n", [1, 2]),
+            ("id,n\n\na,x\n\nb,1\n", ["a", "b"]),
+            ("id,city\na,Rome\nb,Oslo\nc,Oslo, Norway\nd,Bern, CH\n", ["a", "b"]),
+        ]:
+            self.assertEqual([row["id"] for row in self.load(content).lines], ids, content)
+
     def test_a_bad_row_costs_only_itself(self):
         result = self.load('id,x\n1,"a\nb"\n2\n3,c,d\n4,e\n5,"open\n')
         self.assertEqual((result.status, [row["id"] for row in result.lines]), (3, [1, 4]))

@@ -177,6 +177,33 @@ views: {v: {inputs: t, key: id}}
         self.assertEqual((result.status, result.err), (1, "freshet: *.log: no file matches\n"))
         self.assertEqual((self.folder / "out.jsonl").read_text(), "kept")
 
+    def test_a_sink_overwrites_neither_standard_input_nor_the_spec(self):
+        for path in (self.write("in.jsonl", upsert(id=1)), "spec.yaml"):
+            self.write("spec.yaml", COPY + f"pipeline: {{o: {{module: file, inputs: v, config: {{path: {path}}}}}}}")
+            with open(self.folder / "in.jsonl") as source:
+                done = subprocess.run([PROGRAM, "run", self.folder / "spec.yaml"], stdin=source, capture_output=True)
+            self.assertIn(b"would overwrite", done.stderr)
+            self.assertGreater((self.folder / path).stat().st_size, 0)
+
+    def test_errors_of_each_kind_fit_one_csv_header(self):
+        spec = "tables: {t: }\nviews: {v: {sql: SELECT 1 / n FROM t}}"
+        result = self.run_on("{\n" + upsert(n=0), "--view=_errors", "--output=csv", spec=spec)
+        self.assertEqual((result.status, result.out.count("\n")), (3, 3))
+
+    def test_a_composite_goes_by_its_name_in_changes_and_in_queries(self):
+        self.write("t.yaml", """
+rows: {stages: {t: {module: table}}, output: t}
+total: {stages: {v: {module: view, sql: 'SELECT sum(n) AS n FROM "$inputs"'}}, output: v}
+""")
+        spec = "templates: {t: t.yaml}\npipeline: {a: {template: t.rows}, b: {template: t.total, inputs: a}}"
+        self.assertEqual(self.run_on(change("insert", "a", n=2), "--view=b", spec=spec).lines[0]["doc"], {"n": 2})
+        self.assertEqual(self.freshet("query", "SELECT n FROM b", "in.jsonl", "--spec=spec.yaml").lines, [{"n": 2}])
+
+    def test_what_would_do_nothing_is_named(self):
+        self.assertIn("--null-text applies to no INPUT", self.run_on("", "--null-text=NA").err)
+        self.write("spec.yaml", COPY + "pipeline: {in: {module: stdin}}")
+        self.assertRegex(self.freshet("check", "spec.yaml").err, 'table "t" has no inputs.*\n.*nothing reads stage "in"')
+
     def test_packed_files_are_unpacked_and_a_cut_one_gives_what_it_has(self):
         text = "".join(upsert(id=n, pad=str(n**9)) for n in range(5000)).encode()
         zstd = subprocess.run(["zstd"], input=text, capture_output=True, check=True).stdout

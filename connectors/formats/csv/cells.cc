@@ -13,6 +13,8 @@
 namespace freshet {
 namespace {
 
+constexpr size_t kDigitsOfDouble = 15;
+
 size_t CountDigits(std::string_view text) {
   size_t count = 0;
   while (count < text.size() && text[count] >= '0' && text[count] <= '9') ++count;
@@ -136,8 +138,14 @@ std::optional<Value> CellType::Read(std::string_view cell) const {
   }
 }
 
+std::optional<Value> CellType::ReadExactly(std::string_view cell) const {
+  const bool is_too_long = type == Type::kDouble && !is_declared && cell.size() > kDigitsOfDouble &&
+                           NumberTypeOf(cell, decimal_mark) != Type::kDouble;
+  if (!is_too_long) return Read(cell);
+  return CellType{Type::kDecimal, decimal_mark}.Read(cell);
+}
+
 std::optional<Type> NumberTypeOf(std::string_view cell, char decimal_mark) {
-  constexpr size_t kDigitsOfDouble = 15;
   if (CellType{Type::kInt, decimal_mark}.Read(cell)) return Type::kInt;
   const std::optional<Value> near = CellType{Type::kDouble, decimal_mark}.Read(cell);
   if (!near) return std::nullopt;

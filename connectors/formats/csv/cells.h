@@ -17,6 +17,8 @@ struct CellType {
 
   // nullopt if the cell is not of the type.
   std::optional<Value> Read(std::string_view cell) const;
+  // The same, but where an inferred double would lose digits, a decimal.
+  std::optional<Value> ReadExactly(std::string_view cell) const;
 };
 
 // A double, a decimal or an integer: the first that keeps the cell's digits as they are.

@@ -106,7 +106,7 @@ class CsvDecoder final : public Transform {
     for (const Reader& reader : readers_) {
       const Cell& cell = cells[reader.column];
       if (IsNull(cell, reader.cells)) continue;
-      std::optional<Value> value = reader.cells.Read(*cell);
+      std::optional<Value> value = reader.cells.ReadExactly(*cell);
       if (!value && table_.spec != nullptr) return Misfit(reader, *cell);
       if (reader.slot != kUnread)
         fields[reader.slot] = value ? *std::move(value) : Value::Text(*cell);

@@ -38,12 +38,32 @@ absl::Status CsvSplitter::Sample(Batch& batch) {
                              .problem = "this line is read as the header, and those above it as a "
                                         "title; the setting header-line names another"});
   }
-  for (const CsvColumn& column : layout->columns) RETURN_IF_ERROR(Review(column, batch));
+  for (CsvColumn& column : layout->columns) {
+    AgreeWithEarlierFiles(column);
+    RETURN_IF_ERROR(Review(column, batch));
+  }
   scanned_ = start_ += layout->columns.empty() ? sample.size() : layout->header_end;
   line_ = layout->header_line + std::ranges::count(layout->header, '\n');
   scanner_ = RowScanner(layout->delimiter);
   layout_ = std::make_shared<const CsvLayout>(*std::move(layout));
   return absl::OkStatus();
+}
+
+// A table's column has one type in all its files. Numbers compare by value, as times do, so each
+// file may have its own kind of those.
+void CsvSplitter::AgreeWithEarlierFiles(CsvColumn& column) const {
+  if (options_.settled == nullptr || targets_.empty()) return;
+  const auto family = [](Type type) {
+    if (type >= Type::kInt && type <= Type::kDecimal) return Type::kInt;
+    return type == Type::kDate ? Type::kTimestamp : type;
+  };
+  const std::pair<std::string, std::string> place(targets_[0].spec->name, column.name.as_text());
+  const auto earlier = options_.settled->find(place);
+  if (earlier == options_.settled->end()) {
+    if (column.is_sampled) options_.settled->emplace(place, column.cells);
+  } else if (!column.is_sampled || family(earlier->second.type) != family(column.cells.type)) {
+    column = {column.name, earlier->second};
+  }
 }
 
 // What the sample leaves open is no matter where each table declares the column's type.

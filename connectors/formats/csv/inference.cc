@@ -101,12 +101,11 @@ void InferDates(const SampleCells& cells, CsvColumn& column) {
   const SampleCell& odd =
       *std::ranges::find_if(cells, [&](const SampleCell& cell) { return !iso.Read(cell.text); });
   column.cells = {};
-  column.doubt =
-      fitting.empty()
-          ? Doubt(column, odd, "which looks like a date, but the order of its parts is not known",
-                  "date-format, as in %d/%m/%y")
-          : Doubt(column, odd, "which may have its day or its month first",
-                  Cat("date-format: ", absl::StrJoin(fitting, " or ")));
+  column.doubt = fitting.empty()
+                     ? Doubt(column, odd, "which looks like a date, but its pattern is not known",
+                             "date-format, as in %d/%m/%y or %d-%b-%y")
+                     : Doubt(column, odd, "which may have its day or its month first",
+                             Cat("date-format: ", absl::StrJoin(fitting, " or ")));
 }
 
 // A unit, or a few words such as N/A, make a column of numbers or dates text.

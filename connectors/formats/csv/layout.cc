@@ -20,6 +20,7 @@ struct SampleRow {
   size_t width = 0;
   size_t filled = 0;
   bool has_number = false;
+  bool follows_gap = false;
 };
 
 // Calls `take` with each row that is not blank, until it returns false. The parser has its cells.
@@ -40,28 +41,49 @@ void ForEachRow(std::string_view sample, bool is_whole, char delimiter,
 std::vector<SampleRow> FirstRows(std::string_view sample, bool is_whole, char delimiter,
                                  size_t from_line) {
   std::vector<SampleRow> rows;
-  ForEachRow(sample, is_whole, delimiter,
-             [&](std::string_view text, int64_t line, const RowParser& parser) {
-               if (std::cmp_less(line, from_line)) return true;
-               SampleRow& row = rows.emplace_back(SampleRow{text, line, parser.width()});
-               for (const Cell& cell : parser.cells()) {
-                 row.filled += cell && !cell->empty() ? 1 : 0;
-                 row.has_number |= cell && NumberTypeOf(*cell, 0);
-               }
-               return rows.size() < kRowsForHeader;
-             });
+  ForEachRow(
+      sample, is_whole, delimiter,
+      [&](std::string_view text, int64_t line, const RowParser& parser) {
+        if (std::cmp_less(line, from_line)) return true;
+        const bool follows_gap =
+            !rows.empty() &&
+            line > rows.back().line + 1 + std::ranges::count(rows.back().text, '\n');
+        SampleRow& row = rows.emplace_back(SampleRow{
+            .text = text, .line = line, .width = parser.width(), .follows_gap = follows_gap});
+        for (const Cell& cell : parser.cells()) {
+          row.filled += cell && !cell->empty() ? 1 : 0;
+          row.has_number |= cell && NumberTypeOf(*cell, 0);
+        }
+        return rows.size() < kRowsForHeader;
+      });
   return rows;
 }
 
-// A title is narrower than the rows under it, or mostly empty.
+// Whether `header` names the columns, though `title` comes first. `next` is the row under it.
+bool IsUnderTitle(std::span<const SampleRow> title, const SampleRow& header,
+                  const SampleRow& next) {
+  const auto is_slight = [&](const SampleRow& row) {
+    return row.filled == 1 || 2 * row.filled < header.width;
+  };
+  if (std::ranges::all_of(title, is_slight)) return !header.has_number || header.follows_gap;
+  // A title as wide as the table stands apart, and the header shows by having no numbers.
+  return header.follows_gap && !next.follows_gap && !header.has_number &&
+         (std::ranges::all_of(title,
+                              [&](const SampleRow& row) { return row.width < header.width; }) ||
+          (next.has_number && std::ranges::none_of(title, &SampleRow::has_number)));
+}
+
 const SampleRow& HeaderAmong(const std::vector<SampleRow>& rows) {
+  constexpr size_t kMostTitleRows = 20;
   std::vector<size_t> widths;
   for (const SampleRow& row : std::span(rows).subspan(rows.size() / 2)) widths.push_back(row.width);
   std::ranges::sort(widths);
   const size_t usual = widths[widths.size() / 2];
-  const auto header = std::ranges::find_if(
-      rows, [&](const SampleRow& row) { return row.width >= usual && 2 * row.filled > row.width; });
-  return header == rows.end() || header->has_number || header + 1 == rows.end() ? rows[0] : *header;
+  for (size_t i = 1; usual > 1 && i + 1 < rows.size() && i <= kMostTitleRows; ++i) {
+    const bool is_full = rows[i].width >= usual && 2 * rows[i].filled > rows[i].width;
+    if (is_full && IsUnderTitle(std::span(rows).first(i), rows[i], rows[i + 1])) return rows[i];
+  }
+  return rows[0];
 }
 
 // The one that splits the header, and most rows as it does the header.
@@ -142,6 +164,14 @@ absl::StatusOr<CsvLayout> CsvLayout::Of(std::string_view sample, bool is_whole,
                return true;
              });
   InferTypes(cells, options, layout);
+  for (size_t i = 0; i < cells.size(); ++i) {
+    CsvColumn& column = layout.columns[i];
+    column.is_sampled = !cells[i].empty();
+    if (column.is_sampled || is_whole) continue;
+    column.note = Cat(
+        "column ", Excerpt(column.name),
+        " is read as text, since it is empty in the first rows; declare its type under columns");
+  }
   return layout;
 }
 

@@ -12,6 +12,7 @@ namespace freshet {
 struct CsvColumn {
   Value name;
   CellType cells;
+  bool is_sampled = false;  // Some cell of it has a value.
   std::string doubt;  // Why it cannot be read without a setting, if it cannot. It is then text.
   std::string note;   // What is odd about its type, if anything is.
 };
