@@ -6,7 +6,6 @@ usage: formats.py FRESHET [ROWS]
 import csv
 import json
 import random
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -15,8 +14,9 @@ from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
+from timing import Runs, median_seconds
+
 Row = dict[str, int | float | str]
-ROUNDS = 5
 ECHO = Path(__file__).resolve().parents[1] / "examples/pipeline/echo.yaml"
 SPEC = """
 tables: {orders: {key: id}}
@@ -76,21 +76,10 @@ def write_inputs(rows: list[Row], folder: Path) -> None:
         writer.writerows(rows)
 
 
-def race(runs: dict[str, tuple[list[str], Path]], is_right: Callable[[bytes], bool]) -> None:
-    """Each command reads its file as stdin."""
-    seconds: dict[str, list[float]] = {name: [] for name in runs}
-    for _ in range(ROUNDS):
-        for name, (command, path) in runs.items():
-            with open(path) as source, tempfile.TemporaryFile() as output:
-                start = time.perf_counter()
-                subprocess.run(command, stdin=source, stdout=output, check=True)
-                seconds[name].append(time.perf_counter() - start)
-                output.seek(0)
-                if not is_right(output.read()):
-                    sys.exit(f"{name}: the result is wrong")
-    for name, (_, path) in runs.items():
-        size, median = path.stat().st_size / 1e6, statistics.median(seconds[name])
-        print(f"  {name:16} {size:6.0f} MB {median:6.2f} s {size / median:6.0f} MB/s")
+def race(runs: Runs, is_right: Callable[[bytes], bool]) -> None:
+    for name, seconds in median_seconds(runs, is_right).items():
+        size = runs[name][1].stat().st_size / 1e6
+        print(f"  {name:16} {size:6.0f} MB {seconds:6.2f} s {size / seconds:6.0f} MB/s")
 
 
 def stall(command: list[str], path: Path) -> None:

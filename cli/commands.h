@@ -16,6 +16,7 @@ struct Arguments {
   std::string spec;
   std::vector<std::string> inputs;
   std::string query;
+  std::string plugin_dir;
   std::vector<std::string> keys;
   std::vector<std::string> views;
   std::string format;
@@ -59,6 +60,7 @@ ExitStatus CheckCommand(const Arguments& arguments);
 ExitStatus ExplainCommand(const Arguments& arguments);
 ExitStatus VerifyCommand(const Arguments& arguments);
 ExitStatus DescribeCommand(const Arguments& arguments);
+ExitStatus PluginsCommand(const Arguments& arguments);
 ExitStatus BenchCommand(const BenchArguments& arguments);
 
 }  // namespace freshet::cli

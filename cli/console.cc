@@ -28,6 +28,11 @@ void Console::Say(const std::string& message) {
   std::cerr << Cat("freshet: ", EscapeControls(message, Lines::kKeep), "\n");
 }
 
+void Announce(const std::string& message) {
+  std::cerr << Cat(isatty(STDERR_FILENO) != 0 ? "\r\033[K" : "",
+                   "freshet: ", EscapeControls(message, Lines::kEscape), "\n");
+}
+
 bool Console::MaySpeakOf(const std::string& subject) {
   constexpr int kMostMentions = 100;
   int& mentions = mentions_[subject];

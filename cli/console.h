@@ -37,6 +37,9 @@ class Console : public Monitor {
   std::map<std::string, int> mentions_;
 };
 
+// A line for any thread to say.
+void Announce(const std::string& message);
+
 // "1 step", "2 steps"
 std::string Count(int64_t number, std::string_view noun);
 

@@ -137,19 +137,27 @@ class StarterSpec {
 };
 
 absl::StatusOr<ExitStatus> DescribeInputs(const Arguments& arguments, Console& console) {
+  ASSIGN_OR_RETURN(const Spec declared,
+                   arguments.spec.empty() ? Spec() : Spec::Load(arguments.spec));
+  ASSIGN_OR_RETURN(const std::shared_ptr<PluginHost> host, PluginHost::Of(declared, arguments));
+  std::vector<InputArgument> inputs;
+  for (const std::string& written : arguments.inputs) {
+    ASSIGN_OR_RETURN(const std::vector<InputArgument> listed,
+                     ListInputs(written, *host->plugins()));
+    inputs.insert(inputs.end(), listed.begin(), listed.end());
+  }
   StarterSpec spec;
   RunSummary summary;
-  for (const std::string& written : arguments.inputs) {
+  for (const InputArgument& each : inputs) {
     ASSIGN_OR_RETURN(const InputSample input,
-                     SampleInput(InputArgument(written), arguments, console));
+                     SampleInput(each, arguments, *host->plugins(), console));
     summary.rejected_records += input.unreadable;
     if (arguments.output == "spec") {
       spec.Add(input);
     } else if (arguments.output == "json") {
       RETURN_IF_ERROR(PrintText(ForPrograms(input)));
     } else {
-      RETURN_IF_ERROR(
-          PrintText(Cat(&written == arguments.inputs.data() ? "" : "\n", ForPeople(input))));
+      RETURN_IF_ERROR(PrintText(Cat(&each == inputs.data() ? "" : "\n", ForPeople(input))));
     }
   }
   if (arguments.output == "spec") RETURN_IF_ERROR(PrintText(spec.Text()));

@@ -7,12 +7,17 @@
 #include "cli/commands.h"
 #include "pipeline/spec/spec.h"
 
+namespace freshet {
+class Plugin;
+}  // namespace freshet
+
 namespace freshet::cli {
 
 // An INPUT taken apart.
 struct InputArgument {
   std::optional<std::string> table;  // Of a TABLE=FILE.
   std::string path;                  // `-` for stdin.
+  Plugin* data_source = nullptr;     // If the path is one of its resources.
 
   explicit InputArgument(const std::string& written);
 

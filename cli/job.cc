@@ -9,6 +9,7 @@
 #include "cli/inputs.h"
 #include "dbsp/workers.h"
 #include "expr/json/writer.h"
+#include "plugins/stages/modules.h"
 
 namespace freshet::cli {
 namespace {
@@ -43,27 +44,33 @@ absl::StatusOr<Job> Job::Start(Spec spec, const Arguments& arguments, EngineOpti
   options.complete_changes = !options.attachable;
   options.seed = arguments.seed ? *arguments.seed : std::random_device()();
   options.max_expansion = arguments.max_expansion.value_or(options.max_expansion);
-  ASSIGN_OR_RETURN(StageGraph stages, StageGraph::Check(spec, ModulesUnder(arguments),
-                                                        {!arguments.no_fuse, with_spec_sinks}));
+  ASSIGN_OR_RETURN(std::shared_ptr<PluginHost> host, PluginHost::Of(spec, arguments));
+  options.plugins = host->plugins();
+  ASSIGN_OR_RETURN(StageGraph stages,
+                   StageGraph::Check(spec, ModulesUnder(arguments, *options.plugins),
+                                     {!arguments.no_fuse, with_spec_sinks}));
   RETURN_IF_ERROR(stages.Prepare(spec, options));
   ASSIGN_OR_RETURN(std::unique_ptr<Engine> engine,
                    Engine::Create(std::move(spec), std::move(options)));
   for (const std::string& warning : engine->warnings()) console.OnWarning(warning);
   for (const std::string& warning : stages.warnings()) console.OnWarning(warning);
-  return Job(arguments, KeepUntilExit(std::move(engine)), std::move(stages));
+  return Job(arguments, std::move(host), KeepUntilExit(std::move(engine)), std::move(stages));
 }
 
 absl::StatusOr<Job> Job::WithStagesOf(const Spec& spec) const {
-  ASSIGN_OR_RETURN(StageGraph stages, StageGraph::Check(spec, ModulesUnder(arguments_), {}));
-  return Job(arguments_, *engine_, std::move(stages));
+  ASSIGN_OR_RETURN(StageGraph stages,
+                   StageGraph::Check(spec, ModulesUnder(arguments_, engine_->plugins()), {}));
+  return Job(arguments_, host_, *engine_, std::move(stages));
 }
 
 absl::StatusOr<RunSummary> Job::Run(Console& console, Sink* sink, bool whole_documents) {
+  RETURN_IF_ERROR(engine_->plugins().StartUsed());
   ASSIGN_OR_RETURN(Network network, stages_.Open(*engine_));
   if (sink != nullptr) network.outlets.push_back(Outlet::To(*sink));
   RunOptions options{
       .strict = arguments_.strict, .whole_documents = whole_documents, .stop = &stop_requested};
   options.batch = arguments_.batch.value_or(options.batch);
+  options.between_reads = [this] { host_->FollowSpec(); };
   HandleSignals();
   absl::StatusOr<RunSummary> summary = freshet::Run(*engine_, network, console, options);
   console.EraseProgress();
@@ -91,12 +98,12 @@ absl::StatusOr<Spec> LoadWithInputs(const Arguments& arguments) {
   return spec;
 }
 
-ModuleMaker ModulesUnder(const Arguments& arguments) {
+ModuleMaker ModulesUnder(const Arguments& arguments, Plugins& plugins) {
   ModuleDefaults defaults{.follow = arguments.follow, .marks = arguments.marks};
   Format& limits = defaults.format;
   limits.max_size.bytes = arguments.max_record_size.value_or(limits.max_size.bytes);
   limits.max_depth = arguments.max_depth.value_or(limits.max_depth);
-  return BuiltInModules(defaults);
+  return BuiltInModules(defaults, PluginModules(plugins, defaults));
 }
 
 absl::StatusOr<std::vector<std::string>> ViewsNamed(const Arguments& arguments, const Spec& spec) {

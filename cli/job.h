@@ -5,6 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/plugin_host.h"
 #include "connectors/modules.h"
 #include "pipeline/stages/stage_graph.h"
 
@@ -28,10 +29,14 @@ class Job {
   std::string Explain(PlanFormat format, bool analyze) const;
 
  private:
-  Job(Arguments arguments, Engine& engine, StageGraph stages)
-      : arguments_(std::move(arguments)), engine_(&engine), stages_(std::move(stages)) {}
+  Job(Arguments arguments, std::shared_ptr<PluginHost> host, Engine& engine, StageGraph stages)
+      : arguments_(std::move(arguments)),
+        host_(std::move(host)),
+        engine_(&engine),
+        stages_(std::move(stages)) {}
 
   Arguments arguments_;
+  std::shared_ptr<PluginHost> host_;
   Engine* engine_;
   StageGraph stages_;
   std::map<std::string, Tally> tallies_;  // Of the last run.
@@ -39,7 +44,7 @@ class Job {
 
 // The spec, with the inputs among its stages.
 absl::StatusOr<Spec> LoadWithInputs(const Arguments& arguments);
-ModuleMaker ModulesUnder(const Arguments& arguments);
+ModuleMaker ModulesUnder(const Arguments& arguments, Plugins& plugins);
 // Those of --view. A composite's name stands for its output.
 absl::StatusOr<std::vector<std::string>> ViewsNamed(const Arguments& arguments, const Spec& spec);
 bool WasInterrupted();  // The last run.

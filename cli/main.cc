@@ -75,7 +75,11 @@ CLI::Option* AddInputs(CLI::App& command, Arguments& arguments) {
 }
 
 void AddDescribeOptions(CLI::App& command, Arguments& arguments) {
-  AddInputs(command, arguments)->required()->description("FILE, TABLE=FILE, or - for stdin");
+  AddInputs(command, arguments)
+      ->required()
+      ->description("FILE, TABLE=FILE, - for stdin, or PLUGIN:PATH of a data source");
+  command.add_option("--spec", arguments.spec, "The spec that declares the data source")
+      ->type_name("SPEC");
   command
       .add_option("--rows", arguments.sample_rows, "Records to read of each input (default 10000)")
       ->check(WholeNumberUpTo(INT32_MAX))
@@ -217,6 +221,18 @@ int Main(int argc, char** argv) {
       *app.add_subcommand("describe", "Sample inputs for their tables, fields and likely keys");
   AddDescribeOptions(describe, arguments);
 
+  CLI::App& plugins = AddCommand(app, "plugins", "List the plugins, with their health", arguments);
+  plugins.get_option("SPEC")->required(false)->description("A spec, for its plugins too");
+  plugins.add_option("--output", arguments.output, "How to print them (default table)")
+      ->check(CLI::IsMember({"table", "json"}).description(""))
+      ->type_name("table|json");
+
+  for (CLI::App* command : app.get_subcommands([](CLI::App* /*any*/) { return true; })) {
+    command->add_option("--plugin-dir", arguments.plugin_dir, "A folder of *.plugin manifests")
+        ->envname("FRESHET_PLUGIN_DIR")
+        ->type_name("DIR");
+  }
+
   BenchArguments bench_arguments;
   CLI::App& bench =
       *app.add_subcommand("bench", "Time the benchmark suites, and check their results");
@@ -242,6 +258,7 @@ int Main(int argc, char** argv) {
   if (explain.parsed()) return ExplainCommand(arguments);
   if (verify.parsed()) return VerifyCommand(arguments);
   if (describe.parsed()) return DescribeCommand(arguments);
+  if (plugins.parsed()) return PluginsCommand(arguments);
   if (bench.parsed()) return BenchCommand(bench_arguments);
   std::cerr << app.help();
   return kWrongUsage;

@@ -5,6 +5,8 @@
 
 #include "cli/job.h"
 #include "connectors/file/bytes.h"
+#include "plugins/library/library_plugin.h"
+#include "plugins/stages/modules.h"
 
 namespace freshet::cli {
 namespace {
@@ -30,11 +32,13 @@ std::string FormatOfRecord(const Value& record) {
 
 class Sampler {
  public:
-  Sampler(const InputArgument& input, const Arguments& arguments, Console& console)
-      : input_(input), arguments_(arguments), console_(console) {}
+  Sampler(const InputArgument& input, const Arguments& arguments, Plugins& plugins,
+          Console& console)
+      : input_(input), arguments_(arguments), plugins_(plugins), console_(console) {}
 
   absl::StatusOr<InputSample> Read() {
-    const bool is_named = !arguments_.format.empty() || input_.FormatUnder(arguments_) == "csv";
+    const bool is_named = input_.data_source != nullptr || !arguments_.format.empty() ||
+                          input_.FormatUnder(arguments_) == "csv";
     // All formats but CSV are cut into records alike, so the source can be opened first.
     ASSIGN_OR_RETURN(const Module module,
                      Choose(is_named ? input_.FormatUnder(arguments_) : "json"));
@@ -63,11 +67,28 @@ class Sampler {
   absl::StatusOr<Module> Choose(const std::string& format) {
     sample_.format = format;
     sample_.stage = input_.Stage("_input", format, arguments_);
-    ASSIGN_OR_RETURN(Module module, ModulesUnder(arguments_)(sample_.stage, Carries::kChanges));
+    ASSIGN_OR_RETURN(Module module,
+                     input_.data_source != nullptr
+                         ? ChooseDataSource()
+                         : ModulesUnder(arguments_, plugins_)(sample_.stage, Carries::kChanges));
     sample_.of_changes = module.gives == Carries::kChanges;
     sample_.key = module.key;
     decoder_ = module.transform({});
     return module;
+  }
+
+  absl::StatusOr<Module> ChooseDataSource() {
+    const std::string& plugin = input_.data_source->name();
+    sample_.format = "data source";
+    sample_.stage = input_.Stage("_input", "csv", arguments_);
+    Located& config = sample_.stage.config;
+    const auto format =
+        std::ranges::find(config.keys, "format", &Located::text) - config.keys.begin();
+    config.keys[format] = Located::From(Value::Text("plugin"), {});
+    config.items[format] = Located::From(Value::Text(plugin), {});
+    sample_.stage.module = kPluginModule;
+    sample_.stage.place = {Cat(plugin, ":", input_.path)};
+    return DataSourceModule(sample_.stage, *input_.data_source, {});
   }
 
   // Whether there was room for all of it.
@@ -98,6 +119,7 @@ class Sampler {
 
   const InputArgument& input_;
   const Arguments& arguments_;
+  Plugins& plugins_;
   Console& console_;
   std::unique_ptr<Transform> decoder_;
   InputSample sample_;
@@ -106,9 +128,25 @@ class Sampler {
 
 }  // namespace
 
+absl::StatusOr<std::vector<InputArgument>> ListInputs(const std::string& written,
+                                                      Plugins& plugins) {
+  InputArgument input(written);
+  for (Plugin* plugin : plugins.all()) {
+    if (plugin->kind() == PluginKind::kDataSource && input.path.starts_with(plugin->name() + ":"))
+      input.data_source = plugin;
+  }
+  if (input.data_source == nullptr) return std::vector{input};
+  ASSIGN_OR_RETURN(LibraryInstance * instance, LibraryInstance::Of(*input.data_source));
+  const auto paths = instance->ResourcesAt(input.path.substr(input.data_source->name().size() + 1));
+  RETURN_IF_ERROR(input.data_source->Signed(paths.status()));
+  std::vector<InputArgument> inputs;
+  for (const std::string& path : *paths) inputs.emplace_back(input).path = path;
+  return inputs;
+}
+
 absl::StatusOr<InputSample> SampleInput(const InputArgument& input, const Arguments& arguments,
-                                        Console& console) {
-  return Sampler(input, arguments, console).Read();
+                                        Plugins& plugins, Console& console) {
+  return Sampler(input, arguments, plugins, console).Read();
 }
 
 }  // namespace freshet::cli

@@ -7,6 +7,7 @@
 #include "cli/console.h"
 #include "cli/inputs.h"
 #include "cli/table_sample.h"
+#include "pipeline/plugins/registry.h"
 
 namespace freshet::cli {
 
@@ -20,8 +21,10 @@ struct InputSample {
   bool is_whole = false;
 };
 
+// The inputs that an argument stands for: for a data source, one for each resource.
+absl::StatusOr<std::vector<InputArgument>> ListInputs(const std::string& written, Plugins& plugins);
 // Unless the flags or its name give the format, its first record does.
 absl::StatusOr<InputSample> SampleInput(const InputArgument& input, const Arguments& arguments,
-                                        Console& console);
+                                        Plugins& plugins, Console& console);
 
 }  // namespace freshet::cli

@@ -331,7 +331,8 @@ bool IsSpecFile(const std::string& path) {
 absl::StatusOr<ExitStatus> OpenShell(Arguments arguments, Console& console) {
   Spec spec;
   if (!arguments.inputs.empty() && IsSpecFile(arguments.inputs[0])) {
-    ASSIGN_OR_RETURN(spec, Spec::Load(arguments.inputs[0]));
+    arguments.spec = arguments.inputs[0];
+    ASSIGN_OR_RETURN(spec, Spec::Load(arguments.spec));
     arguments.inputs.erase(arguments.inputs.begin());
   }
   if (std::ranges::count(spec.stages, "stdin", &StageSpec::module) != 0) {

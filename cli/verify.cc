@@ -24,7 +24,10 @@ class Auditor final : public Console, public Sink {
 absl::StatusOr<ExitStatus> VerifySteps(const Arguments& arguments, Console& console) {
   ASSIGN_OR_RETURN(Spec spec, LoadWithInputs(arguments));
   // As `run` starts it, so that the same plan is checked.
-  ASSIGN_OR_RETURN(Job job, Job::Start(std::move(spec), arguments, {.readable = false}, console));
+  ASSIGN_OR_RETURN(
+      Job job,
+      Job::Start(std::move(spec), arguments,
+                 {.readable = false, .journal = std::make_shared<AnswerJournal>()}, console));
   Auditor auditor(job.engine());
   ASSIGN_OR_RETURN(const RunSummary summary, job.Run(auditor, &auditor, true));
   console.Say(Cat("verified ", Count(summary.steps, "step"), " of ",

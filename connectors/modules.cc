@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "connectors/file/bytes.h"
 #include "connectors/file/file_modules.h"
 #include "expr/json/writer.h"
 
@@ -22,8 +23,7 @@ class LineParser final : public Transform {
         reports.push_back(std::move(record));
         continue;
       }
-      std::ranges::copy(record.raw, splitter.Room(record.raw.size()).begin());
-      splitter.Filled(record.raw.size());
+      splitter.Filled(record.raw.copy(splitter.Room(record.raw.size()).data(), record.raw.size()));
     }
     if (batch.ends_stream) splitter.End();
     batch.records.clear();
@@ -49,16 +49,8 @@ absl::StatusOr<Module> ParseLinesModule(const StageSpec& stage, SizeLimit limit)
                 }};
 }
 
-absl::StatusOr<Module> ParseJsonModule(const StageSpec& stage, Format format) {
-  std::vector<std::string> formats = Format::Names();
-  std::erase(formats, "csv");
-  format.name = "json";
-  ASSIGN_OR_RETURN(Settings settings, Settings::Of(stage));
-  RETURN_IF_ERROR(settings.ReadChoice("format", formats, format.name));
-  std::vector<std::string> known = Format::SettingsOf(format.name);
-  known.emplace_back("format");
-  ASSIGN_OR_RETURN(settings, Settings::Of(stage, known));
-  RETURN_IF_ERROR(format.Read(settings));
+absl::StatusOr<Module> ParseJsonModule(const StageSpec& stage, const Format& limits) {
+  ASSIGN_OR_RETURN(const Format format, ReadJsonFormat(stage, limits, {}));
   Module module = format.Decoding();
   module.takes = Carries::kLines;
   module.fusible = true;
@@ -66,14 +58,18 @@ absl::StatusOr<Module> ParseJsonModule(const StageSpec& stage, Format format) {
 }
 
 absl::StatusOr<Module> MakeModule(const StageSpec& stage, Carries wanted, const Format& limits,
-                                  FileModules& files) {
-  const std::vector<std::string> names = {"stdin",      "stdout", "file", "parse-lines",
-                                          "parse-json", "table",  "view"};
+                                  FileModules& files,
+                                  const std::map<std::string, ModuleMaker>& more) {
+  if (more.contains(stage.module)) return more.at(stage.module)(stage, wanted);
+  std::vector<std::string> names = {"stdin",      "stdout", "file", "parse-lines",
+                                    "parse-json", "table",  "view"};
+  for (const auto& each : more) names.push_back(each.first);
   if (std::ranges::count(names, stage.module) == 0)
     return Invalid(stage.place.ToString(), ": ", UnknownName("module", stage.module, names));
   if (stage.module == "stdin" && !stage.inputs.empty())
     return stage.inputs[0].Refuse("stdin is a source, and takes no inputs");
-  if (IsSource(stage)) return files.MakeSource(stage, wanted);
+  if (IsSource(stage) && (stage.module == "stdin" || stage.module == "file"))
+    return files.MakeSource(stage, wanted);
   if (stage.inputs.empty())
     return Invalid(stage.place.ToString(), ": stage ", Quote(stage.name), " (", stage.module,
                    ") needs inputs");
@@ -84,19 +80,41 @@ absl::StatusOr<Module> MakeModule(const StageSpec& stage, Carries wanted, const 
 
 }  // namespace
 
-ModuleMaker BuiltInModules(const ModuleDefaults& defaults) {
-  return [limits = defaults.format, files = std::make_shared<FileModules>(defaults)](
-             const StageSpec& stage, Carries wanted) {
-    return MakeModule(stage, wanted, limits, *files);
+ModuleMaker BuiltInModules(const ModuleDefaults& defaults,
+                           std::map<std::string, ModuleMaker> more) {
+  return [limits = defaults.format, files = std::make_shared<FileModules>(defaults),
+          more = std::move(more)](const StageSpec& stage, Carries wanted) {
+    return MakeModule(stage, wanted, limits, *files, more);
   };
 }
 
-bool IsSource(const StageSpec& stage) {
-  return stage.module == "stdin" || (stage.module == "file" && stage.inputs.empty());
-}
+bool IsSource(const StageSpec& stage) { return stage.inputs.empty(); }
 
 bool IsSink(const StageSpec& stage) {
-  return stage.module == "stdout" || (stage.module == "file" && !stage.inputs.empty());
+  return !IsSource(stage) && stage.module != "transform" && !stage.module.starts_with("parse-");
+}
+
+absl::StatusOr<Format> ReadJsonFormat(const StageSpec& stage, Format limits,
+                                      const std::vector<std::string>& known) {
+  Format format = std::move(limits);
+  std::vector<std::string> formats = Format::Names();
+  std::erase(formats, "csv");
+  format.name = "json";
+  ASSIGN_OR_RETURN(Settings settings, Settings::Of(stage));
+  RETURN_IF_ERROR(settings.ReadChoice("format", formats, format.name));
+  std::vector<std::string> all = Format::SettingsOf(format.name);
+  all.emplace_back("format");
+  all.insert(all.end(), known.begin(), known.end());
+  ASSIGN_OR_RETURN(settings, Settings::Of(stage, all));
+  RETURN_IF_ERROR(format.Read(settings));
+  return format;
+}
+
+absl::Status ReadEncoding(const Settings& settings, std::string& encoding) {
+  RETURN_IF_ERROR(settings.Read("encoding", encoding));
+  if (encoding.empty() || IsKnownEncoding(encoding)) return absl::OkStatus();
+  return settings.Find("encoding")
+      ->Refuse("unknown encoding ", Quote(encoding), "; `iconv --list` names them all");
 }
 
 absl::Status ReadSizeLimit(const StageSpec& stage, const Settings& settings, SizeLimit& limit) {

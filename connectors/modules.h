@@ -1,6 +1,8 @@
 // The modules that a spec's stages can name.
 #pragma once
 
+#include <map>
+
 #include "connectors/formats/format.h"
 #include "pipeline/runtime/module.h"
 
@@ -13,12 +15,18 @@ struct ModuleDefaults {
   bool marks = false;
 };
 
-// For one StageGraph.
-ModuleMaker BuiltInModules(const ModuleDefaults& defaults);
+// For one StageGraph. `more` are those that other folders have, by name.
+ModuleMaker BuiltInModules(const ModuleDefaults& defaults,
+                           std::map<std::string, ModuleMaker> more = {});
 
 bool IsSource(const StageSpec& stage);
 bool IsSink(const StageSpec& stage);
 
+// For a stage whose records are JSON texts: the setting `format`, and that format's. It may have
+// those that are `known` too.
+absl::StatusOr<Format> ReadJsonFormat(const StageSpec& stage, Format limits,
+                                      const std::vector<std::string>& known);
+absl::Status ReadEncoding(const Settings& settings, std::string& encoding);
 // The setting `max-size`.
 absl::Status ReadSizeLimit(const StageSpec& stage, const Settings& settings, SizeLimit& limit);
 

@@ -1,7 +1,7 @@
 find_package(simdjson REQUIRED)
 find_package(RapidJSON REQUIRED)
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET GLOBAL re2)
-pkg_check_modules(TEXT REQUIRED IMPORTED_TARGET libmd libutf8proc)
+pkg_check_modules(TEXT REQUIRED IMPORTED_TARGET GLOBAL libmd libutf8proc)
 
 freshet_library(expr)
 target_include_directories(freshet_expr SYSTEM PRIVATE ${RAPIDJSON_INCLUDE_DIRS})

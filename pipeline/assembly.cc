@@ -67,7 +67,8 @@ Assembly::Assembly(Spec whole, EngineOptions settings)
       options(std::move(settings)),
       warnings(spec.warnings),
       workers(options.workers),
-      blueprint(workers, {options.timed, options.rows_to_share}) {
+      blueprint(workers, {options.timed, options.rows_to_share}),
+      plugin_calls{*options.plugins, options.journal.get()} {
   Plans plans;
   for (const ViewSpec& view : spec.views) plans[view.name] = PlanOf(view);
   const plan::Demands demands = DemandsOf(spec, plans, options);
@@ -102,8 +103,8 @@ void Assembly::AddTable(const TableSpec& table, const Fields* read, const expr::
 }
 
 void Assembly::AddView(const ViewSpec& view, const plan::Plan& plan, bool reported) {
-  lower::Builder builder(blueprint, relations, view.part_of.empty() ? view.name : view.part_of,
-                         options.rewrites);
+  lower::Builder builder(blueprint, relations, plugin_calls,
+                         view.part_of.empty() ? view.name : view.part_of, options.rewrites);
   lower::Flow flow = builder.Build(plan);
   if (!IsQuery(view.name)) std::ranges::copy(builder.warnings(), std::back_inserter(warnings));
 
@@ -141,6 +142,7 @@ void Assembly::Remove(const std::string& name) {
     return true;
   });
   blueprint.Prune();
+  std::erase_if(plugin_calls.operators, [](const auto& op) { return op.expired(); });
 }
 
 }  // namespace freshet

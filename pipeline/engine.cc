@@ -6,8 +6,20 @@
 
 #include "expr/json/writer.h"
 #include "pipeline/assembly.h"
+#include "pipeline/plugins/registry.h"
 
 namespace freshet {
+namespace {
+
+absl::Status FindTransformers(const plan::Plan& plan, Plugins& plugins) {
+  for (const plan::PlanPtr& input : plan.inputs) RETURN_IF_ERROR(FindTransformers(*input, plugins));
+  const auto* transform = plan.As<plan::Transform>();
+  return transform == nullptr
+             ? absl::OkStatus()
+             : plugins.FindTransformer(transform->plugin, plan.origin.place).status();
+}
+
+}  // namespace
 
 Timestamp WallClock() {
   const auto since_1970 = std::chrono::system_clock::now().time_since_epoch();
@@ -84,6 +96,15 @@ class Engine::Impl : public Assembly {
     return result;
   }
 
+  void ForEachDue(const auto& visit) {
+    for (const std::weak_ptr<dbsp::Consult>& known : plugin_calls.operators) {
+      const std::shared_ptr<dbsp::Consult> op = known.lock();
+      for (size_t shard = 0; shard < op->shards(); ++shard) {
+        if (op->IsDue(shard)) visit(*op, shard);
+      }
+    }
+  }
+
   absl::Status CheckBetweenSteps() const {
     RETURN_IF_ERROR(health);
     return staged ? absl::FailedPreconditionError("changes are staged; finish the step first")
@@ -108,6 +129,12 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(Spec spec, EngineOptions 
   for (const std::string& view : options.views) {
     if (std::ranges::count(views, view) == 0) return Invalid(UnknownName("view", view, views));
   }
+  if (options.plugins == nullptr) {
+    options.plugins = std::make_shared<Plugins>();
+    RETURN_IF_ERROR(options.plugins->Declare(spec));
+  }
+  for (const ViewSpec& view : spec.views)
+    RETURN_IF_ERROR(FindTransformers(*view.plan, *options.plugins));
   return std::unique_ptr<Engine>(
       new Engine(std::make_unique<Impl>(std::move(spec), std::move(options))));
 }
@@ -172,7 +199,24 @@ void Engine::Stage(std::span<Change> changes) {
 }
 
 absl::StatusOr<StepResult> Engine::Step(std::optional<Timestamp> clock) {
+  impl_->ForEachDue(
+      [&](dbsp::Operator& op, size_t shard) { impl_->blueprint.circuit().Wake(op, shard); });
   return impl_->Run(&dbsp::Circuit::Step, clock);
+}
+
+bool Engine::HasRetries() const {
+  bool has_any = false;
+  impl_->ForEachDue([&](dbsp::Operator& /*op*/, size_t /*shard*/) { has_any = true; });
+  return has_any;
+}
+
+plan::Offer Engine::OfferFor(uint32_t table) const {
+  if (options().attachable || !options().rewrites) return {};
+  std::vector<plan::PlanPtr> plans;
+  for (const ViewSpec& view : spec().views) {
+    if (impl_->relations.contains(view.name)) plans.push_back(impl_->PlanOf(view));
+  }
+  return plan::OfferFor(spec().tables[table], plans, tables()[table].kept());
 }
 
 absl::StatusOr<StepResult> Engine::Attach(const std::string& text, std::optional<Timestamp> clock) {
@@ -184,6 +228,8 @@ absl::StatusOr<StepResult> Engine::Attach(Spec wider, std::optional<Timestamp> c
   if (!options().attachable)
     return absl::FailedPreconditionError("the engine was not created as attachable");
   RETURN_IF_ERROR(impl_->CheckBetweenSteps());
+  for (const ViewSpec& view : std::span(wider.views).subspan(spec().views.size()))
+    RETURN_IF_ERROR(FindTransformers(*view.plan, plugins()));
   const Spec before = std::exchange(impl_->spec, std::move(wider));
   std::ranges::copy(std::span(spec().warnings).subspan(before.warnings.size()),
                     std::back_inserter(impl_->warnings));

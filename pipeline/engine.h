@@ -12,6 +12,7 @@
 #include "dbsp/footprint.h"
 #include "pipeline/change.h"
 #include "pipeline/lower/explain.h"
+#include "pipeline/plan/offer.h"
 #include "pipeline/spec/spec.h"
 #include "pipeline/state/intake.h"
 
@@ -20,6 +21,9 @@ namespace freshet {
 namespace dbsp {
 class Workers;
 }  // namespace dbsp
+
+class AnswerJournal;
+class Plugins;
 
 struct EngineOptions {
   // The views to report. Others are kept only as far as these need them. Empty for all.
@@ -37,6 +41,9 @@ struct EngineOptions {
   bool timed = false;       // Times each operator, for Explain().
   uint64_t seed = 0;        // For @rnd.
   int64_t max_expansion = dbsp::kDefaultMaxExpansion;
+  // With the spec declared. Unset, the engine makes its own, which knows only the type `inproc`.
+  std::shared_ptr<Plugins> plugins;
+  std::shared_ptr<AnswerJournal> journal;  // For a Verifier of views that call plugins.
 };
 
 class Engine {
@@ -47,6 +54,7 @@ class Engine {
   const Spec& spec() const;
   const EngineOptions& options() const;
   dbsp::Workers& workers();  // Sources and sinks use the same threads.
+  Plugins& plugins() const { return *options().plugins; }
   // What is allowed but likely a mistake, such as a join with no key.
   const std::vector<std::string>& warnings() const;
   std::vector<ColumnUse> ColumnUses() const;  // Of the views that it maintains.
@@ -63,6 +71,12 @@ class Engine {
   // documents, and may be called many times for one step.
   void Stage(std::span<Change> changes);
   absl::StatusOr<StepResult> Step(std::optional<Timestamp> clock = {});
+
+  // Whether a step would ask a plugin again, even with no change: it is healthy or active once
+  // more.
+  bool HasRetries() const;
+  // For a data source that is the table's only input.
+  plan::Offer OfferFor(uint32_t table) const;
 
   // Between steps, on an attachable engine: adds the tables and views of a spec's text, in a step
   // that fills the views from what there is.

@@ -17,8 +17,8 @@ constexpr const char* kSpecPayload = "freshet/spec-error";
 }  // namespace
 
 std::string_view KindName(ErrorKind kind) {
-  constexpr std::array<std::string_view, 5> kNames = {"spec", "invalid-document", "join",
-                                                      "aggregation", "operator"};
+  constexpr std::array<std::string_view, 6> kNames = {"spec",        "invalid-document", "join",
+                                                      "aggregation", "operator",         "plugin"};
   return kNames[static_cast<size_t>(kind)];
 }
 

@@ -43,6 +43,8 @@ def write_units(build: Path) -> list[Unit]:
     groups: dict[str, dict[str, str]] = defaultdict(dict)
     for entry in json.loads((build / "compile_commands.json").read_text()):
         for path in sources_in(Path(entry["file"])):
+            if path.parts[0] == "build":
+                continue  # It is generated.
             name = f"{path.parts[0]}-{path.stem}" if str(path) in ALONE else path.parts[0]
             groups[name][str(path)] = entry["command"]
     units = []
@@ -52,7 +54,7 @@ def write_units(build: Path) -> list[Unit]:
         source.write_text(
             "".join(f'#include "{ROOT / path}"  // NOLINT\n' for path in sorted(commands))
         )
-        units.append(Unit(source, flags_of(commands[min(commands)])))
+        units.append(Unit(source, sorted({flag for path in commands for flag in flags_of(commands[path])})))
     return sorted(units, key=lambda unit: -unit.source.stat().st_size)
 
 

@@ -139,10 +139,7 @@ absl::StatusOr<Module> FileModules::MakeSource(const StageSpec& stage, Carries w
   RETURN_IF_ERROR(options.format.Read(settings));
   RETURN_IF_ERROR(ReadSizeLimit(stage, settings, options.format.max_size));
   RETURN_IF_ERROR(settings.Read("follow", options.follow));
-  RETURN_IF_ERROR(settings.Read("encoding", options.encoding));
-  if (!options.encoding.empty() && !IsKnownEncoding(options.encoding))
-    return settings.Find("encoding")
-        ->Refuse("unknown encoding ", Quote(options.encoding), "; `iconv --list` names them all");
+  RETURN_IF_ERROR(ReadEncoding(settings, options.encoding));
   ASSIGN_OR_RETURN(options.patterns, PatternsOf(stage, settings));
   Module module = options.format.Decoding();
   module.source = [options](const Targets& all) { return OpenFileSource(options, all); };

@@ -13,9 +13,7 @@ bool IsCsvName(const std::string& path);
 // For the stages of one graph, so that no two read stdin, and none writes a file that another uses.
 class FileModules {
  public:
-  explicit FileModules(ModuleDefaults defaults) : defaults_(std::move(defaults)) {
-    defaults_.format.csv.settled = std::make_shared<decltype(CsvOptions::settled)::element_type>();
-  }
+  explicit FileModules(ModuleDefaults defaults) : defaults_(std::move(defaults)) {}
 
   absl::StatusOr<Module> MakeSource(const StageSpec& stage, Carries wanted);
   absl::StatusOr<Module> MakeSink(const StageSpec& stage);  // Before any source.

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "dbsp/value/shape.h"
 #include "dbsp/workers.h"
 #include "expr/terminal.h"
 #include "pipeline/spec/templates.h"
@@ -17,6 +18,16 @@ std::string LineStart(int64_t step, std::string_view view) {
 
 std::string DeltaStart(int64_t step, std::string_view view, std::string_view op, bool keyed) {
   return Cat(LineStart(step, view), R"(,"op":")", op, keyed ? R"(","key":)" : R"(")");
+}
+
+Value AsChangeLine(const Record& record) {
+  constexpr std::array<std::string_view, 4> kOps = {"upsert", "update", "delete", "truncate"};
+  const Change& change = record.change;
+  Value line = MakeObject({{"op", Value::Text(kOps[change.op])},
+                           {"table", Value::Text(record.problem)},
+                           {"doc", change.doc}});
+  if (change.keyed) line.Set(Value::Text("key"), Value::List(KeyParts(change.key)));
+  return line;
 }
 
 }  // namespace
@@ -152,7 +163,8 @@ absl::Status LineSink::WriteStats(int64_t step, std::span<const Value> stats) {
 
 absl::Status LineSink::WriteRecords(std::span<const Record> records, Carries carries) {
   for (const Record& record : records) {
-    if (!record.more && record.kind != Record::kNothing)
+    const bool as_text = carries != Carries::kRows && carries != Carries::kRowChanges;
+    if (as_text ? !record.more && record.kind != Record::kNothing : record.is_data())
       RETURN_IF_ERROR(WriteRecord(record, carries));
   }
   return Flush();
@@ -160,10 +172,12 @@ absl::Status LineSink::WriteRecords(std::span<const Record> records, Carries car
 
 absl::Status LineSink::WriteRecord(const Record& record, Carries carries) {
   if (carries == Carries::kRows) return WriteDocument(record.change.doc);
+  if (carries == Carries::kRowChanges) return WriteDocument(AsChangeLine(record));
   // Within a JSON text, a line break and the space after it mean nothing.
   std::string_view text = record.raw;
-  for (size_t end = 0;
-       carries >= Carries::kDocuments && (end = text.find_first_of("\r\n")) != text.npos;) {
+  while (carries >= Carries::kDocuments) {
+    const size_t end = std::min(text.find('\n'), text.find('\r'));
+    if (end == text.npos) break;
     buffer_.Raw(text.substr(0, end));
     text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n", end), text.size()));
   }
@@ -191,10 +205,13 @@ absl::Status LineSink::FlushIfFull() {
 
 absl::Status LineSink::Flush() { return Drain(buffer_); }
 
-absl::Status LineSink::Drain(JsonBuffer& buffer) const {
-  RETURN_IF_ERROR(on_terminal_
-                      ? WriteAll(output_.number(), EscapeControls(buffer.text(), Lines::kKeep))
-                      : WriteAll(output_.number(), buffer.text()));
+absl::Status LineSink::Send(std::string_view lines) {
+  return on_terminal_ ? WriteAll(output_.number(), EscapeControls(lines, Lines::kKeep))
+                      : WriteAll(output_.number(), lines);
+}
+
+absl::Status LineSink::Drain(JsonBuffer& buffer) {
+  RETURN_IF_ERROR(Send(buffer.text()));
   buffer.Clear();
   return absl::OkStatus();
 }

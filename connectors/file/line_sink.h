@@ -38,6 +38,7 @@ class LineSink : public Sink {
   virtual absl::Status WriteView(int64_t step, const ViewChange& change);
   virtual absl::Status WriteDocument(const Value& doc);
   virtual absl::Status WriteRecord(const Record& record, Carries carries);
+  virtual absl::Status Send(std::string_view lines);  // Whole ones, to the output.
 
   absl::Status FlushIfFull();
 
@@ -50,7 +51,7 @@ class LineSink : public Sink {
   absl::Status WriteInTurn(DeltaLines lines);
   absl::Status WriteErrors(int64_t step, std::span<const Error> errors, bool resolved);
   absl::Status WriteChannel(int64_t step, const ViewChange& change);
-  absl::Status Drain(JsonBuffer& buffer) const;
+  absl::Status Drain(JsonBuffer& buffer);
 
   Descriptor output_;
   bool on_terminal_;

@@ -23,8 +23,9 @@ struct CsvOptions {
   std::vector<std::string> null_texts;
   size_t header_line = 0;
   bool all_text = false;
-  // By table and column, what earlier files were read as. The sources of one run share it.
-  std::shared_ptr<std::map<std::pair<std::string, std::string>, CellType>> settled;
+  // By table and column, what earlier files were read as. Copies of the options share it.
+  using Settled = std::map<std::pair<std::string, std::string>, CellType>;
+  std::shared_ptr<Settled> settled = std::make_shared<Settled>();
 };
 
 // For events that have no schema.

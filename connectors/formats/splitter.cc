@@ -6,6 +6,14 @@
 
 namespace freshet {
 
+void SizeLimit::Refuse(Record& record) const {
+  constexpr size_t kKeptBytes = 1024;
+  record.kind = Record::kUnreadable;
+  record.raw = record.raw.substr(0, std::min(kKeptBytes, bytes));
+  record.problem =
+      Cat("the record is longer than ", bytes, " bytes; ", setting, " raises this limit");
+}
+
 void Splitter::MoveRestTo(char* start) {
   if (end_ > start_) std::memmove(start, buffer_.data() + start_, end_ - start_);
   dropped_ += start_;
@@ -56,14 +64,10 @@ bool Splitter::Next(Record& record) {
   too_long_ = in_record_;
   start_ = scanned_;
   if (refused_before) return !in_record_ && Next(record);
-  constexpr size_t kKeptBytes = 1024;
-  record.kind = over ? Record::kUnreadable : Record::kRaw;
+  record.kind = Record::kRaw;
   record.position = {record_line_, dropped_ + scanned_};
-  record.raw = over ? text.substr(0, std::min(kKeptBytes, limit_.bytes)) : text;
-  if (over) {
-    record.problem = Cat("the record is longer than ", limit_.bytes, " bytes; ", limit_.setting,
-                         " raises this limit");
-  }
+  record.raw = text;
+  if (over) limit_.Refuse(record);
   return true;
 }
 

@@ -17,6 +17,8 @@ inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 struct SizeLimit {
   size_t bytes = kDefaultMaxRecordSize;
   std::string setting = "--max-record-size";  // That raises it.
+
+  void Refuse(Record& record) const;  // Keeps the start of its text.
 };
 
 class Splitter {

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <vector>
 
 namespace freshet {
@@ -25,6 +26,49 @@ std::optional<int64_t> ParseMicros(const char* format, std::string_view text) {
   static const absl::Time kEnd = absl::FromCivil(absl::CivilYear(10'000), absl::UTCTimeZone());
   if (time < kFirst || time >= kEnd) return std::nullopt;
   return absl::ToUnixMicros(time);
+}
+
+// Negative unless all are digits.
+template <size_t kCount>
+int DigitsAt(std::string_view text, size_t at) {
+  int number = 0;
+  bool are_digits = true;
+  for (size_t i = at; i < at + kCount; ++i) {
+    are_digits &= text[i] >= '0' && text[i] <= '9';
+    number = 10 * number + (text[i] - '0');
+  }
+  return are_digits ? number : -1;
+}
+
+// These two are short cuts for the usual spellings. They leave the others to ParseMicros.
+std::optional<int64_t> UsualDays(std::string_view text) {
+  if (text.size() < kDateLength || text[4] != '-' || text[7] != '-') return std::nullopt;
+  const int year = DigitsAt<4>(text, 0);
+  const std::chrono::year_month_day day =
+      std::chrono::year(year) / DigitsAt<2>(text, 5) / DigitsAt<2>(text, 8);
+  if (year < 1 || !day.ok()) return std::nullopt;
+  return std::chrono::sys_days(day).time_since_epoch().count();
+}
+
+std::optional<int64_t> UsualMicros(std::string_view text) {
+  constexpr size_t kToSeconds = 19;
+  if (text.ends_with('Z')) text.remove_suffix(1);
+  if (text.size() < kToSeconds || (text[10] != 'T' && text[10] != ' ') || text[13] != ':' ||
+      text[16] != ':')
+    return std::nullopt;
+  const std::optional<int64_t> days = UsualDays(text);
+  const int hour = DigitsAt<2>(text, 11);
+  const int minute = DigitsAt<2>(text, 14);
+  const int second = DigitsAt<2>(text, 17);
+  int micros = text.size() == kToSeconds ? 0 : -1;
+  if (text.size() == kToSeconds + 4 && text[kToSeconds] == '.')
+    micros = 1000 * DigitsAt<3>(text, kToSeconds + 1);
+  if (text.size() == kToSeconds + 7 && text[kToSeconds] == '.')
+    micros = DigitsAt<6>(text, kToSeconds + 1);
+  if (!days || (hour | minute | second | micros) < 0 || hour > 23 || minute > 59 || second > 59)
+    return std::nullopt;
+  return *days * kMicrosPerDay + hour * kMicrosPerHour + minute * kMicrosPerMinute +
+         second * kMicrosPerSecond + micros;
 }
 
 std::string FormatMicros(const char* format, int64_t micros) {
@@ -170,6 +214,7 @@ bool AddWords(Interval& total, std::string_view text) {
 }  // namespace
 
 std::optional<Timestamp> Timestamp::Parse(std::string_view text) {
+  if (const std::optional<int64_t> micros = UsualMicros(text)) return Timestamp{*micros};
   std::string spelled(text);
   if (spelled.size() > kDateLength && spelled[kDateLength] == ' ') spelled[kDateLength] = 'T';
   for (const char* format : {"%Y-%m-%d%ET%H:%M:%E*S%Ez", "%Y-%m-%d%ET%H:%M:%E*S",
@@ -183,6 +228,8 @@ std::optional<Timestamp> Timestamp::Parse(std::string_view text) {
 std::string Timestamp::ToString() const { return FormatMicros("%E4Y-%m-%dT%H:%M:%E*SZ", micros); }
 
 std::optional<Date> Date::Parse(std::string_view text) {
+  if (const std::optional<int64_t> days = UsualDays(text); days && text.size() == kDateLength)
+    return Date{*days};
   const std::optional<int64_t> micros = ParseMicros("%Y-%m-%d", text);
   if (!micros) return std::nullopt;
   return Date{*micros / kMicrosPerDay};

@@ -9,8 +9,10 @@
 #include "expr/compile.h"
 #include "expr/syntax.h"
 #include "pipeline/lower/item_placer.h"
+#include "pipeline/lower/plugin_advisor.h"
 #include "pipeline/lower/row_functions.h"
 #include "pipeline/plan/rewrite.h"
+#include "pipeline/plugins/registry.h"
 
 namespace freshet::lower {
 namespace {
@@ -212,6 +214,23 @@ Flow Builder::Lower(const plan::Gather& gather, const plan::Plan& plan) {
   return Flow::From(
       Add<dbsp::Group>("gather", {gather.path.ToString()}, keyed, std::move(grouping)),
       {gather.key});
+}
+
+Flow Builder::Lower(const plan::Transform& transform, const plan::Plan& plan) {
+  const Flow input = Build(*plan.inputs[0]);
+  Plugin& plugin = **calls_.plugins.FindTransformer(transform.plugin, plan.origin.place);
+  calls_.plugins.Use(plugin);
+  const bool has_argument = transform.argument != nullptr;
+  auto advisor = std::make_shared<PluginAdvisor>(
+      PluginAdvisor::Setup{plugin, view_, SiteOf(plan.origin, input.identity),
+                           has_argument ? expr::Compile(transform.argument) : nullptr,
+                           plan.origin.salt, calls_.journal});
+  const std::string note =
+      Cat(transform.plugin, " of ", has_argument ? expr::ToString(*transform.argument) : "$");
+  const auto consult = Add<dbsp::Consult>(
+      "transform", {note}, KeyBy(input, nullptr, "$", plan.origin), std::move(advisor));
+  calls_.operators.push_back(consult);
+  return Flow::From(consult, {});
 }
 
 Flow Builder::Lower(const plan::Distinct& /*distinct*/, const plan::Plan& plan) {

@@ -6,12 +6,18 @@
 #include <vector>
 
 #include "dbsp/operators/chain.h"
+#include "dbsp/operators/consult.h"
 #include "dbsp/operators/pairing.h"
 #include "dbsp/operators/partitioned.h"
 #include "pipeline/lower/blueprint.h"
 #include "pipeline/lower/unique_key.h"
 #include "pipeline/plan/join_order.h"
 #include "pipeline/plan/plan.h"
+
+namespace freshet {
+class AnswerJournal;
+class Plugins;
+}  // namespace freshet
 
 namespace freshet::lower {
 
@@ -37,11 +43,20 @@ struct Flow {
 
 using Relations = std::map<std::string, Flow>;  // What each table and view shows.
 
+// What a view's calls of plugins are built with, and the operators that they become.
+struct PluginCalls {
+  Plugins& plugins;  // It has all that the plans name.
+  AnswerJournal* journal = nullptr;
+  std::vector<std::weak_ptr<dbsp::Consult>> operators;
+};
+
 class Builder {
  public:
-  Builder(Blueprint& blueprint, const Relations& relations, std::string view, bool find_keys)
+  Builder(Blueprint& blueprint, const Relations& relations, PluginCalls& calls, std::string view,
+          bool find_keys)
       : blueprint_(blueprint),
         relations_(relations),
+        calls_(calls),
         view_(std::move(view)),
         find_keys_(find_keys) {}
 
@@ -83,6 +98,7 @@ class Builder {
   Flow Lower(const plan::Gather& gather, const plan::Plan& plan);
   Flow Lower(const plan::Top& top, const plan::Plan& plan);
   Flow Lower(const plan::Window& window, const plan::Plan& plan);
+  Flow Lower(const plan::Transform& transform, const plan::Plan& plan);
   Flow Lower(const plan::Distinct& distinct, const plan::Plan& plan);
   Flow Lower(const plan::Union& all, const plan::Plan& plan);
   Flow Lower(const plan::Join& join, const plan::Plan& plan);
@@ -91,6 +107,7 @@ class Builder {
 
   Blueprint& blueprint_;
   const Relations& relations_;
+  PluginCalls& calls_;
   std::string view_;
   bool find_keys_;
   std::vector<std::string> warnings_;

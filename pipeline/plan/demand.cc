@@ -64,6 +64,7 @@ struct InputReads {
   void operator()(const Top& /*top*/) const { fields = Fields::All(); }
   void operator()(const Window& /*window*/) const { fields = Fields::All(); }
   void operator()(const Gather& /*gather*/) const { fields = Fields::All(); }
+  void operator()(const Transform& /*transform*/) const { fields = Fields::All(); }
   void operator()(const Distinct& /*distinct*/) const { fields = Fields::All(); }
 };
 

@@ -30,6 +30,7 @@ void Top::Limit(int64_t offset, int64_t limit, bool with_ties) {
 }
 
 bool Plan::IsVolatile() const {
+  if (As<Transform>() != nullptr) return true;
   if (const auto* select = As<Select>()) return expr::IsVolatile(*select->test);
   const auto* project = As<Project>();
   return project != nullptr && expr::IsVolatile(*project->document);

@@ -120,6 +120,15 @@ struct Repeat {
   ExprPtr copies;  // Never fails, and gives a whole number that is not below zero.
 };
 
+// What a plugin makes of each document. With an argument it gets that instead, unless it is null,
+// and the result is an object with the document under kRow and the list of outputs under kOutputs.
+struct Transform {
+  static constexpr std::string_view kRow = "row";
+  static constexpr std::string_view kOutputs = "item";
+  std::string plugin;
+  ExprPtr argument;
+};
+
 struct Distinct {};  // The least spelling of each document, once.
 struct Union {};
 
@@ -134,10 +143,10 @@ struct Origin {
 struct Plan;
 using PlanPtr = std::shared_ptr<const Plan>;
 
-// Only Select and Project hold volatile expressions.
+// Only Select and Project hold volatile expressions. A Transform is volatile itself.
 struct Plan {
   using Node = std::variant<Scan, Values, Select, Project, Unwind, Repeat, Join, Group, Gather, Top,
-                            Window, Distinct, Union>;
+                            Window, Transform, Distinct, Union>;
 
   Node node;
   std::vector<PlanPtr> inputs;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "dbsp/operators/remember.h"
+#include "dbsp/value/shape.h"
 #include "pipeline/reference/operators.h"
 
 namespace freshet {
@@ -62,6 +63,7 @@ std::map<std::string, Reference::Documents> Reference::Evaluate(const Spec& spec
 
 Reference::Documents Reference::Run(const plan::Plan& plan) {
   if (const auto* scan = plan.As<plan::Scan>()) return shown_.at(scan->name);
+  if (plan.As<plan::Transform>() != nullptr) return RunTransform(plan);
   if (plan.IsVolatile()) return RunVolatile(plan);
   if (IsRowByRow(plan)) return RunRowByRow(plan);
   std::vector<Documents> inputs;
@@ -107,6 +109,25 @@ Reference::Documents Reference::RunVolatile(const plan::Plan& plan) {
     seen[doc] = context.clock;
     context.entropy = dbsp::EntropyFor(context.seed, plan.origin.salt, doc);
     std::ranges::copy(reference::Transform(plan, doc, context), std::back_inserter(out));
+  }
+  return out;
+}
+
+Reference::Documents Reference::RunTransform(const plan::Plan& plan) {
+  using plan::Transform;
+  Documents out;
+  for (const Value& doc : Run(*plan.inputs[0])) {
+    const AnswerJournal::Outputs* known =
+        journal_ == nullptr ? nullptr : journal_->Find(plan.origin.salt, doc);
+    if (known != nullptr && !known->has_value()) continue;
+    const Documents outputs =
+        known != nullptr ? **known : Documents{MakeObject({{"never asked about", doc}})};
+    if (plan.As<Transform>()->argument == nullptr) {
+      out.insert(out.end(), outputs.begin(), outputs.end());
+    } else {
+      out.push_back(
+          MakeObject({{Transform::kRow, doc}, {Transform::kOutputs, Value::List(outputs)}}));
+    }
   }
   return out;
 }

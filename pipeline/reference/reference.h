@@ -12,6 +12,7 @@
 #include "dbsp/function.h"
 #include "dbsp/value/compare.h"
 #include "pipeline/change.h"
+#include "pipeline/plugins/journal.h"
 #include "pipeline/spec/spec.h"
 
 namespace freshet {
@@ -20,8 +21,9 @@ class Reference {
  public:
   using Documents = std::vector<Value>;  // A bag: one item for each copy.
 
-  Reference(uint64_t seed, int64_t max_expansion)
-      : context_{.seed = seed, .max_expansion = max_expansion} {}
+  // The journal is needed only by a spec that calls plugins.
+  Reference(uint64_t seed, int64_t max_expansion, const AnswerJournal* journal = nullptr)
+      : context_{.seed = seed, .max_expansion = max_expansion}, journal_(journal) {}
 
   // The change must be admitted, and whole.
   void Apply(const Change& change);
@@ -44,9 +46,11 @@ class Reference {
   Documents Run(const plan::Plan& plan);
   Documents RunRowByRow(const plan::Plan& plan);
   Documents RunVolatile(const plan::Plan& plan);
+  Documents RunTransform(const plan::Plan& plan);
   Documents Show(const ViewSpec& view, const Documents& documents);
 
   dbsp::Context context_;
+  const AnswerJournal* journal_;
   int64_t step_ = 0;
   std::map<uint32_t, TableContent> tables_;
   std::map<std::string, Documents> shown_;

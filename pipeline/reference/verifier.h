@@ -14,7 +14,9 @@ class Verifier {
  public:
   // The engine must be readable, and outlive the verifier.
   explicit Verifier(const Engine& engine)
-      : engine_(engine), reference_(engine.options().seed, engine.options().max_expansion) {}
+      : engine_(engine),
+        reference_(engine.options().seed, engine.options().max_expansion,
+                   engine.options().journal.get()) {}
 
   // For each change that the engine stages: admitted, and whole.
   void Observe(const Change& change) { reference_.Apply(change); }

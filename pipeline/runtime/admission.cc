@@ -55,7 +55,7 @@ void Interleave(Records& own, Records& other) {
 Admission::Admission(const Module& module, const Targets& targets, std::span<const Intake> intakes)
     : intakes_(intakes) {
   const auto overlap = [&](const Target& a, const Target& b) {
-    return module.gives != Carries::kChanges || a.name == kEveryTable || b.name == kEveryTable ||
+    return !NamesTables(module.gives) || a.name == kEveryTable || b.name == kEveryTable ||
            (module.stem ? module.stem(a.name) == module.stem(b.name) : a.name == b.name);
   };
   std::vector<Targets> shares;

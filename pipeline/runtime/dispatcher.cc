@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "pipeline/plugins/registry.h"
+
 namespace freshet {
 namespace {
 
@@ -88,6 +90,15 @@ absl::Status Dispatcher::WriteStats(int64_t step, bool last) {
                                 {"out", Value::Int(tally.out)},
                                 {"errors", Value::Int(tally.errors)},
                                 {"seconds", Value::Of(Decimal{micros, 6})}}));
+  }
+  for (const Plugin* plugin : engine_.plugins().all()) {
+    const Plugin::Counts& counts = plugin->counts();
+    stats.push_back(MakeObject({{"plugin", Value::Text(plugin->name())},
+                                {"in", Value::Int(counts.in)},
+                                {"out", Value::Int(counts.out)},
+                                {"dropped", Value::Int(counts.dropped)},
+                                {"errors", Value::Int(counts.errors)},
+                                {"seconds", Value::Of(Decimal{counts.microseconds.load(), 6})}}));
   }
   for (const Outlet& outlet : network_.outlets) {
     if (outlet.reads_stats) RETURN_IF_ERROR(outlet.sink->WriteStats(step, stats));

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "pipeline/plan/offer.h"
 #include "pipeline/runtime/sink.h"
 #include "pipeline/runtime/source.h"
 #include "pipeline/spec/spec.h"
@@ -21,6 +22,7 @@ struct Target {
   std::string name;  // In the stream, or kEveryTable.
   uint32_t table = 0;
   const TableSpec* spec = nullptr;
+  plan::Offer offer;  // For a source that nothing else reads, and that is the table's only input.
 };
 // A decoder gets tables of which at most one takes any change. With none, it decodes for a sink.
 using Targets = std::vector<Target>;
@@ -49,6 +51,12 @@ struct Module {
   std::function<absl::StatusOr<std::unique_ptr<Source>>(const Targets& all)> source;
   std::function<std::unique_ptr<Transform>(const Targets& targets)> transform;  // On any thread.
   std::function<absl::StatusOr<std::unique_ptr<Sink>>(const SinkInputs&, dbsp::Workers&)> sink;
+  // Of a transform that must see each record once, however many read it. It comes before
+  // `transform`.
+  std::function<std::unique_ptr<Transform>()> prepare;
+  // If set, this stands for the module that it makes, for the module of the stage's first input.
+  std::function<absl::StatusOr<Module>(const Module& input)> for_input;
+  bool needs_no_reader = false;
   std::function<absl::Status(const SinkInputs&)> check_inputs;  // Of a sink, if it is choosy.
 };
 

@@ -132,7 +132,7 @@ void ReadAhead::RunHops(std::span<const size_t> hops, Read& read, size_t worker)
     if (batch.records.empty() && !(hop.keeps_state && batch.ends_stream)) continue;
     Tally& tally = read.tallies[index];
     const Stopwatch watch(tally);
-    tally.in = std::ranges::count(batch.records, Record::kRaw, &Record::kind);
+    tally.in = std::ranges::count_if(batch.records, &Record::is_data);
     std::unique_ptr<Transform>& transform = transforms_[worker][index];
     if (transform == nullptr) transform = hop.make();
     transform->Apply(batch);
@@ -153,7 +153,10 @@ absl::StatusOr<Source::State> ReadAhead::Pop() {
   for (size_t hop = 0; hop < tallies_.size(); ++hop) {
     if (tallies_[hop] != nullptr) *tallies_[hop] += read.tallies[hop];
   }
-  for (Batch& batch : read.batches) batch.records.clear();
+  for (Batch& batch : read.batches) {
+    batch.records.clear();
+    batch.texts.clear();
+  }
   if (read.bytes > kMostBytes / kReadsPerWorker) read.batches.clear();
   if (!FlowsOn(read.state)) flowing_ = true;
   return read.state;

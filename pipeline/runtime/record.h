@@ -1,6 +1,7 @@
 // What flows from a source toward tables and sinks, and the stages that it flows through.
 #pragma once
 
+#include <list>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -14,13 +15,18 @@ namespace freshet {
 // What a stage takes or gives.
 enum class Carries : uint8_t {
   kNothing,
-  kBytes,      // Chunks, cut anywhere.
-  kLines,      // Padded for a JsonReader.
-  kDocuments,  // Each is an upsert to every table that reads them.
-  kRows,       // The same, where a record's text is not JSON.
-  kChanges,    // Each names its table.
-  kDeltas,     // Of a table, a view or a channel.
+  kBytes,       // Chunks, cut anywhere.
+  kLines,       // Padded for a JsonReader.
+  kDocuments,   // Each is an upsert to every table that reads them.
+  kRows,        // The same, where a record's text is not the document.
+  kChanges,     // Each names its table.
+  kRowChanges,  // The same, where a record's text is not the change.
+  kDeltas,      // Of a table, a view or a channel.
 };
+
+inline bool NamesTables(Carries carries) {
+  return carries == Carries::kChanges || carries == Carries::kRowChanges;
+}
 
 struct Position {
   int64_t line = 0;     // Where the record starts, for messages; 0 if there are no lines.
@@ -46,8 +52,10 @@ struct Record {
 
   Kind kind = kChange;
   bool more = false;  // The next record comes from the same text, and goes into the same step.
+  bool is_of_plugin = false;  // Of one that is unreadable: the fault may not be its own.
   uint16_t hop = UINT16_MAX;  // Of one that is reported: where in its Route it arose.
   Change change;
+  Value before;  // The change's document, if a plugin has replaced it.
   Position position;
   std::string_view raw;  // Valid as long as its batch.
   std::string problem;
@@ -62,7 +70,8 @@ struct Batch {
   // By table: the fields that must be built. They may narrow from one batch to the next.
   std::vector<const Projection*> needed;
   std::vector<Record> records;
-  std::vector<char> bytes;  // To keep the records' text in.
+  std::vector<char> bytes;       // To keep the records' text in.
+  std::list<std::string> texts;  // For what a transform makes.
 
   // A source may read several files, but a batch comes from one.
   std::string file;

@@ -101,7 +101,7 @@ class Runner final : Transactions::Listener {
   }
 
   absl::Status Pause(const Feed& idle) {
-    if (pending_ > 0) RETURN_IF_ERROR(EndStep());
+    if (pending_ > 0 || engine_.HasRetries()) RETURN_IF_ERROR(EndStep());
     RETURN_IF_ERROR(sinks_.Flush());
     WarnOfUnseenColumns();
     Acknowledge();
@@ -126,12 +126,14 @@ class Runner final : Transactions::Listener {
       if (feed.ahead == nullptr)
         feed.ahead = std::make_unique<ReadAhead>(*feed.route, network_.tallies, engine_.workers());
       if (Stopping() && is_lasting) break;
-      feed.ahead->Fill(Stopping() ? nullptr : Needed());
+      if (options_.between_reads) options_.between_reads();
+      const bool hands_over = Stopping() && feed.route->source->HandsOver();
+      feed.ahead->Fill(Stopping() && !hands_over ? nullptr : Needed());
       if (feed.ahead->empty()) break;
       RETURN_IF_ERROR(Deliver(feed, feed.ahead->Front()));
       ASSIGN_OR_RETURN(feed.state, feed.ahead->Pop());
       RETURN_IF_ERROR(sinks_.WriteStats(summary_.steps, false));
-      if (feed.state == Source::State::kIdle) break;
+      if (feed.state == Source::State::kIdle && !hands_over) break;
     }
     if (!feed.ended()) return absl::OkStatus();
     feed.ahead.reset();
@@ -257,7 +259,7 @@ class Runner final : Transactions::Listener {
 
   absl::Status Reject(const Record& record, const std::string& cause, const Arrival& arrival) {
     const Route& route = *arrival.feed.route;
-    Error error{.kind = ErrorKind::kInvalidDocument,
+    Error error{.kind = record.is_of_plugin ? ErrorKind::kPlugin : ErrorKind::kInvalidDocument,
                 .stage = route.exits[arrival.exit].stage,
                 .is_of_stage = record.kind != Record::kRefused,
                 .message = cause,

@@ -13,6 +13,7 @@ struct RunOptions {
   bool strict = false;           // The first bad input or failing document ends the run.
   bool whole_documents = false;  // Sources build every field, for a monitor that needs them.
   const std::atomic<bool>* stop = nullptr;  // When set, the current step is the last.
+  std::function<void()> between_reads;
 };
 
 struct RunSummary {

@@ -19,6 +19,8 @@ class Source {
   virtual absl::StatusOr<State> Read(Batch& batch) = 0;
   // Whether what was read and then left unused would still be there for a later run.
   virtual bool can_read_again() const { return false; }
+  // The run is stopping. True if it has taken in more, which reads will give before it ends.
+  virtual bool HandsOver() { return false; }
   // After kIdle: returns when there may be more, on a signal, or within a short time.
   virtual void Wait() = 0;
   // The sinks have confirmed every step up to this position, so the source may let go of that.

@@ -199,6 +199,11 @@ struct OpLowering {
     return On(input, std::move(top));
   }
 
+  absl::StatusOr<PlanPtr> Transform(const Located& argument) const {
+    if (argument.text.empty()) return argument.Refuse("@transform takes the name of one plugin");
+    return On(input, plan::Transform{argument.text});
+  }
+
   absl::StatusOr<PlanPtr> Distinct(const Located& argument) const {
     if (IsOperand(argument)) {
       return argument.Refuse(
@@ -215,7 +220,7 @@ struct OpKind {
   decltype(LowerJoin)* combine =
       nullptr;  // In place of `lower`, for one that takes all the inputs.
 };
-constexpr std::array<OpKind, 12> kOpKinds = {{
+constexpr std::array<OpKind, 13> kOpKinds = {{
     {"@join", ErrorKind::kJoin, nullptr, LowerJoin},
     {"@union", ErrorKind::kOperator, nullptr, LowerUnion},
     {"@select", ErrorKind::kOperator, &OpLowering::Select},
@@ -227,6 +232,7 @@ constexpr std::array<OpKind, 12> kOpKinds = {{
     {"@group", ErrorKind::kAggregation, &OpLowering::Group},
     {"@groupBy", ErrorKind::kAggregation, &OpLowering::GroupBy},
     {"@top", ErrorKind::kAggregation, &OpLowering::Top},
+    {"@transform", ErrorKind::kPlugin, &OpLowering::Transform},
     {"@distinct", ErrorKind::kAggregation, &OpLowering::Distinct},
 }};
 

@@ -34,17 +34,22 @@ absl::Status FillInEnvironment(Located& setting) {
 }  // namespace
 
 absl::StatusOr<Settings> Settings::Of(const StageSpec& stage) {
-  Settings settings;
-  settings.config_ = stage.config;
+  Settings settings(stage.config);
   if (!stage.is_argument) RETURN_IF_ERROR(FillInEnvironment(settings.config_));
   return settings;
 }
 
 absl::StatusOr<Settings> Settings::Of(const StageSpec& stage,
                                       const std::vector<std::string>& known) {
-  if (!stage.is_argument)
-    RETURN_IF_ERROR(stage.config.ExpectSettings(Cat("stage ", Quote(stage.name)), known));
-  return Of(stage);
+  return stage.is_argument ? Of(stage) : Of(stage.config, Cat("stage ", Quote(stage.name)), known);
+}
+
+absl::StatusOr<Settings> Settings::Of(const Located& map, std::string_view what,
+                                      const std::vector<std::string>& known) {
+  RETURN_IF_ERROR(map.ExpectSettings(what, known));
+  Settings settings(map);
+  RETURN_IF_ERROR(FillInEnvironment(settings.config_));
+  return settings;
 }
 
 const Located* Settings::Find(std::string_view name) const {
@@ -91,6 +96,22 @@ absl::Status Settings::ReadChoice(std::string_view name, const std::vector<std::
   const auto quote = [](std::string* out, const std::string& choice) { *out += Quote(choice); };
   return setting->Refuse(UnknownName(name, value, choices), " The choices here are ",
                          absl::StrJoin(choices, ", ", quote));
+}
+
+absl::Status Settings::ReadNumber(std::string_view name, int64_t least, int64_t& value) const {
+  const Located* setting = Find(name);
+  if (setting == nullptr ||
+      (absl::SimpleAtoi(setting->text, &value) && value >= least && value <= INT32_MAX))
+    return absl::OkStatus();
+  return setting->Refuse(name, " is a whole number from ", least, " to ", INT32_MAX);
+}
+
+absl::Status Settings::ReadMilliseconds(std::string_view name, int64_t least,
+                                        std::chrono::milliseconds& value) const {
+  int64_t count = value.count();
+  RETURN_IF_ERROR(ReadNumber(name, least, count));
+  value = std::chrono::milliseconds(count);
+  return absl::OkStatus();
 }
 
 absl::Status Settings::ReadSize(std::string_view name, size_t& value) const {

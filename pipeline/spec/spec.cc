@@ -12,6 +12,7 @@
 
 #include "expr/json/writer.h"
 #include "expr/syntax.h"
+#include "pipeline/plugins/in_process.h"
 #include "pipeline/spec/branches.h"
 #include "pipeline/spec/inputs.h"
 #include "pipeline/spec/yaml.h"
@@ -93,6 +94,8 @@ class SpecReader {
     std::ranges::transform(spec_.stages, std::back_inserter(taken), &StageSpec::name);
     ASSIGN_OR_RETURN(const Expansion expansion, ExpandTemplates(root, taken));
     const auto& [entries, outputs] = expansion;
+    const std::string folder = std::filesystem::path(root.place.file).parent_path();
+    RETURN_IF_ERROR(ReadPlugins(root, folder));
     spec_.outputs.insert(outputs.begin(), outputs.end());
     for (const Entry& entry : entries) {
       const std::string& name = entry.name.text;
@@ -101,8 +104,7 @@ class SpecReader {
         names_.push_back(name);
       } else {
         spec_.stages.push_back({name, entry.module, *entry.settings.Find("config"),
-                                InputNames(entry.settings), entry.settings.place,
-                                std::filesystem::path(root.place.file).parent_path()});
+                                InputNames(entry.settings), entry.settings.place, folder});
       }
       if (entry.module != "table") continue;
       ASSIGN_OR_RETURN(spec_.tables.emplace_back(), ParseTable(name, entry.settings));
@@ -145,6 +147,20 @@ class SpecReader {
   }
 
  private:
+  absl::Status ReadPlugins(const Located& root, const std::string& folder) {
+    if (const Located* directory = root.Find("plugin_dir")) {
+      if (directory->text.empty()) return directory->Refuse("plugin_dir is the path of one folder");
+      spec_.plugin_dir = std::filesystem::path(folder) / directory->text;
+    }
+    const Located* plugins = root.Find("plugins");
+    if (plugins == nullptr || plugins->is_null()) return absl::OkStatus();
+    if (plugins->kind != Located::kMap)
+      return plugins->Refuse("plugins must be a map from names to settings");
+    for (size_t i = 0; i < plugins->keys.size(); ++i)
+      spec_.plugins.push_back({plugins->keys[i].text, plugins->items[i], folder});
+    return absl::OkStatus();
+  }
+
   // A query needs the columns of the views that it reads, so it places each as it meets it.
   absl::StatusOr<sql::Lowered> ReadSql(const Entry& entry,
                                        const std::vector<std::string>& readers) {
@@ -158,7 +174,7 @@ class SpecReader {
         sql::ParseQuery(text.text, {text.place.file, text.place.line + (is_block ? 1 : 0)},
                         is_block));
     const Located* inputs = written.Find("inputs");
-    sql::Catalog catalog{.names = names_, .functions = &functions_};
+    sql::Catalog catalog{.names = names_, .plugins = spec_.PluginNames(), .functions = &functions_};
     catalog.AddOtherNames(entry.other_names);
     catalog.describe = [&](const std::string& input) -> absl::StatusOr<Heading> {
       if (inputs != nullptr && std::ranges::count(InputNames(written), input, &Located::text) == 0)
@@ -267,6 +283,13 @@ absl::StatusOr<Spec> Spec::WithView(const std::string& name, const Located& view
 std::vector<std::string> Spec::TableNames() const {
   std::vector<std::string> names;
   std::ranges::transform(tables, std::back_inserter(names), &TableSpec::name);
+  return names;
+}
+
+std::vector<std::string> Spec::PluginNames() const {
+  std::vector<std::string> names;
+  std::ranges::transform(plugins, std::back_inserter(names), &PluginSpec::name);
+  std::ranges::copy(InProcessNames(), std::back_inserter(names));
   return names;
 }
 

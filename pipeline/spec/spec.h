@@ -39,6 +39,13 @@ struct StageSpec {
   bool undivided = false;    // The tables that it feeds take every change.
 };
 
+// Its type checks the rest of it.
+struct PluginSpec {
+  std::string name;
+  Located entry;
+  std::string folder;  // What its paths are relative to.
+};
+
 struct ViewSpec {
   std::string name;
   std::vector<expr::Path> key;  // Empty for a bag.
@@ -54,6 +61,8 @@ struct Spec {
   std::vector<TableSpec> tables;
   std::vector<ViewSpec> views;  // Each after those that it reads.
   std::vector<StageSpec> stages;
+  std::vector<PluginSpec> plugins;
+  std::string plugin_dir;
   std::vector<Entry> entries;  // All three as they were written, with templates expanded.
   std::map<std::string, std::string> outputs;  // By each use of a composite, what its readers get.
   std::vector<std::string> warnings;
@@ -74,7 +83,8 @@ struct Spec {
 
   Heading HeadingOf(const std::string& name) const;  // There must be such a table or view.
   std::vector<std::string> TableNames() const;
-  std::vector<std::string> ViewNames() const;  // Without branches.
+  std::vector<std::string> ViewNames() const;    // Without branches.
+  std::vector<std::string> PluginNames() const;  // With those that need no entry.
 };
 
 // Refuses a name that no table, view or stage may have, or that is among `taken`.

@@ -133,7 +133,8 @@ class Expander {
   explicit Expander(std::vector<std::string> taken) : taken_(std::move(taken)) {}
 
   absl::StatusOr<Expansion> Expand(const Located& root) {
-    RETURN_IF_ERROR(root.ExpectSettings("the spec", {"tables", "views", "pipeline", "templates"}));
+    RETURN_IF_ERROR(root.ExpectSettings(
+        "the spec", {"tables", "views", "pipeline", "templates", "plugins", "plugin_dir"}));
     RETURN_IF_ERROR(LoadFiles(root));
     for (const std::string module : {"table", "view"}) {
       ASSIGN_OR_RETURN(const Located section, MapIn(root, module + "s", "from names to settings"));

@@ -8,6 +8,7 @@ namespace freshet::sql {
 
 Catalog Catalog::Of(const Spec& spec) {
   Catalog catalog{.names = spec.TableNames(),
+                  .plugins = spec.PluginNames(),
                   .describe = [&spec](const std::string& name) { return spec.HeadingOf(name); }};
   std::ranges::copy(spec.ViewNames(), std::back_inserter(catalog.names));
   catalog.AddOtherNames(spec.outputs);

@@ -14,6 +14,7 @@ namespace freshet::sql {
 struct Catalog {
   std::vector<std::string> names;
   std::map<std::string, std::string> other_names;  // That stand for some of those, and go first.
+  std::vector<std::string> plugins;
 
   std::function<absl::StatusOr<Heading>(const std::string& name)> describe;
   // The fields that its documents have. Set only for a query that is answered once.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "dbsp/value/hash.h"
 #include "dbsp/value/shape.h"
 #include "pipeline/plan/rewrite.h"
 #include "pipeline/sql/helpers.h"
@@ -254,8 +255,8 @@ class Planner {
     const auto reads_list = [&](const Definition& each) {
       return MayOverlap(each.value->path, list->path);
     };
-    if (list->IsPlainPath() && !list->path.is_root() && !numbered && domain == nullptr &&
-        std::ranges::none_of(ReadAbove(relation, layout), reads_list)) {
+    if (unnest.plugin.empty() && list->IsPlainPath() && !list->path.is_root() && !numbered &&
+        domain == nullptr && std::ranges::none_of(ReadAbove(relation, layout), reads_list)) {
       layout.places.push_back({unnest.item, list});  // Each item takes the list's place.
       layout.Add(plan::Unwind{list->path}, relation.origin);
       return layout;
@@ -267,8 +268,15 @@ class Planner {
       unwind.index = Path::Field("position");
       layout.places.push_back({unnest.position, expr::MakePath(*unwind.index)});
     }
-    layout.Add(plan::Project{expr::MakeRecord({{"row", expr::MakePath({})}, {"item", list}})},
-               relation.origin);
+    if (unnest.plugin.empty()) {
+      layout.Add(plan::Project{expr::MakeRecord({{"row", expr::MakePath({})}, {"item", list}})},
+                 relation.origin);
+    } else {
+      static_assert(plan::Transform::kRow == "row" && plan::Transform::kOutputs == "item");
+      layout.Add(plan::Transform{unnest.plugin, list},
+                 {unnest.plugin, ErrorKind::kPlugin, relation.origin.place,
+                  Mix(Hash(Value::Text(view_)), ++plugin_calls_)});
+    }
     layout.Add(std::move(unwind), relation.origin);
     return layout;
   }
@@ -405,6 +413,7 @@ class Planner {
   std::map<std::string, size_t> first_read_;       // By root: a position in those.
   FieldNames aliases_;
   size_t nodes_ = 0;
+  uint64_t plugin_calls_ = 0;
 };
 
 }  // namespace

@@ -47,7 +47,8 @@ struct Relation {
   struct Unnest {
     ExprPtr list;
     Path item;
-    Path position;  // From 0.
+    Path position;       // From 0.
+    std::string plugin;  // If set, the items are what it makes of the value of `list`.
   };
   // The right input may read the left one's symbols.
   struct Join {

@@ -90,7 +90,8 @@ absl::Status Session::Explain(const Syntax& statement, Outcome& outcome) {
   Spec wider = engine_.spec();
   query.AddTo(wider);
   ASSIGN_OR_RETURN(const std::unique_ptr<Engine> alone,
-                   Engine::Create(std::move(wider), {.views = {kQueryView}}));
+                   Engine::Create(std::move(wider),
+                                  {.views = {kQueryView}, .plugins = engine_.options().plugins}));
   outcome.plan = alone->Explain();
   return absl::OkStatus();
 }

@@ -38,6 +38,9 @@ class StageGraph::Router {
       const std::string& name = table.from.empty() ? table.name : table.from;
       targets.push_back({node.spec.undivided ? kEveryTable : name, index, &table});
     }
+    if (node.module.source && node.readers.empty() && targets.size() == 1 &&
+        targets[0].spec->inputs.size() == 1)
+      targets[0].offer = engine_.OfferFor(targets[0].table);
     return targets;
   }
 
@@ -53,6 +56,16 @@ class StageGraph::Router {
   }
 
   absl::Status Visit(const Node& node, Supply supply) {
+    if (!node.module.prepare) return Feed(node, supply);
+    const size_t hop = AddHop(node, supply, node.module.prepare);
+    RETURN_IF_ERROR(Feed(node, {supply.queue, route_.hops[hop].batch}));
+    route_.hops[hop].reporter = route_.exits.size() - 1;
+    for (Route::Hop& later : std::span(route_.hops).subspan(hop + 1))
+      later.counts &= later.stage != node.spec.name;
+    return absl::OkStatus();
+  }
+
+  absl::Status Feed(const Node& node, Supply supply) {
     constexpr size_t kMostHops = 10'000;
     if (route_.hops.size() + route_.exits.size() > kMostHops) {
       return SpecError(Invalid(node.spec.place.ToString(), ": there are more than ", kMostHops,

@@ -18,6 +18,7 @@ std::string_view WordFor(Carries carries) {
     case Carries::kRows:
       return "documents";
     case Carries::kChanges:
+    case Carries::kRowChanges:
       return "changes";
     case Carries::kDeltas:
       return "deltas";
@@ -27,7 +28,7 @@ std::string_view WordFor(Carries carries) {
 }
 
 bool FeedsTables(Carries carries) {
-  return carries >= Carries::kDocuments && carries <= Carries::kChanges;
+  return carries >= Carries::kDocuments && carries <= Carries::kRowChanges;
 }
 
 absl::Status Mismatch(const std::string& reader, Carries takes, const Located& input,
@@ -77,11 +78,13 @@ class StageGraph::Checker {
  private:
   absl::Status LinkAll() {
     for (const Node& node : nodes_) RETURN_IF_ERROR(RefuseCycle(node, {}));
+    for (Node& node : nodes_) RETURN_IF_ERROR(FitToInput(node));
     for (size_t i = 0; i < nodes_.size(); ++i) RETURN_IF_ERROR(LinkStage(i));
     for (uint32_t i = 0; i < spec_.tables.size(); ++i) RETURN_IF_ERROR(LinkTable(i));
     for (Node& node : nodes_) {
       node.is_fused = graph_.options_.fuse && IsInChain(node);
-      if (!node.module.sink && !node.spec.is_argument && !read_.contains(node.spec.name)) {
+      if (!node.module.sink && !node.module.needs_no_reader && !node.spec.is_argument &&
+          !read_.contains(node.spec.name)) {
         graph_.warnings_.push_back(Cat(node.spec.place.ToString(), ": nothing reads stage ",
                                        Quote(node.spec.name),
                                        "; list it among the inputs of a table or a stage"));
@@ -96,15 +99,33 @@ class StageGraph::Checker {
     return node == nodes_.end() ? nullptr : &*node;
   }
 
-  Carries WantedOf(const std::string& name) const {
+  // A stage that fits itself to its input passes on the wishes of its readers, as far as a cycle
+  // lets.
+  Carries WantedOf(const std::string& name, std::set<std::string> passed = {}) const {
     const auto lists = [&](const std::vector<Located>& inputs) {
       return std::ranges::count(inputs, name, &Located::text) != 0;
     };
+    bool of_tables = std::ranges::any_of(spec_.tables, lists, &TableSpec::inputs);
     for (const Node& node : nodes_) {
-      if (node.module.takes != Carries::kNothing && lists(node.spec.inputs)) return Carries::kBytes;
+      if (!lists(node.spec.inputs)) continue;
+      if (node.module.takes != Carries::kNothing) return Carries::kBytes;
+      if (node.module.for_input && passed.insert(node.spec.name).second)
+        of_tables |= WantedOf(node.spec.name, passed) == Carries::kChanges;
     }
-    return std::ranges::any_of(spec_.tables, lists, &TableSpec::inputs) ? Carries::kChanges
-                                                                        : Carries::kNothing;
+    return of_tables ? Carries::kChanges : Carries::kNothing;
+  }
+
+  absl::Status FitToInput(Node& node) {
+    if (!node.module.for_input) return absl::OkStatus();
+    const Located& input = node.spec.inputs[0];
+    RETURN_IF_ERROR(GivenBy(input, node.spec.inputs).status());
+    Node* before = Find(input.text);
+    if (before != nullptr) RETURN_IF_ERROR(FitToInput(*before));
+    const auto fit = std::move(node.module.for_input);
+    ASSIGN_OR_RETURN(
+        node.module,
+        input.Blame(fit(before == nullptr ? Module{.gives = Carries::kDeltas} : before->module)));
+    return absl::OkStatus();
   }
 
   // `readers` lead to the node. No cycle passes a table, since only sinks read deltas.
@@ -171,7 +192,12 @@ class StageGraph::Checker {
         return Mismatch(Cat("table ", Quote(table.name)), Carries::kChanges, input, gives);
       Node& stage = *Find(input.text);
       stage.tables.push_back(index);
-      if (stage.module.has_partial_deletes && table.key.empty() && !table.append_only) {
+      if (!table.key.empty() || table.append_only || !stage.module.key.empty()) continue;
+      if (stage.module.prepare && NamesTables(stage.module.gives)) {
+        graph_.warnings_.push_back(Cat(
+            "table ", Quote(table.name), " has no key, so a delete cannot find a row that stage ",
+            Quote(input.text), " has changed; use @transform in a view"));
+      } else if (stage.module.has_partial_deletes) {
         graph_.warnings_.push_back(Cat("table ", Quote(table.name),
                                        " has no key, so a delete finds its row only if the event "
                                        "has the whole of it, and a repeated event counts twice"));

@@ -3,6 +3,7 @@
 import json
 import os
 import select
+import socket
 import subprocess
 import tempfile
 import termios
@@ -11,6 +12,7 @@ import unittest
 from pathlib import Path
 
 PROGRAM = os.environ["FRESHET"]
+BUILD = Path(PROGRAM).parent
 ROOT = Path(__file__).resolve().parents[2]
 PATIENCE = 60  # Seconds. Only a hang should reach it.
 
@@ -26,6 +28,11 @@ def upsert(**doc):
 
 
 BEGIN, COMMIT = '{"op":"begin"}\n', '{"op":"commit"}\n'
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 class Result:
@@ -69,18 +76,24 @@ class ProgramTest(unittest.TestCase):
             "run", self.write("spec.yaml", spec), self.write("in.jsonl", content), *flags
         )
 
-    def start(self, *arguments, **streams):
+    def start(self, *arguments, spec=COPY, **streams):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        command = [PROGRAM, "run", self.write("spec.yaml", COPY), *arguments]
+        command = [PROGRAM, "run", self.write("spec.yaml", spec), *arguments]
         process = self.enterContext(
             subprocess.Popen(command, cwd=self.folder, bufsize=0, **(pipes | streams))
         )
         self.addCleanup(process.kill)
         return process
 
+    def next_text(self, stream):
+        self.assertTrue(select.select([stream], [], [], PATIENCE)[0], "no output came")
+        return stream.readline().decode()
+
+    def next_line(self, process):
+        return json.loads(self.next_text(process.stdout))
+
     def next_id(self, process):
-        self.assertTrue(select.select([process.stdout], [], [], PATIENCE)[0], "no output came")
-        return json.loads(process.stdout.readline())["doc"]["id"]
+        return self.next_line(process)["doc"]["id"]
 
 
 class Terminal:

@@ -91,8 +91,8 @@ TEST_CASE("property: a row of CSV has the cells that libcsv finds") {
   for (int seed = 0; seed < Seeds(5000); ++seed) {
     Generator random(seed);
     const char delimiter = random.OneIn(2) ? ',' : '\t';
-    std::string text =
-        RandomText(random, {",", "\t", " ", "a", "abcdefg", "é", random.OneIn(2) ? "\"" : "b"});
+    std::string text = RandomText(random, {",", "\t", " ", "a", "abcdefg", "é",
+                                           random.OneIn(2) ? "\"" : "b", ",\"\",", "\t\" x,\"\t"});
     CAPTURE(text);
     const size_t size = text.size();
     text += Cat("\n", std::string(64, ' '));
@@ -101,6 +101,39 @@ TEST_CASE("property: a row of CSV has the cells that libcsv finds") {
     const bool is_closed = reference.ParseWithQuotes({text.data(), size});
     REQUIRE_EQ(usual.Parse({text.data(), size}), is_closed);
     if (is_closed) REQUIRE_EQ(CellsOf(usual), CellsOf(reference));
+  }
+}
+
+TEST_CASE("property: a cell that surely fits its type can be read as that") {
+  int fitting = 0;
+  for (int seed = 0; seed < Seeds(20'000); ++seed) {
+    Generator random(seed);
+    const std::string text =
+        RandomText(random, {"0", "1", "23", "456", ".", ",", "-", "e", " "}) + std::string(32, '9');
+    const std::string_view cell(text.data(), random.Below(6));
+    const CellType type{static_cast<Type>(static_cast<int>(Type::kInt) + random.Below(3)),
+                        "\0.,"[random.Below(3)], "", random.OneIn(2)};
+    if (!type.SurelyFits(cell)) continue;
+    ++fitting;
+    REQUIRE_MESSAGE(type.ReadExactly(cell).has_value(), std::string(cell));
+  }
+  CHECK_GT(fitting, 0);
+}
+
+TEST_CASE("property: the usual spellings of a time read as the others do") {
+  for (int seed = 0; seed < Seeds(20'000); ++seed) {
+    Generator random(seed);
+    const auto two = [&](int bound) {
+      return Cat(random.OneIn(50) ? "x" : Cat(random.Below(bound)), random.Below(10));
+    };
+    const std::string day = Cat(two(10), two(10), "-", two(2), "-", two(4));
+    const std::string time = Cat(day, random.OneIn(2) ? "T" : " ", two(3), ":", two(7), ":", two(7),
+                                 std::string(".1234567").substr(0, random.Below(9)));
+    const auto text = [](const auto& parsed) { return parsed ? parsed->ToString() : "none"; };
+    CAPTURE(time);
+    REQUIRE_EQ(text(Timestamp::Parse(time + (random.OneIn(2) ? "Z" : ""))),
+               text(Timestamp::Parse(time + "+00:00")));
+    REQUIRE_EQ(text(Date::Parse(day)), text(Date::Parse(day + " ")));
   }
 }
 

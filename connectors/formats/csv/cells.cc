@@ -8,6 +8,7 @@
 
 #include "dbsp/value/shape.h"
 #include "expr/functions/coerce.h"
+#include "expr/json/block.h"
 #include "expr/json/reader.h"
 
 namespace freshet {
@@ -138,6 +139,18 @@ std::optional<Value> CellType::Read(std::string_view cell) const {
   }
 }
 
+bool CellType::SurelyFits(std::string_view cell) const {
+  if (type == Type::kTimestamp) return Timestamp::Parse(cell).has_value();
+  if (type < Type::kInt || type > Type::kDecimal || cell.empty() || cell.size() > kDigitsOfDouble)
+    return false;
+  const Block bytes = LoadBlock(cell.data());
+  const uint32_t others = MarkedBits((bytes < '0') | (bytes > '9')) & ((1U << cell.size()) - 1);
+  if (others == 0) return cell[0] != '0' || cell.size() == 1;
+  const size_t point = std::countr_zero(others);
+  return type != Type::kInt && others == 1U << point && point > 0 && point + 1 < cell.size() &&
+         cell[point] == (decimal_mark == 0 ? '.' : decimal_mark) && (cell[0] != '0' || point == 1);
+}
+
 std::optional<Value> CellType::ReadExactly(std::string_view cell) const {
   const bool is_too_long = type == Type::kDouble && !is_declared && cell.size() > kDigitsOfDouble &&
                            NumberTypeOf(cell, decimal_mark) != Type::kDouble;
@@ -149,11 +162,12 @@ std::optional<Type> NumberTypeOf(std::string_view cell, char decimal_mark) {
   if (CellType{Type::kInt, decimal_mark}.Read(cell)) return Type::kInt;
   const std::optional<Value> near = CellType{Type::kDouble, decimal_mark}.Read(cell);
   if (!near) return std::nullopt;
+  if (cell.size() <= kDigitsOfDouble) return Type::kDouble;
   const std::optional<Value> exact = CellType{Type::kDecimal, decimal_mark}.Read(cell);
   if (!exact)
     return cell.find_first_of("eE") == cell.npos ? std::nullopt : std::optional(Type::kDouble);
   const std::optional<Decimal> kept = Decimal::FromDouble(near->as_double());
-  const bool is_long_whole = exact->as_decimal().scale == 0 && cell.size() > kDigitsOfDouble;
+  const bool is_long_whole = exact->as_decimal().scale == 0;
   return !is_long_whole && kept && Compare(*kept, exact->as_decimal()) == 0 ? Type::kDouble
                                                                             : Type::kDecimal;
 }

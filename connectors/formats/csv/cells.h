@@ -19,6 +19,9 @@ struct CellType {
   std::optional<Value> Read(std::string_view cell) const;
   // The same, but where an inferred double would lose digits, a decimal.
   std::optional<Value> ReadExactly(std::string_view cell) const;
+  // A quick test that Read() would take it, for a cell that is padded for a Block. It errs toward
+  // false.
+  bool SurelyFits(std::string_view cell) const;
 };
 
 // A double, a decimal or an integer: the first that keeps the cell's digits as they are.

@@ -106,6 +106,11 @@ class CsvDecoder final : public Transform {
     for (const Reader& reader : readers_) {
       const Cell& cell = cells[reader.column];
       if (IsNull(cell, reader.cells)) continue;
+      if (reader.cells.type == Type::kText) {
+        fields[reader.slot] = Value::PaddedText(*cell);
+        continue;
+      }
+      if (reader.slot == kUnread && reader.cells.SurelyFits(*cell)) continue;
       std::optional<Value> value = reader.cells.ReadExactly(*cell);
       if (!value && table_.spec != nullptr) return Misfit(reader, *cell);
       if (reader.slot != kUnread)

@@ -52,7 +52,7 @@ absl::Status CsvSplitter::Sample(Batch& batch) {
 // A table's column has one type in all its files. Numbers compare by value, as times do, so each
 // file may have its own kind of those.
 void CsvSplitter::AgreeWithEarlierFiles(CsvColumn& column) const {
-  if (options_.settled == nullptr || targets_.empty()) return;
+  if (targets_.empty()) return;
   const auto family = [](Type type) {
     if (type >= Type::kInt && type <= Type::kDecimal) return Type::kInt;
     return type == Type::kDate ? Type::kTimestamp : type;

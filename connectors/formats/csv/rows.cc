@@ -2,6 +2,8 @@
 
 #include <csv.h>
 
+#include <utility>
+
 #include "expr/json/block.h"
 
 namespace freshet {
@@ -9,11 +11,11 @@ namespace {
 
 bool IsBlank(char c) { return c == ' ' || c == '\t'; }
 
-// The first of up to three bytes from `at` on, or the size.
-size_t FindAnyOf(std::string_view text, size_t at, int8_t a, int8_t b, int8_t c) {
+// From `at` on. The size if there is none.
+size_t FindQuoteOrLineEnd(std::string_view text, size_t at) {
   for (; at < text.size(); at += sizeof(Block)) {
     const Block bytes = LoadBlock(text.data() + at);
-    const size_t found = FirstMarked((bytes == a) | (bytes == b) | (bytes == c));
+    const size_t found = FirstMarked((bytes == '"') | (bytes == '\n') | (bytes == '\r'));
     if (found < sizeof(Block)) return std::min(at + found, text.size());
   }
   return text.size();
@@ -30,7 +32,7 @@ bool RowScanner::OpensQuotes(std::string_view row, size_t quote) const {
 
 size_t RowScanner::FindEnd(std::string_view row, size_t from, int64_t& lines) {
   for (size_t at = from;; ++at) {
-    at = FindAnyOf(row, at, '"', '\n', '\r');
+    at = FindQuoteOrLineEnd(row, at);
     if (at == row.size()) return at;
     if (row[at] == '"') {
       const bool closes = in_quotes_;
@@ -60,18 +62,36 @@ size_t RowParser::width() const {
   return width;
 }
 
+// Quotes must stand at both ends of a cell, with none between them.
+inline bool RowParser::AddPlainCell(const char* start, const char* end, int quotes) {
+  if (quotes != 0) {
+    if (quotes != 2 || *start != '"' || end[-1] != '"') return false;
+    cells_.emplace_back(std::in_place, start + 1, end - 1);
+    return true;
+  }
+  while (start < end && IsBlank(*start)) ++start;
+  while (start < end && IsBlank(end[-1])) --end;
+  start == end ? cells_.emplace_back() : cells_.emplace_back(std::in_place, start, end);
+  return true;
+}
+
 bool RowParser::SplitIfPlain(std::string_view row) {
   cells_.clear();
-  for (size_t start = 0; start <= row.size();) {
-    const size_t end = FindAnyOf(row, start, static_cast<int8_t>(delimiter_), '"', '"');
-    if (end < row.size() && row[end] == '"') return false;
-    std::string_view cell(row.data() + start, end - start);
-    while (!cell.empty() && IsBlank(cell.front())) cell.remove_prefix(1);
-    while (!cell.empty() && IsBlank(cell.back())) cell.remove_suffix(1);
-    cell.empty() ? cells_.emplace_back() : cells_.emplace_back(cell);
-    start = end + 1;
+  const char* start = row.data();
+  int quotes = 0;
+  for (size_t at = 0; at < row.size(); at += sizeof(Block)) {
+    const Block bytes = LoadBlock(row.data() + at);
+    uint32_t marks = MarkedBits((bytes == static_cast<int8_t>(delimiter_)) | (bytes == '"'));
+    if (row.size() - at < sizeof(Block)) marks &= (1U << (row.size() - at)) - 1;
+    for (; marks != 0; marks &= marks - 1) {
+      const char* mark = row.data() + at + std::countr_zero(marks);
+      quotes += *mark == '"' ? 1 : 0;
+      if (*mark == '"' || quotes == 1) continue;
+      if (!AddPlainCell(std::exchange(start, mark + 1), mark, std::exchange(quotes, 0)))
+        return false;
+    }
   }
-  return true;
+  return AddPlainCell(start, row.data() + row.size(), quotes);
 }
 
 bool RowParser::ParseWithQuotes(std::string_view row) {

@@ -49,6 +49,7 @@ class RowParser {
 
  private:
   bool SplitIfPlain(std::string_view row);
+  bool AddPlainCell(const char* start, const char* end, int quotes);
 
   char delimiter_;
   std::unique_ptr<csv_parser> parser_;

@@ -159,9 +159,12 @@ class Binder {
   absl::StatusOr<Typed> BindCall(const Syntax& node, const Clause& clause);
   absl::StatusOr<Typed> BindKeyword(const Syntax& node, const Clause& clause);
   absl::StatusOr<Typed> BindNow(const Syntax& node, const std::string& name) const;
-  absl::StatusOr<std::vector<Typed>> BindArguments(const Syntax& call, const Clause& clause);
+  absl::StatusOr<std::vector<Typed>> BindArguments(const Syntax& call, const Clause& clause,
+                                                   bool takes_row = false);
   // For a function that gives rows: the list of them, typed as an array. Else nullopt.
   absl::StatusOr<std::optional<Typed>> BindList(const Syntax& call, const Clause& clause);
+  std::optional<std::string> PluginCalled(const Syntax& call) const;
+  absl::StatusOr<Relation::Unnest> BindPluginCall(const Syntax& call, const Clause& clause);
   absl::StatusOr<std::vector<SortKey>> BindSortKeys(const std::vector<Syntax>& keys,
                                                     const Clause& clause);
 
@@ -187,6 +190,8 @@ class Binder {
   absl::StatusOr<Source> BindFrom(const std::vector<Syntax>& items, const Scope& outer);
   absl::StatusOr<Source> BindFromItem(const Syntax& item, const Scope& lateral);
   absl::StatusOr<Source> BindFunctionRows(const Syntax& item, const Scope& lateral);
+  absl::StatusOr<Source> BindPluginRows(const Syntax& item, const Syntax& call,
+                                        const Scope& lateral);
   absl::StatusOr<Source> BindJoin(const Syntax& join, const Scope& lateral);
   absl::StatusOr<ExprPtr> BindUsing(const Syntax& join, Scope left, Scope right, Scope& joined);
   absl::StatusOr<RelationPtr> BindOn(const Syntax& join, RelationPtr left, RelationPtr right,

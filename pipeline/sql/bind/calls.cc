@@ -67,10 +67,11 @@ absl::StatusOr<std::vector<SortKey>> Binder::BindSortKeys(const std::vector<Synt
 
 // A table's name stands for its row only where a row is what the function is for: anywhere else,
 // it could as well be a column that the next document brings.
-absl::StatusOr<std::vector<Typed>> Binder::BindArguments(const Syntax& call, const Clause& clause) {
+absl::StatusOr<std::vector<Typed>> Binder::BindArguments(const Syntax& call, const Clause& clause,
+                                                         bool takes_row) {
   const std::vector<Syntax> arguments = call.List("args");
   const std::string function = FunctionNameOf(call);
-  if ((function == "to_jsonb" || function == "jsonb_agg") && arguments.size() == 1 &&
+  if ((function == "to_jsonb" || function == "jsonb_agg" || takes_row) && arguments.size() == 1 &&
       arguments[0].Is("ColumnRef") && arguments[0].List("fields").size() == 1) {
     const Name name = Name::At(arguments[0], arguments[0].Names("fields")[0]);
     const Range* range = clause.scope.FindRange(name);
@@ -113,6 +114,19 @@ absl::StatusOr<std::optional<Typed>> Binder::BindList(const Syntax& call, const 
   return Typed{list.value, SqlType::kArray, item};
 }
 
+std::optional<std::string> Binder::PluginCalled(const Syntax& call) const {
+  if (!call.Is("FuncCall")) return std::nullopt;
+  return Catalog{catalog_.plugins}.Find(call.Names("funcname").back(), true);
+}
+
+absl::StatusOr<Relation::Unnest> Binder::BindPluginCall(const Syntax& call, const Clause& clause) {
+  const std::string plugin = *PluginCalled(call);
+  ASSIGN_OR_RETURN(const std::vector<Typed> arguments, BindArguments(call, clause, true));
+  if (arguments.size() != 1)
+    return call.Refuse("a plugin takes one argument: a table's name for its row, or any value");
+  return Relation::Unnest{arguments[0].value, NewSymbol(plugin), NewSymbol("position"), plugin};
+}
+
 absl::StatusOr<Typed> Binder::BindNow(const Syntax& node, const std::string& name) const {
   if (!catalog_.now) return node.Unsupported(name, " in a view that is kept up to date");
   const Typed now = Typed::Of(Value::Of(*catalog_.now), SqlType::kTimestamp);
@@ -142,12 +156,14 @@ absl::StatusOr<Typed> Binder::BindCall(const Syntax& node, const Clause& clause)
   const Clause inner{clause.scope, clause.name, clause.attachments, clause.aggregation,
                      clause.windows};
   ASSIGN_OR_RETURN(const std::optional<Typed> list, BindList(node, inner));
-  if (list) {
+  if (list ||
+      (PluginCalled(node) && catalog_.functions->Find(Cat(expr::kSqlPrefix, name)) == nullptr)) {
     if (clause.unnest == nullptr || clause.unnest->has_value() || name.starts_with("jsonb_each"))
       return node.Refuse(name, " gives rows, which is not supported here; move it to FROM");
-    const Relation::Unnest& unnest = clause.unnest->emplace(
-        Relation::Unnest{list->value, NewSymbol(name), NewSymbol("position")});
-    return Typed{expr::MakePath(unnest.item), list->element};
+    ASSIGN_OR_RETURN(*clause.unnest,
+                     list ? (Relation::Unnest{list->value, NewSymbol(name), NewSymbol("position")})
+                          : BindPluginCall(node, inner));
+    return Typed{expr::MakePath((*clause.unnest)->item), list ? list->element : SqlType::kJson};
   }
   ASSIGN_OR_RETURN(std::vector<Typed> arguments, BindArguments(node, clause));
   ASSIGN_OR_RETURN(Typed result,

@@ -138,6 +138,7 @@ absl::StatusOr<Source> Binder::BindFunctionRows(const Syntax& item, const Scope&
   RETURN_IF_ERROR(item.RefuseAnyOf(
       {{"is_rowsfrom", "ROWS FROM"}, {"coldeflist", "a function's list of column types"}}));
   const Syntax call = item.List("functions")[0].List("items")[0];
+  if (PluginCalled(call)) return BindPluginRows(item, call, lateral);
   Attachments attachments;
   const Clause clause{lateral, "FROM", &attachments};
   ASSIGN_OR_RETURN(const std::optional<Typed> list,
@@ -178,6 +179,23 @@ absl::StatusOr<Source> Binder::BindFunctionRows(const Syntax& item, const Scope&
                                      ? element.value
                                      : OnlyIf(Not(IsNull(position)).value, DocumentOf(columns));
   return source;
+}
+
+// Its outputs are like the documents of a table that declares nothing.
+absl::StatusOr<Source> Binder::BindPluginRows(const Syntax& item, const Syntax& call,
+                                              const Scope& lateral) {
+  RETURN_IF_ERROR(item.RefuseAnyOf({{"ordinality", "WITH ORDINALITY on a plugin"}}));
+  Attachments attachments;
+  ASSIGN_OR_RETURN(const Relation::Unnest unnest,
+                   BindPluginCall(call, {lateral, "FROM", &attachments}));
+  const ExprPtr output = expr::MakePath(unnest.item);
+  const Range range{
+      .name = call.Names("funcname").back(),
+      .items = {{unnest.plugin, {output, SqlType::kJson}, std::make_shared<const Item::Open>()}},
+      .whole = output};
+  const RelationPtr rows = MakeRelation(unnest, {Attached(OneRow(), attachments)},
+                                        OriginOf(unnest.plugin, ErrorKind::kOperator, call));
+  return Aliased(SourceOfRange(rows, range), item["alias"], item);
 }
 
 absl::StatusOr<ExprPtr> Binder::BindUsing(const Syntax& join, Scope left, Scope right,

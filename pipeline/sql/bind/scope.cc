@@ -70,6 +70,12 @@ std::vector<const Item*> OpenItems(const Name& name, const Scope& scope, bool un
   return open;
 }
 
+// The fields of a plugin's outputs are not known until it is called.
+bool CanSurvey(const Catalog& catalog, std::span<const Item* const> open) {
+  return catalog.survey != nullptr &&
+         std::ranges::none_of(open, [](const Item* item) { return item->open->relations.empty(); });
+}
+
 bool SeesOuterRows(const Scope& scope) {
   return scope.outer != nullptr && (!scope.outer->items.empty() || SeesOuterRows(*scope.outer));
 }
@@ -186,13 +192,14 @@ absl::StatusOr<Typed> Resolver::OnTrust(const Name& name, std::span<const Item* 
   }
   catalog_.wants_survey |=
       open.size() > 1 || item.open->relations.size() > 1 || SeesOuterRows(scope);
-  if (open.size() > 1 && catalog_.survey == nullptr) {
+  if (open.size() > 1 && !CanSurvey(catalog_, open)) {
     if (item.open->heading.declared) return UnknownColumn(name, scope, where);
     return where.Refuse(
         "the column ", Quote(name.text), " may come from ", Quote(item.name), " or ",
         Quote(open[1]->name),
         "; put its table's name or alias before it, or declare the tables' columns");
   }
+  if (item.open->relations.empty()) return FieldOf(item.value, name);
   const ColumnUse use{item.open->relations[0], name.AsField(), where.place()};
   if (open.size() > 1 || item.open->relations.size() > 1) {
     if (catalog_.survey == nullptr) return FieldOf(item.value, name);
@@ -224,7 +231,7 @@ absl::StatusOr<Typed> Resolver::ResolveBare(const Name& name, const Scope& scope
   for (const Scope* level = &scope; level != nullptr; level = level->outer) {
     std::vector<Typed> found = KnownInAnyCase(name, *level, innermost_open == nullptr);
     const std::vector<const Item*> open = OpenItems(name, *level, false);
-    if (found.empty() && catalog_.survey != nullptr) found = Surveyed(name, open);
+    if (found.empty() && CanSurvey(catalog_, open)) found = Surveyed(name, open);
     if (found.size() > 1)
       return where.Refuse("the column ", Quote(name.text),
                           " is ambiguous; put its table's name or alias before it");
@@ -233,7 +240,7 @@ absl::StatusOr<Typed> Resolver::ResolveBare(const Name& name, const Scope& scope
     if (open.empty() || innermost_open != nullptr) continue;
     innermost_open = level;
     const std::vector<const Item*> undeclared = OpenItems(name, *level, true);
-    if (catalog_.survey != nullptr || undeclared.empty()) continue;
+    if (CanSurvey(catalog_, open) || undeclared.empty()) continue;
     catalog_.wants_survey |= open.size() > 1;
     return OnTrust(name, undeclared, *level, where);
   }

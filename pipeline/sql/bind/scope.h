@@ -28,7 +28,7 @@ struct Name {
 // A column, or all those of a document whose fields are not all known.
 struct Item {
   struct Open {
-    std::vector<std::string> relations;  // Several after a set operation.
+    std::vector<std::string> relations;  // Several after a set operation, and none for a plugin.
     Heading heading;
   };
 

@@ -1,0 +1,86 @@
+#include "pipeline/lower/plugin_advisor.h"
+
+#include "dbsp/value/shape.h"
+#include "expr/json/writer.h"
+
+namespace freshet::lower {
+
+std::vector<dbsp::Reply> PluginAdvisor::ReplyTo(std::span<const Value> docs,
+                                                dbsp::Context& context) {
+  const bool is_active = setup_.plugin.is_active();
+  std::vector<Answer> answers(docs.size());
+  std::vector<Request> requests;
+  std::vector<Answer*> asking;
+  for (size_t i = 0; i < docs.size(); ++i) {
+    Value scratch;
+    const Value* argument =
+        setup_.argument == nullptr ? &docs[i] : setup_.argument->Call(docs[i], scratch, context);
+    if (argument == nullptr) answers[i] = Answer::Not(Answer::kRefused, context.failure);
+    if (argument == nullptr || argument->is_null()) continue;
+    if (is_active) {
+      requests.push_back({{*argument}});
+      asking.push_back(&answers[i]);
+    } else {
+      answers[i].outputs = {{*argument}};
+    }
+  }
+  if (!requests.empty()) {
+    std::vector<Answer> given = setup_.plugin.Ask(setup_.view, requests);
+    for (size_t i = 0; i < given.size(); ++i) *asking[i] = std::move(given[i]);
+  }
+  std::vector<dbsp::Reply> replies;
+  replies.reserve(docs.size());
+  for (size_t i = 0; i < docs.size(); ++i) {
+    replies.push_back(ReplyOf(docs[i], answers[i], context));
+    replies.back().is_provisional = !is_active || answers[i].may_retry();
+  }
+  return replies;
+}
+
+absl::StatusOr<Value> PluginAdvisor::DocumentsIn(std::span<Payload> outputs,
+                                                 const dbsp::Context& context) const {
+  if (std::ssize(outputs) > context.max_expansion) return Invalid(context.ExpansionFailure());
+  Value list = Value::BlankList(outputs.size());
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    absl::StatusOr<Value> doc = outputs[i].Document();
+    if (!doc.ok())
+      return setup_.plugin.Signed(Invalid("its output is not JSON: ", MessageOf(doc.status())));
+    if (setup_.argument == nullptr && !doc->is_object())
+      return setup_.plugin.Signed(
+          Invalid("its output is ", TypeName(doc->type()), ", not an object"));
+    list.Edit()[i] = *std::move(doc);
+  }
+  return list;
+}
+
+dbsp::Reply PluginAdvisor::ReplyOf(const Value& doc, Answer& answer, dbsp::Context& context) const {
+  absl::StatusOr<Value> outputs = answer.verdict == Answer::kDone
+                                      ? DocumentsIn(answer.outputs, context)
+                                      : Invalid(answer.problem);
+  if (setup_.journal != nullptr) {
+    setup_.journal->Note(setup_.salt, doc,
+                         outputs.ok()
+                             ? AnswerJournal::Outputs(std::in_place, outputs->items().begin(),
+                                                      outputs->items().end())
+                             : std::nullopt);
+  }
+  std::vector<Value> faults;
+  const auto add_fault = [&](const Value& record, std::string problem) {
+    context.failure = std::move(problem);
+    faults.push_back(dbsp::MakeFault(setup_.site, doc, record, context));
+  };
+  for (const Payload& reject : answer.rejects) add_fault(reject.ForErrors(), answer.problem);
+  dbsp::Reply reply;
+  if (!outputs.ok()) {
+    add_fault(doc, MessageOf(outputs.status()));
+  } else if (setup_.argument == nullptr) {
+    reply.rows = *std::move(outputs);
+  } else {
+    reply.rows = Value::List(
+        {MakeObject({{plan::Transform::kRow, doc}, {plan::Transform::kOutputs, *outputs}})});
+  }
+  if (!faults.empty()) reply.faults = Value::List(faults);
+  return reply;
+}
+
+}  // namespace freshet::lower

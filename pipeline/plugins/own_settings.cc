@@ -1,0 +1,80 @@
+#include "pipeline/plugins/own_settings.h"
+
+#include <toml++/toml.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <sstream>
+
+namespace freshet {
+namespace {
+
+Located FromToml(const toml::node& node, const std::string& file) {
+  const Place place{file, node.source().begin.line};
+  Located tree{.place = place};
+  if (const toml::table* table = node.as_table()) {
+    tree.kind = Located::kMap;
+    for (const auto& [key, item] : *table)
+      tree.At(Located::From(Value::Text(key.str()), {file, key.source().begin.line})) =
+          FromToml(item, file);
+  } else if (const toml::array* array = node.as_array()) {
+    tree.kind = Located::kList;
+    for (const toml::node& item : *array) tree.items.push_back(FromToml(item, file));
+  } else if (node.is_integer()) {
+    tree = Located::From(Value::Int(**node.as_integer()), place);
+  } else if (node.is_boolean()) {
+    tree = Located::From(Value::Bool(**node.as_boolean()), place);
+  } else if (node.is_floating_point() && std::isfinite(**node.as_floating_point())) {
+    tree = Located::From(Value::Double(**node.as_floating_point()), place);
+  } else {
+    std::ostringstream text;
+    node.is_string() ? text << **node.as_string() : text << toml::node_view(node);
+    tree = Located::From(Value::Text(text.str()), place);
+  }
+  return tree;
+}
+
+absl::StatusOr<Located> ReadToml(const Located& written, const std::string& folder) {
+  const std::string path = std::filesystem::path(folder) / written.text;
+  ASSIGN_OR_RETURN(const std::string text, written.Blame(ReadWholeFile(path)));
+  try {
+    return FromToml(toml::parse(text), path);
+  } catch (const toml::parse_error& error) {
+    // What follows a quote in the description is the file's own text, which may be a secret.
+    const std::string_view cause = error.description();
+    return Invalid(path, ":", error.source().begin.line, ": not valid TOML at column ",
+                   error.source().begin.column, ": ",
+                   cause.substr(0, std::min(cause.find(", saw"), cause.find(" '"))),
+                   "; text goes in quotes");
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> KeysOfOwnSettings() {
+  return {"name", "settings", "settings_file", "inherit_settings_from_env"};
+}
+
+absl::StatusOr<Located> ReadOwnSettings(const PluginSpec& entry, const Settings& settings) {
+  Located own{.kind = Located::kMap};
+  if (const Located* file = settings.Find("settings_file")) {
+    ASSIGN_OR_RETURN(own, ReadToml(*file, entry.folder));
+  }
+  own.place = entry.entry.place;
+  if (const Located* inline_settings = settings.Find("settings")) {
+    if (inline_settings->kind != Located::kMap)
+      return inline_settings->Refuse("settings is a map from names to values");
+    for (size_t i = 0; i < inline_settings->keys.size(); ++i)
+      own.At(inline_settings->keys[i]) = inline_settings->items[i];
+  }
+  bool inherits = false;
+  RETURN_IF_ERROR(settings.Read("inherit_settings_from_env", inherits));
+  for (size_t i = 0; inherits && i < own.keys.size(); ++i) {
+    const char* value = std::getenv(own.keys[i].text.c_str());
+    if (value != nullptr && *value != 0)
+      own.items[i] = Located::From(Value::Text(value), {"$" + own.keys[i].text});
+  }
+  return own;
+}
+
+}  // namespace freshet

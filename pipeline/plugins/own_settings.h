@@ -1,0 +1,14 @@
+// The settings that an entry gives to a plugin in this process, and that only the plugin knows.
+#pragma once
+
+#include "pipeline/spec/settings.h"
+
+namespace freshet {
+
+// The keys of an entry that this reads.
+std::vector<std::string> KeysOfOwnSettings();
+
+// A map: `settings_file`, then `settings` over that, then the environment if it is inherited.
+absl::StatusOr<Located> ReadOwnSettings(const PluginSpec& entry, const Settings& settings);
+
+}  // namespace freshet
