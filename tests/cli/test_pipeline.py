@@ -187,7 +187,7 @@ views: {v: {inputs: t, key: id}}
 
     def test_errors_of_each_kind_fit_one_csv_header(self):
         spec = "tables: {t: }\nviews: {v: {sql: SELECT 1 / n FROM t}}"
-        result = self.run_on("{\n" + upsert(n=0), "--view=_errors", "--output=csv", spec=spec)
+        result = self.run_on("x\n" + upsert(n=0), "--view=_errors", "--output=csv", spec=spec)
         self.assertEqual((result.status, result.out.count("\n")), (3, 3))
 
     def test_a_composite_goes_by_its_name_in_changes_and_in_queries(self):
