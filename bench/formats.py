@@ -83,11 +83,16 @@ def race(runs: Runs, is_right: Callable[[bytes], bool]) -> None:
 
 
 def stall(command: list[str], path: Path) -> None:
-    with open(path) as source, subprocess.Popen(command, stdin=source, stdout=subprocess.PIPE) as run:
+    with (
+        open(path) as source,
+        subprocess.Popen(command, stdin=source, stdout=subprocess.PIPE) as run,
+    ):
         for second in (1, 5):
             time.sleep(second)
             status = Path(f"/proc/{run.pid}/status").read_text()
-            print(f"  after {second} s more: {status.split('VmHWM:')[1].split()[0]} KiB at the peak")
+            print(
+                f"  after {second} s more: {status.split('VmHWM:')[1].split()[0]} KiB at the peak"
+            )
         run.kill()
 
 
@@ -109,7 +114,10 @@ def main(program: str, count: int, folder: Path) -> None:
         )
         print(f"stdin, parse-lines, parse-json and stdout, {workers}")
         echo = [program, "run", str(ECHO), workers]
-        race({"fused": (echo, changes), "--no-fuse": ([*echo, "--no-fuse"], changes)}, changes.read_bytes().__eq__)
+        race(
+            {"fused": (echo, changes), "--no-fuse": ([*echo, "--no-fuse"], changes)},
+            changes.read_bytes().__eq__,
+        )
     print("the same stages, with nobody reading")
     stall(echo, changes)
 

@@ -54,7 +54,9 @@ def write_units(build: Path) -> list[Unit]:
         source.write_text(
             "".join(f'#include "{ROOT / path}"  // NOLINT\n' for path in sorted(commands))
         )
-        units.append(Unit(source, sorted({flag for path in commands for flag in flags_of(commands[path])})))
+        units.append(
+            Unit(source, sorted({flag for path in commands for flag in flags_of(commands[path])}))
+        )
     return sorted(units, key=lambda unit: -unit.source.stat().st_size)
 
 

@@ -46,7 +46,11 @@ def answer(doc):
         return pb.TransformResponse(status=pb.ERROR, error_message="no can do")
     if do == "retry" and seen[doc["id"]] < 3:
         return pb.TransformResponse(status=pb.RETRY, retry_after_ms=60)
-    outputs = {"split": [doc, {"id": -doc["id"]}], "junk": [b"<junk>"], "huge": [doc | {"pad": "x" * 20_000}]}.get(do, [doc | {"luck": random.random()}])
+    outputs = {
+        "split": [doc, {"id": -doc["id"]}],
+        "junk": [b"<junk>"],
+        "huge": [doc | {"pad": "x" * 20_000}],
+    }.get(do, [doc | {"luck": random.random()}])
     rejects = [event({"part": doc["id"]})] if do == "reject" else []
     return pb.TransformResponse(events=map(event, outputs), error_events=rejects)
 
@@ -94,7 +98,11 @@ class Stream:
         credits = OPTIONS.get("credits", 3)
         if OPTIONS.get("pauses"):
             self.is_paused = True
-            yield from [self.control(Control.PAUSE), self.control(Control.GRANT, credits), self.control(Control.PING)]
+            yield from [
+                self.control(Control.PAUSE),
+                self.control(Control.GRANT, credits),
+                self.control(Control.PING),
+            ]
             time.sleep(0.05)
             self.is_paused = False
             yield self.control(Control.RESUME)
@@ -107,7 +115,9 @@ class Stream:
             kind = message.control.type if message.HasField("control") else None
             if kind is None:
                 doc = json.loads(message.request.payload)
-                owed += [pb.TransformStreamMessage(response=answer(doc))] * (2 if doc.get("do") == "twice" else 1)
+                owed += [pb.TransformStreamMessage(response=answer(doc))] * (
+                    2 if doc.get("do") == "twice" else 1
+                )
                 answered += 1
             if kind == Control.FLUSH or not OPTIONS.get("holds"):
                 yield from owed

@@ -85,6 +85,15 @@ class ProgramTest(unittest.TestCase):
         self.addCleanup(process.kill)
         return process
 
+    def assert_input_waits_for_the_reader(self, process):
+        os.set_blocking(process.stdin.fileno(), False)
+        sent = 0
+        while sent < 200_000 and select.select([], [process.stdin], [], 1)[1]:
+            process.stdin.write(upsert(id=sent, pad="x" * 200).encode())  # Small, so it goes whole.
+            sent += 1
+        self.assertLess(sent, 50_000)
+        self.assertEqual(process.communicate(timeout=PATIENCE)[0].count(b"\n"), sent)
+
     def next_text(self, stream):
         self.assertTrue(select.select([stream], [], [], PATIENCE)[0], "no output came")
         return stream.readline().decode()

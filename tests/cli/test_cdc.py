@@ -268,7 +268,10 @@ class Wal2JsonTest(CdcTest):
 
 class KubernetesTest(CdcTest):
     format = "k8s"
-    SPEC = "tables: {pods: }\nviews: {v: {sql: \"SELECT metadata->>'namespace' AS ns, phase FROM pods\"}}"
+    SPEC = (
+        "tables: {pods: }\n"
+        "views: {v: {sql: \"SELECT metadata->>'namespace' AS ns, phase FROM pods\"}}"
+    )
 
     def test_lists_and_events_are_keyed_by_namespace_and_name(self):
         def pod(namespace, phase):

@@ -107,8 +107,12 @@ class CsvTest(ProgramTest):
         self.write("b.csv", "id,x\n2,01/02/2026\n")
         for inputs in (["t=?.csv"], ["t=a.csv", "t=b.csv"]):
             rows = self.freshet("query", "SELECT * FROM t", *inputs, "--key=t=id").lines
-            self.assertEqual(rows, [{"id": "01", "x": "2026-01-31"}, {"id": "2", "x": "2026-02-01"}])
-        result = self.load("id,x,y,pad\n" + f"1,0.5,,{'p' * 200}\n" * 6000 + "1,12345678901234567891,9,\n")
+            self.assertEqual(
+                rows, [{"id": "01", "x": "2026-01-31"}, {"id": "2", "x": "2026-02-01"}]
+            )
+        result = self.load(
+            "id,x,y,pad\n" + f"1,0.5,,{'p' * 200}\n" * 6000 + "1,12345678901234567891,9,\n"
+        )
         self.assertEqual((result.lines[0]["x"], result.lines[0]["y"]), (12345678901234567891, "9"))
         self.assertIn('column "y" is read as text, since it is empty in the first rows', result.err)
 
@@ -127,7 +131,11 @@ class CsvTest(ProgramTest):
         self.assertEqual((result.status, [row["id"] for row in result.lines]), (3, [1, 4]))
         self.assertRegex(
             result.err,
-            "in.csv:4: invalid document: the row has 1 cell.*\n.*in.csv:5: invalid document: the row has 3 cells.*\n.*in.csv:7: invalid document: a quote",
+            (
+                "in.csv:4: invalid document: the row has 1 cell.*\n"
+                ".*in.csv:5: invalid document: the row has 3 cells.*\n"
+                ".*in.csv:7: invalid document: a quote"
+            ),
         )
 
     def test_deltas_as_csv(self):

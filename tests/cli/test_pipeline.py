@@ -61,13 +61,23 @@ class PipelineTest(ProgramTest):
             (
                 0,
                 "",
-                '_step,_op,sku,name,missing\n1,upsert,"00417",Paddle,3\n1,upsert,"00982","Dry bag; 20 l",2\n',
+                (
+                    "_step,_op,sku,name,missing\n"
+                    '1,upsert,"00417",Paddle,3\n'
+                    '1,upsert,"00982","Dry bag; 20 l",2\n'
+                ),
             ),
         )
 
     def test_check_and_explain_show_the_inner_stages(self):
         self.assertIn(
-            "  ingest::lines:\n    module: parse-lines\n    config:\n      max-size: 131072\n    inputs: [ingest::read]\n",
+            (
+                "  ingest::lines:\n"
+                "    module: parse-lines\n"
+                "    config:\n"
+                "      max-size: 131072\n"
+                "    inputs: [ingest::read]\n"
+            ),
             self.freshet("check", ECHO, "--expand").out,
         )
         self.assertIn("fused with ingest::lines", self.freshet("explain", ECHO).out)
@@ -124,13 +134,7 @@ class PipelineTest(ProgramTest):
             )
         )
         self.addCleanup(process.kill)
-        os.set_blocking(process.stdin.fileno(), False)
-        sent = 0
-        while sent < 200_000 and select.select([], [process.stdin], [], 1)[1]:
-            process.stdin.write(upsert(id=sent, pad="x" * 200).encode())  # Small, so it goes whole.
-            sent += 1
-        self.assertLess(sent, 50_000)
-        self.assertEqual(process.communicate(timeout=PATIENCE)[0].count(b"\n"), sent)
+        self.assert_input_waits_for_the_reader(process)
 
     def test_a_table_takes_the_changes_under_its_from(self):
         self.write("in.jsonl", change("insert", "old", id=1) + change("insert", "t", id=2))
@@ -179,9 +183,14 @@ views: {v: {inputs: t, key: id}}
 
     def test_a_sink_overwrites_neither_standard_input_nor_the_spec(self):
         for path in (self.write("in.jsonl", upsert(id=1)), "spec.yaml"):
-            self.write("spec.yaml", COPY + f"pipeline: {{o: {{module: file, inputs: v, config: {{path: {path}}}}}}}")
+            self.write(
+                "spec.yaml",
+                COPY + f"pipeline: {{o: {{module: file, inputs: v, config: {{path: {path}}}}}}}",
+            )
             with open(self.folder / "in.jsonl") as source:
-                done = subprocess.run([PROGRAM, "run", self.folder / "spec.yaml"], stdin=source, capture_output=True)
+                done = subprocess.run(
+                    [PROGRAM, "run", self.folder / "spec.yaml"], stdin=source, capture_output=True
+                )
             self.assertIn(b"would overwrite", done.stderr)
             self.assertGreater((self.folder / path).stat().st_size, 0)
 
@@ -191,18 +200,32 @@ views: {v: {inputs: t, key: id}}
         self.assertEqual((result.status, result.out.count("\n")), (3, 3))
 
     def test_a_composite_goes_by_its_name_in_changes_and_in_queries(self):
-        self.write("t.yaml", """
+        self.write(
+            "t.yaml",
+            """
 rows: {stages: {t: {module: table}}, output: t}
 total: {stages: {v: {module: view, sql: 'SELECT sum(n) AS n FROM "$inputs"'}}, output: v}
-""")
-        spec = "templates: {t: t.yaml}\npipeline: {a: {template: t.rows}, b: {template: t.total, inputs: a}}"
-        self.assertEqual(self.run_on(change("insert", "a", n=2), "--view=b", spec=spec).lines[0]["doc"], {"n": 2})
-        self.assertEqual(self.freshet("query", "SELECT n FROM b", "in.jsonl", "--spec=spec.yaml").lines, [{"n": 2}])
+""",
+        )
+        spec = (
+            "templates: {t: t.yaml}\n"
+            "pipeline: {a: {template: t.rows}, b: {template: t.total, inputs: a}}"
+        )
+        self.assertEqual(
+            self.run_on(change("insert", "a", n=2), "--view=b", spec=spec).lines[0]["doc"], {"n": 2}
+        )
+        self.assertEqual(
+            self.freshet("query", "SELECT n FROM b", "in.jsonl", "--spec=spec.yaml").lines,
+            [{"n": 2}],
+        )
 
     def test_what_would_do_nothing_is_named(self):
         self.assertIn("--null-text applies to no INPUT", self.run_on("", "--null-text=NA").err)
         self.write("spec.yaml", COPY + "pipeline: {in: {module: stdin}}")
-        self.assertRegex(self.freshet("check", "spec.yaml").err, 'table "t" has no inputs.*\n.*nothing reads stage "in"')
+        self.assertRegex(
+            self.freshet("check", "spec.yaml").err,
+            'table "t" has no inputs.*\n.*nothing reads stage "in"',
+        )
 
     def test_packed_files_are_unpacked_and_a_cut_one_gives_what_it_has(self):
         text = "".join(upsert(id=n, pad=str(n**9)) for n in range(5000)).encode()

@@ -11,7 +11,11 @@ HIDE = "plugins: {hide: {type: inproc, name: redact, settings: {fields: [id, pin
 
 class BuiltInTest(ProgramTest):
     def apply(self, name, settings, doc):
-        spec = f'plugins: {{{name}: {{type: inproc, settings: {json.dumps(settings)}}}}}\ntables: {{t: }}\nviews: {{v: {{inputs: t, ops: [{{"@transform": {name}}}]}}}}'
+        spec = (
+            f"plugins: {{{name}: {{type: inproc, settings: {json.dumps(settings)}}}}}\n"
+            "tables: {t: }\n"
+            f'views: {{v: {{inputs: t, ops: [{{"@transform": {name}}}]}}}}'
+        )
         result = self.run_on(upsert(**doc), "--output=snapshot", spec=spec)
         return result.lines[0] if result.status == 0 else result.err
 
@@ -19,52 +23,106 @@ class BuiltInTest(ProgramTest):
         doc = {"a": 1, "b": None, "items": [{"card": 2}, {}], "deep": {"er": [{"pin": 3}]}}
         self.assertEqual(
             self.apply("redact", {"fields": ["a", "b", "c", "$.items[*].card", "$..pin"]}, doc),
-            {"a": "***", "b": None, "items": [{"card": "***"}, {}], "deep": {"er": [{"pin": "***"}]}},
+            {
+                "a": "***",
+                "b": None,
+                "items": [{"card": "***"}, {}],
+                "deep": {"er": [{"pin": "***"}]},
+            },
         )
         self.assertEqual(self.apply("redact", {"fields": "a", "with": 0}, {"a": 1}), {"a": 0})
-        self.assertIn("spec.yaml:1: the transformer needs the setting fields", self.apply("redact", {}, {}))
+        self.assertIn(
+            "spec.yaml:1: the transformer needs the setting fields", self.apply("redact", {}, {})
+        )
         self.assertIn('did you mean "fields"?', self.apply("redact", {"field": "a"}, {}))
 
     def test_hash(self):
-        self.assertEqual(self.apply("hash", {"fields": "a"}, {"a": 7.0}), {"a": hashlib.sha256(b"7").hexdigest()})
+        self.assertEqual(
+            self.apply("hash", {"fields": "a"}, {"a": 7.0}), {"a": hashlib.sha256(b"7").hexdigest()}
+        )
         for key in ("sesame", "k" * 100):
             digest = hmac.new(key.encode(), "é".encode(), "sha256").hexdigest()
-            self.assertEqual(self.apply("hash", {"fields": "a", "key": key}, {"a": "é"}), {"a": digest})
-        self.assertIn('"settings":{"fields":"a","key":"***"}', self.freshet("plugins", "spec.yaml", "--output=json").out)
+            self.assertEqual(
+                self.apply("hash", {"fields": "a", "key": key}, {"a": "é"}), {"a": digest}
+            )
+        self.assertIn(
+            '"settings":{"fields":"a","key":"***"}',
+            self.freshet("plugins", "spec.yaml", "--output=json").out,
+        )
 
     def test_uppercase_flatten_and_the_parsers(self):
-        self.assertEqual(self.apply("uppercase", {}, {"a": ["é", 1], "b": "x"}), {"a": ["É", 1], "b": "X"})
-        self.assertEqual(self.apply("uppercase", {"fields": "b"}, {"a": "y", "b": "x"}), {"a": "y", "b": "X"})
-        self.assertEqual(self.apply("flatten", {}, {"a": {"b": {"c": 1}, "d": {}}, "e": [{}]}), {"a_b_c": 1, "a_d": {}, "e": [{}]})
-        self.assertIn("two fields would get one name", self.apply("flatten", {}, {"a": {"b": 1}, "a_b": 2}))
-        self.assertEqual(self.apply("parse_json", {"fields": "a"}, {"a": '{"b":1}'}), {"a": {"b": 1}})
-        self.assertIn('plugin "parse_json": ', self.apply("parse_json", {"fields": "a"}, {"a": "{"}))
+        self.assertEqual(
+            self.apply("uppercase", {}, {"a": ["é", 1], "b": "x"}), {"a": ["É", 1], "b": "X"}
+        )
+        self.assertEqual(
+            self.apply("uppercase", {"fields": "b"}, {"a": "y", "b": "x"}), {"a": "y", "b": "X"}
+        )
+        self.assertEqual(
+            self.apply("flatten", {}, {"a": {"b": {"c": 1}, "d": {}}, "e": [{}]}),
+            {"a_b_c": 1, "a_d": {}, "e": [{}]},
+        )
+        self.assertIn(
+            "two fields would get one name", self.apply("flatten", {}, {"a": {"b": 1}, "a_b": 2})
+        )
+        self.assertEqual(
+            self.apply("parse_json", {"fields": "a"}, {"a": '{"b":1}'}), {"a": {"b": 1}}
+        )
+        self.assertIn(
+            'plugin "parse_json": ', self.apply("parse_json", {"fields": "a"}, {"a": "{"})
+        )
         regex = {"fields": "a", "pattern": r"(?P<word>[a-z]+)(?P<n>\d)?"}
-        self.assertEqual(self.apply("parse_regex", regex, {"a": "-ab"}), {"a": {"word": "ab", "n": None}})
+        self.assertEqual(
+            self.apply("parse_regex", regex, {"a": "-ab"}), {"a": {"word": "ab", "n": None}}
+        )
         self.assertIn('"1" does not match', self.apply("parse_regex", regex, {"a": "1"}))
 
 
 class PlacesTest(ProgramTest):
     def test_sql_calls_one_as_a_function_that_gives_rows(self):
-        stream = upsert(id=1, pin="a", n=1) + upsert(id=2, pin="b", n=2) + upsert(id=2, pin=None, n=3) + change("delete", id=1) + upsert(id=3, pin="c", n=4)
+        stream = (
+            upsert(id=1, pin="a", n=1)
+            + upsert(id=2, pin="b", n=2)
+            + upsert(id=2, pin=None, n=3)
+            + change("delete", id=1)
+            + upsert(id=3, pin="c", n=4)
+        )
         for sql, rows in [
             ("SELECT t.id, h.pin FROM t, hide(t) AS h WHERE h.n > 3", [{"id": 3, "pin": "***"}]),
             ("SELECT h.* FROM t, hide(t) h WHERE t.n = 3", [{"id": "***", "pin": None, "n": 3}]),
             ("SELECT id, uppercase(pin) AS pin FROM t", [{"id": 3, "pin": "C"}]),
-            ("SELECT t.id, to_jsonb(u) AS u FROM t LEFT JOIN LATERAL uppercase(t.pin) u ON true", [{"id": 2, "u": None}, {"id": 3, "u": "C"}]),
+            (
+                "SELECT t.id, to_jsonb(u) AS u FROM t LEFT JOIN LATERAL uppercase(t.pin) u ON true",
+                [{"id": 2, "u": None}, {"id": 3, "u": "C"}],
+            ),
         ]:
-            result = self.run_on(stream, "--output=snapshot", spec=HIDE + f"tables: {{t: {{key: id}}}}\nviews: {{v: {{sql: '{sql}'}}}}")
+            result = self.run_on(
+                stream,
+                "--output=snapshot",
+                spec=HIDE + f"tables: {{t: {{key: id}}}}\nviews: {{v: {{sql: '{sql}'}}}}",
+            )
             self.assertEqual((result.err, result.lines), ("", rows), sql)
             self.assertEqual(self.freshet("query", sql, "in.jsonl", "--spec=spec.yaml").lines, rows)
-            self.assertIn("verified 5", self.freshet("verify", "spec.yaml", "in.jsonl", "--batch=1").err)
-        self.assertIn('"pin" may come from "t" or "hide"', self.freshet("query", "SELECT pin FROM t, hide(t)", "in.jsonl", "--spec=spec.yaml").err)
+            self.assertIn(
+                "verified 5", self.freshet("verify", "spec.yaml", "in.jsonl", "--batch=1").err
+            )
+        self.assertIn(
+            '"pin" may come from "t" or "hide"',
+            self.freshet("query", "SELECT pin FROM t, hide(t)", "in.jsonl", "--spec=spec.yaml").err,
+        )
 
     def test_an_unknown_plugin_is_refused_with_its_line(self):
-        result = self.run_on("", spec=HIDE + 'tables: {t: }\nviews: {v: {inputs: t, ops: [{"@transform": hid}]}}')
-        self.assertEqual((result.status, result.err), (2, 'freshet: spec error: spec.yaml:3: unknown plugin "hid"; did you mean "hide"?\n'))
+        result = self.run_on(
+            "", spec=HIDE + 'tables: {t: }\nviews: {v: {inputs: t, ops: [{"@transform": hid}]}}'
+        )
+        self.assertEqual(
+            (result.status, result.err),
+            (2, 'freshet: spec error: spec.yaml:3: unknown plugin "hid"; did you mean "hide"?\n'),
+        )
 
     def test_a_stage_makes_documents_of_a_log_s_lines(self):
-        self.write("spec.yaml", r"""
+        self.write(
+            "spec.yaml",
+            r"""
 plugins: {split: {type: inproc, name: parse_regex, settings: {pattern: '^(?P<level>[A-Z]+) '}}}
 pipeline:
   in: {module: stdin}
@@ -74,16 +132,32 @@ pipeline:
   out: {module: stdout, inputs: [levels, _errors, _stats]}
 tables: {log: {inputs: json}}
 views: {levels: {sql: "SELECT level, count(*) AS n FROM log GROUP BY level"}}
-""")
+""",
+        )
         error, delta, *stats = self.freshet("run", "spec.yaml", stdin="warn a\n???\nWarn b\n").lines
-        self.assertEqual((error["kind"], error["stage"], error["line"], error["record"]), ("plugin", "fields", 2, "???"))
+        self.assertEqual(
+            (error["kind"], error["stage"], error["line"], error["record"]),
+            ("plugin", "fields", 2, "???"),
+        )
         self.assertEqual(delta["doc"], {"level": "WARN", "n": 2})
-        figures = {each.get("stage") or each["plugin"]: (each["in"], each["out"], each["errors"]) for each in stats}
-        self.assertEqual((figures["fields"], figures["split"], figures["uppercase"]), ((3, 2, 1), (3, 2, 1), (3, 3, 0)))
+        figures = {
+            each.get("stage") or each["plugin"]: (each["in"], each["out"], each["errors"])
+            for each in stats
+        }
+        self.assertEqual(
+            (figures["fields"], figures["split"], figures["uppercase"]),
+            ((3, 2, 1), (3, 2, 1), (3, 3, 0)),
+        )
 
     def test_a_stage_s_changes_keep_their_keys_and_their_transactions(self):
-        self.write("in.jsonl", BEGIN + upsert(id=1, pin=1) + upsert(id=2, pin=2) + COMMIT + change("delete", id=1))
-        self.write("spec.yaml", HIDE + """
+        self.write(
+            "in.jsonl",
+            BEGIN + upsert(id=1, pin=1) + upsert(id=2, pin=2) + COMMIT + change("delete", id=1),
+        )
+        self.write(
+            "spec.yaml",
+            HIDE
+            + """
 pipeline:
   in: {module: file, config: {path: in.jsonl}}
   safe: {module: transform, inputs: in, config: {plugin: hide}}
@@ -91,12 +165,29 @@ pipeline:
   copy: {module: file, inputs: [safe], config: {path: copy.jsonl}}
 tables: {t: {key: id, inputs: safe}}
 views: {v: {inputs: t}}
-""")
+""",
+        )
         result = self.freshet("run", "spec.yaml", "--batch=1")
-        self.assertEqual([(line["step"], line["op"], line["doc"]["pin"]) for line in result.lines], [(1, "insert", "***")] * 2 + [(2, "delete", "***")])
-        self.assertEqual([json.loads(line)["doc"]["id"] for line in (self.folder / "copy.jsonl").read_text().splitlines()], ["***", "***", 1])
+        self.assertEqual(
+            [(line["step"], line["op"], line["doc"]["pin"]) for line in result.lines],
+            [(1, "insert", "***")] * 2 + [(2, "delete", "***")],
+        )
+        self.assertEqual(
+            [
+                json.loads(line)["doc"]["id"]
+                for line in (self.folder / "copy.jsonl").read_text().splitlines()
+            ],
+            ["***", "***", 1],
+        )
 
     def test_a_stage_takes_only_records(self):
         for given, hint in [("in", "add a parse-lines stage"), ("t", "use @transform in a view")]:
-            self.write("spec.yaml", f"tables: {{t: }}\npipeline: {{in: {{module: stdin}}, x: {{module: transform, inputs: {given}, config: {{plugin: identity}}}}}}")
+            self.write(
+                "spec.yaml",
+                (
+                    "tables: {t: }\n"
+                    f"pipeline: {{in: {{module: stdin}}, x: {{module: transform, inputs: {given}, "
+                    "config: {plugin: identity}}}"
+                ),
+            )
             self.assertRegex(self.freshet("check", "spec.yaml").err, f"spec.yaml:2: .*{hint}")

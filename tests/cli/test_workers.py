@@ -1,10 +1,8 @@
 """Threads change nothing but the speed."""
 
-import os
 import random
-import select
 
-from program import BEGIN, COMMIT, PATIENCE, ProgramTest, change, upsert
+from program import BEGIN, COMMIT, ProgramTest, change, upsert
 
 VIEWS = """
 tables: {t: {key: id}, log: {append_only: true}}
@@ -43,15 +41,7 @@ class WorkersTest(ProgramTest):
                 self.assertTrue(other.out == alone.out, "the deltas differ")
 
     def test_input_waits_while_nobody_reads_the_output(self):
-        process = self.start("--workers=4", "--batch=1000")
-        os.set_blocking(process.stdin.fileno(), False)
-        sent = 0
-        while sent < 200_000 and select.select([], [process.stdin], [], 1)[1]:
-            process.stdin.write(upsert(id=sent, pad="x" * 200).encode())  # Small, so it goes whole.
-            sent += 1
-        self.assertLess(sent, 50_000)
-        out, _ = process.communicate(timeout=PATIENCE)
-        self.assertEqual(out.count(b"\n"), sent)
+        self.assert_input_waits_for_the_reader(self.start("--workers=4", "--batch=1000"))
 
     def test_a_count_must_be_a_whole_number_from_one(self):
         result = self.run_on("", "--workers=0")

@@ -1,4 +1,4 @@
-#include "freshet/serve.h"
+#include <freshet/serve.h>
 
 #include <grpcpp/grpcpp.h>
 #include <quanta/v1/transform.grpc.pb.h>

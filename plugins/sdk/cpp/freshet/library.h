@@ -21,8 +21,8 @@
 #include <memory>
 #include <string>
 
-#include "freshet/handler.h"
-#include "freshet/plugin.h"
+#include <freshet/handler.h>
+#include <freshet/plugin.h>
 
 namespace freshet::sdk {
 

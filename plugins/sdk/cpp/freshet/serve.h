@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "freshet/handler.h"
+#include <freshet/handler.h>
 
 namespace freshet::sdk {
 

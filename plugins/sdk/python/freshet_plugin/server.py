@@ -34,15 +34,22 @@ class _Service:
         if result is None:
             return []
         outputs = result if isinstance(result, list | tuple | Iterator) else [result]
-        return [each if isinstance(each, bytes) else json.dumps(each, allow_nan=False).encode() for each in outputs]
+        return [
+            each if isinstance(each, bytes) else json.dumps(each, allow_nan=False).encode()
+            for each in outputs
+        ]
 
     def transform(self, request: Any, _context: object = None) -> Any:
         try:
             events = [{"value": output} for output in self.outputs_of(request.payload)]
         except Retry as retry:
-            return wire.Response(status=Status.RETRY, error_message=str(retry), retry_after_ms=retry.after_ms)
+            return wire.Response(
+                status=Status.RETRY, error_message=str(retry), retry_after_ms=retry.after_ms
+            )
         except Exception as error:
-            return wire.Response(status=Status.ERROR, error_message=f"{type(error).__name__}: {error}")
+            return wire.Response(
+                status=Status.ERROR, error_message=f"{type(error).__name__}: {error}"
+            )
         return wire.Response(status=Status.OK if events else Status.DROP, events=events)
 
     def stream(self, messages: Iterator[Any], _context: object) -> Iterator[Any]:
@@ -93,7 +100,9 @@ def serve(
     unary = grpc.unary_unary_rpc_method_handler
     methods = {
         "Transform": unary(service.transform, wire.Request.FromString, write),
-        "TransformStream": grpc.stream_stream_rpc_method_handler(service.stream, wire.Streamed.FromString, write),
+        "TransformStream": grpc.stream_stream_rpc_method_handler(
+            service.stream, wire.Streamed.FromString, write
+        ),
         "Health": unary(lambda *_: wire.Health(ok=True), None, write),
         "Metadata": unary(lambda *_: metadata, None, write),
     }

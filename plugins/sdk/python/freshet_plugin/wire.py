@@ -16,11 +16,21 @@ Control = IntEnum("Control", "START STOP PING PONG FLUSH GRANT PAUSE RESUME", st
 _FIELDS = {
     "Request": {3: "bytes payload"},
     "Event": {2: "bytes value"},
-    "Response": {1: "Event[] events", 2: "int32 status", 3: "string error_message", 4: "int32 retry_after_ms"},
+    "Response": {
+        1: "Event[] events",
+        2: "int32 status",
+        3: "string error_message",
+        4: "int32 retry_after_ms",
+    },
     "Health": {1: "bool ok"},
     "Version": {1: "int32 major"},
     "Pair": {1: "string key", 2: "string value"},
-    "Metadata": {1: "string name", 2: "string version", 3: "Version protocol_version", 4: "Pair[] capabilities"},
+    "Metadata": {
+        1: "string name",
+        2: "string version",
+        3: "Version protocol_version",
+        4: "Pair[] capabilities",
+    },
     "Command": {1: "int32 type", 2: "int32 credits"},
     "Streamed": {1: "Request request", 2: "Response response", 3: "Command control"},
 }
@@ -41,7 +51,10 @@ def _classes() -> dict[str, Any]:
     pool = descriptor_pool.DescriptorPool()
     pool.Add(file)
     # The first came with protobuf 4.22, and the second went with 6.
-    make = getattr(message_factory, "GetMessageClass", None) or message_factory.MessageFactory(pool).GetPrototype
+    make = (
+        getattr(message_factory, "GetMessageClass", None)
+        or message_factory.MessageFactory(pool).GetPrototype
+    )
     return {name: make(pool.FindMessageTypeByName(name)) for name in _FIELDS}
 
 
