@@ -24,7 +24,8 @@ add_test(NAME cases
 add_test(NAME program
   COMMAND Python3::Interpreter -B -m unittest
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
-set_tests_properties(program PROPERTIES ENVIRONMENT FRESHET=$<TARGET_FILE:freshet>)
+set_tests_properties(program PROPERTIES
+  ENVIRONMENT "FRESHET=$<TARGET_FILE:freshet>;FRESHET_GRPC=$<BOOL:${FRESHET_GRPC}>")
 
 # Each starts a PostgreSQL of its own.
 foreach(script differential scalars)

@@ -2,7 +2,6 @@
 
 #include <unistd.h>
 
-#include "dbsp/value/shape.h"
 #include "dbsp/workers.h"
 #include "expr/terminal.h"
 #include "pipeline/spec/templates.h"
@@ -18,16 +17,6 @@ std::string LineStart(int64_t step, std::string_view view) {
 
 std::string DeltaStart(int64_t step, std::string_view view, std::string_view op, bool keyed) {
   return Cat(LineStart(step, view), R"(,"op":")", op, keyed ? R"(","key":)" : R"(")");
-}
-
-Value AsChangeLine(const Record& record) {
-  constexpr std::array<std::string_view, 4> kOps = {"upsert", "update", "delete", "truncate"};
-  const Change& change = record.change;
-  Value line = MakeObject({{"op", Value::Text(kOps[change.op])},
-                           {"table", Value::Text(record.problem)},
-                           {"doc", change.doc}});
-  if (change.keyed) line.Set(Value::Text("key"), Value::List(KeyParts(change.key)));
-  return line;
 }
 
 }  // namespace
@@ -163,8 +152,8 @@ absl::Status LineSink::WriteStats(int64_t step, std::span<const Value> stats) {
 
 absl::Status LineSink::WriteRecords(std::span<const Record> records, Carries carries) {
   for (const Record& record : records) {
-    const bool as_text = carries != Carries::kRows && carries != Carries::kRowChanges;
-    if (as_text ? !record.more && record.kind != Record::kNothing : record.is_data())
+    if (carries == Carries::kRows ? record.is_data()
+                                  : !record.more && record.kind != Record::kNothing)
       RETURN_IF_ERROR(WriteRecord(record, carries));
   }
   return Flush();
@@ -172,7 +161,6 @@ absl::Status LineSink::WriteRecords(std::span<const Record> records, Carries car
 
 absl::Status LineSink::WriteRecord(const Record& record, Carries carries) {
   if (carries == Carries::kRows) return WriteDocument(record.change.doc);
-  if (carries == Carries::kRowChanges) return WriteDocument(AsChangeLine(record));
   // Within a JSON text, a line break and the space after it mean nothing.
   std::string_view text = record.raw;
   while (carries >= Carries::kDocuments) {

@@ -32,9 +32,10 @@ class Folder {
   }
 
   void List(std::string_view prefix, const freshet::sdk::Next& next) const {
+    const std::string folder = std::filesystem::path(prefix) / "";
     for (const auto& entry : std::filesystem::recursive_directory_iterator(root_)) {
       const std::string path = entry.path().lexically_relative(root_);
-      if (path.starts_with(prefix) && IsResource(path)) next(path);
+      if (path.starts_with(folder) && IsResource(path)) next(path);
     }
   }
 

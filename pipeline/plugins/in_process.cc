@@ -70,7 +70,7 @@ absl::StatusOr<PluginRecipe> InProcessRecipe(const PluginSpec& entry, const Sett
   if (const Located* version = settings.Find("version");
       version != nullptr && version->text != known->version)
     return version->Refuse(Quote(name), " has the version ", known->version);
-  ASSIGN_OR_RETURN(const Located own, ReadOwnSettings(entry, settings));
+  ASSIGN_OR_RETURN(const Located own, ReadOwnSettings(entry, settings, known->settings));
   RETURN_IF_ERROR(own.ExpectSettings(Cat("the transformer ", Quote(name)), known->settings));
   ASSIGN_OR_RETURN(const TransformFunction function, known->make(Settings(own)));
 

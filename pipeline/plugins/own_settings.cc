@@ -2,9 +2,12 @@
 
 #include <toml++/toml.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <filesystem>
 #include <sstream>
+
+#include "expr/json/reader.h"
 
 namespace freshet {
 namespace {
@@ -49,13 +52,31 @@ absl::StatusOr<Located> ReadToml(const Located& written, const std::string& fold
   }
 }
 
+// A list or a map is written as JSON.
+absl::Status InheritEnvironment(std::vector<std::string> names, Located& own) {
+  std::ranges::transform(own.keys, std::back_inserter(names), &Located::text);
+  for (const std::string& name : names) {
+    const char* text = std::getenv(name.c_str());
+    if (text == nullptr || *text == 0) continue;
+    const Place place{"the environment variable " + name};
+    Located& setting = own.At(Located::From(Value::Text(name), place));
+    const Value json = ParseJson(text).value_or(kNull);
+    const bool has_items = json.is_list() || json.is_object();
+    if (setting.kind != Located::kScalar && !has_items)
+      return Invalid(place.file, " stands for a list or a map, so it must be one, in JSON");
+    setting = Located::From(has_items ? json : Value::Text(text), place);
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 std::vector<std::string> KeysOfOwnSettings() {
   return {"name", "settings", "settings_file", "inherit_settings_from_env"};
 }
 
-absl::StatusOr<Located> ReadOwnSettings(const PluginSpec& entry, const Settings& settings) {
+absl::StatusOr<Located> ReadOwnSettings(const PluginSpec& entry, const Settings& settings,
+                                        const std::vector<std::string>& known) {
   Located own{.kind = Located::kMap};
   if (const Located* file = settings.Find("settings_file")) {
     ASSIGN_OR_RETURN(own, ReadToml(*file, entry.folder));
@@ -69,11 +90,7 @@ absl::StatusOr<Located> ReadOwnSettings(const PluginSpec& entry, const Settings&
   }
   bool inherits = false;
   RETURN_IF_ERROR(settings.Read("inherit_settings_from_env", inherits));
-  for (size_t i = 0; inherits && i < own.keys.size(); ++i) {
-    const char* value = std::getenv(own.keys[i].text.c_str());
-    if (value != nullptr && *value != 0)
-      own.items[i] = Located::From(Value::Text(value), {"$" + own.keys[i].text});
-  }
+  if (inherits) RETURN_IF_ERROR(InheritEnvironment(known, own));
   return own;
 }
 

@@ -9,6 +9,8 @@ namespace freshet {
 std::vector<std::string> KeysOfOwnSettings();
 
 // A map: `settings_file`, then `settings` over that, then the environment if it is inherited.
-absl::StatusOr<Located> ReadOwnSettings(const PluginSpec& entry, const Settings& settings);
+// That can give those that are `known`, and those that the others have.
+absl::StatusOr<Located> ReadOwnSettings(const PluginSpec& entry, const Settings& settings,
+                                        const std::vector<std::string>& known = {});
 
 }  // namespace freshet

@@ -80,6 +80,7 @@ absl::StatusOr<Plugins::Entry*> Plugins::Find(const std::string& name, const Pla
   ASSIGN_OR_RETURN(
       Entry entry,
       Read({name, Located::From(MakeObject({{"type", Value::Text("inproc")}}), place)}));
+  entry.is_implied = true;
   return &(entries[name] = std::move(entry));
 }
 
@@ -139,9 +140,7 @@ absl::Status Plugins::Declare(const Spec& spec) {
 absl::Status Plugins::Redeclare(const Spec& spec) {
   Entries entries = entries_;
   Lists lists = lists_;
-  // What needed no entry cannot be missed by that.
-  const std::vector<std::string> implied = InProcessNames();
-  for (auto& [name, entry] : entries) entry.is_active = std::ranges::count(implied, name) != 0;
+  for (auto& [name, entry] : entries) entry.is_active = entry.is_implied;
   RETURN_IF_ERROR(ReadAll(spec, entries, lists));
   const auto is_news = [&](const std::string& name, const Entry& entry) {
     return !entries_.contains(name) || entry.is_active != entry.plugin->is_active();

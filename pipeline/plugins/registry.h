@@ -43,6 +43,7 @@ class Plugins {
     Value fixed;  // What was written, but for what can change while it runs.
     int64_t priority = 0;
     bool is_active = true;
+    bool is_implied = false;  // It was never written.
   };
   using Entries = std::map<std::string, Entry>;
   using Lists = std::map<std::string, std::vector<Plugin*>>;

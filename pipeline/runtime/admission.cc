@@ -73,6 +73,7 @@ void Admission::Admit(Transform* decoder, Batch& batch) const {
   if (decoder != nullptr) decoder->Apply(batch);
   bool refused = false;
   for (Record& record : batch.records) {
+    refused |= record.kind == Record::kRefused;
     if (record.kind != Record::kChange) continue;
     if (const absl::Status verdict = intakes_[record.change.table].Admit(record.change);
         !verdict.ok()) {

@@ -55,7 +55,7 @@ struct Module {
   // `transform`.
   std::function<std::unique_ptr<Transform>()> prepare;
   // If set, this stands for the module that it makes, for the module of the stage's first input.
-  std::function<absl::StatusOr<Module>(const Module& input)> for_input;
+  std::function<absl::StatusOr<Module>(const Module& input, Carries wanted)> for_input;
   bool needs_no_reader = false;
   std::function<absl::Status(const SinkInputs&)> check_inputs;  // Of a sink, if it is choosy.
 };

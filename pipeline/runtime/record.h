@@ -20,7 +20,7 @@ enum class Carries : uint8_t {
   kDocuments,   // Each is an upsert to every table that reads them.
   kRows,        // The same, where a record's text is not the document.
   kChanges,     // Each names its table.
-  kRowChanges,  // The same, where a record's text is not the change.
+  kRowChanges,  // The same, where a record's text is not the change. Only tables take them.
   kDeltas,      // Of a table, a view or a channel.
 };
 
@@ -55,7 +55,10 @@ struct Record {
   bool is_of_plugin = false;  // Of one that is unreadable: the fault may not be its own.
   uint16_t hop = UINT16_MAX;  // Of one that is reported: where in its Route it arose.
   Change change;
-  Value before;  // The change's document, if a plugin has replaced it.
+  // For a transform stage: an update's old row, if the stream has it, and the document before any
+  // plugin.
+  Value before;
+  Value untransformed;
   Position position;
   std::string_view raw;  // Valid as long as its batch.
   std::string problem;

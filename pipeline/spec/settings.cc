@@ -60,7 +60,8 @@ const Located* Settings::Find(std::string_view name) const {
 absl::Status Settings::Read(std::string_view name, std::string& value) const {
   const Located* setting = Find(name);
   if (setting == nullptr) return absl::OkStatus();
-  if (setting->text.empty()) return setting->Refuse(name, " is one piece of text");
+  if (setting->text.empty())
+    return setting->Refuse(name, " is one piece of text, and cannot be empty");
   value = setting->text;
   return absl::OkStatus();
 }

@@ -121,10 +121,12 @@ class StageGraph::Checker {
     RETURN_IF_ERROR(GivenBy(input, node.spec.inputs).status());
     Node* before = Find(input.text);
     if (before != nullptr) RETURN_IF_ERROR(FitToInput(*before));
+    const Carries wanted = WantedOf(node.spec.name);
     const auto fit = std::move(node.module.for_input);
     ASSIGN_OR_RETURN(
         node.module,
-        input.Blame(fit(before == nullptr ? Module{.gives = Carries::kDeltas} : before->module)));
+        input.Blame(
+            fit(before == nullptr ? Module{.gives = Carries::kDeltas} : before->module, wanted)));
     return absl::OkStatus();
   }
 
@@ -163,6 +165,9 @@ class StageGraph::Checker {
       const Carries takes = node.module.sink ? Carries::kDeltas : node.module.takes;
       if (node.module.sink ? gives == Carries::kNothing : gives != takes)
         return Mismatch(reader, takes, input, gives);
+      if (node.module.sink && gives == Carries::kRowChanges)
+        return input.Refuse("the changes of ", Quote(input.text),
+                            " are transformed for its tables; let the sink read those");
       node.sink_inputs.carries.push_back(gives);
       if (gives != Carries::kDeltas && graph_.Runs(node))
         Find(input.text)->readers.push_back(index);

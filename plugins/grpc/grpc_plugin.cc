@@ -70,7 +70,12 @@ class GrpcTransformer final : public Transformer {
     const auto deadline = std::chrono::steady_clock::now() + options_.ready_timeout;
     Link probe = link_;
     probe.timeout = std::min(link_.timeout, options_.ready_timeout);
+    auto time_to_tell = std::chrono::steady_clock::now() + 1s;
     for (absl::Status health = probe.Health(); !health.ok(); health = probe.Health()) {
+      if (std::chrono::steady_clock::now() >= time_to_tell) {
+        time_to_tell = std::chrono::steady_clock::time_point::max();
+        notify_(Cat("waiting for ", options_.address, " to be ready"));
+      }
       if (std::chrono::steady_clock::now() >= deadline) {
         return absl::UnavailableError(Cat(options_.address, " was not ready within ",
                                           options_.ready_timeout.count(),

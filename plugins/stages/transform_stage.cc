@@ -1,5 +1,5 @@
-// Puts records through a chain of plugins, each once, and remembers nothing. Lines stay lines, and
-// of changes it transforms the documents that are upserted.
+// Puts records through a chain of plugins, each once, and remembers nothing. Of changes that go on
+// to tables, it transforms the documents that are upserted. Any other record goes whole.
 
 #include <algorithm>
 
@@ -7,21 +7,23 @@
 #include "expr/json/reader.h"
 #include "expr/json/writer.h"
 #include "plugins/stages/modules.h"
+#include "plugins/stages/table_finder.h"
 
 namespace freshet {
 namespace {
 
 class HandlerChain final : public Transform {
  public:
-  HandlerChain(std::string stage, const Plugins& plugins, Carries takes)
-      : stage_(std::move(stage)), plugins_(plugins), takes_(takes) {}
+  HandlerChain(std::string stage, const Plugins& plugins, Carries takes, Carries gives)
+      : stage_(std::move(stage)), plugins_(plugins), takes_(takes), gives_(gives) {}
 
   void Apply(Batch& batch) override {
+    const bool as_text = takes_ != Carries::kRows && gives_ != Carries::kRowChanges;
+    if (as_text && takes_ == Carries::kChanges) KeepOneForEachText(batch.records);
     std::vector<Passage> passages;
     for (size_t i = 0; i < batch.records.size(); ++i) {
       const Record& record = batch.records[i];
       if (!IsTransformed(record)) continue;
-      const bool as_text = takes_ == Carries::kLines || takes_ == Carries::kDocuments;
       passages.push_back(
           {i, {as_text ? Payload::OfBytes(record.raw) : Payload{record.change.doc}}});
     }
@@ -44,10 +46,20 @@ class HandlerChain final : public Transform {
   struct Passage {
     size_t record;
     std::vector<Payload> outputs;
-    std::vector<std::pair<std::string, std::optional<Payload>>>
-        errors;  // With what was rejected, if not the record.
+    // With what was rejected, if that is not the record.
+    std::vector<std::pair<std::string, std::optional<Payload>>> errors;
     const Plugin* last = nullptr;
   };
+
+  static void KeepOneForEachText(std::vector<Record>& records) {
+    std::erase_if(records, [](const Record& record) {
+      return record.more && record.kind < Record::kUnreadable;
+    });
+    for (Record& record : records) {
+      if (record.kind < Record::kNothing)
+        record = {.kind = Record::kUnknownTable, .position = record.position, .raw = record.raw};
+    }
+  }
 
   static bool IsTransformed(const Record& record) {
     return record.is_data() &&
@@ -85,7 +97,16 @@ class HandlerChain final : public Transform {
   }
 
   // A record whose outputs are not all good gives none of them.
-  void AddResults(const Record& input, Passage& passage, Batch& batch) const {
+  void AddResults(const Record& input, Passage& passage, Batch& batch) {
+    if (!input.change.unchanged.is_null() && !std::exchange(has_warned_, true)) {
+      batch.records.push_back(
+          {.kind = Record::kWarning,
+           .more = true,
+           .position = input.position,
+           .problem =
+               Cat("an update may leave out values that did not change, so the plugins of stage ",
+                   Quote(stage_), " do not see those; @transform in a view gets whole rows")});
+    }
     std::vector<Record> outputs;
     for (const Payload& payload : passage.outputs) {
       Record& output = outputs.emplace_back(input);
@@ -93,7 +114,7 @@ class HandlerChain final : public Transform {
         output.raw = Kept(payload, batch);
       } else if (absl::StatusOr<Value> doc = payload.Document(); doc.ok()) {
         output.change.doc = *std::move(doc);
-        output.before = input.before.is_null() ? input.change.doc : input.before;
+        if (input.untransformed.is_null()) output.untransformed = input.change.doc;
       } else {
         passage.errors.emplace_back(
             passage.last->Signed(Cat("its output is not JSON: ", MessageOf(doc.status()))),
@@ -121,47 +142,11 @@ class HandlerChain final : public Transform {
   std::string stage_;
   const Plugins& plugins_;
   Carries takes_;
+  Carries gives_;
+  bool has_warned_ = false;
 };
 
-// Gives each record to its table.
-class TableFinder final : public Transform {
- public:
-  TableFinder(Targets targets, bool of_changes, decltype(Module::stem) stem)
-      : targets_(std::move(targets)), of_changes_(of_changes), stem_(std::move(stem)) {}
-
-  void Apply(Batch& batch) override {
-    for (Record& record : batch.records) {
-      if (record.kind != Record::kUnknownTable) continue;
-      const auto target = std::ranges::find_if(targets_, [&](const Target& each) {
-        return !of_changes_ || each.name == kEveryTable || each.name == record.problem ||
-               (stem_ && stem_(each.name) == stem_(record.problem));
-      });
-      if (target == targets_.end()) continue;
-      record.kind = Record::kChange;
-      record.change.table = target->table;
-      if (of_changes_ && !record.change.keyed) KeepKey(*target->spec, record);
-    }
-  }
-
- private:
-  // Deletes pass as they are, so they find only a row that has its input's key.
-  static void KeepKey(const TableSpec& table, Record& record) {
-    std::vector<Value> parts;
-    for (const expr::Path& part : table.key) {
-      const Value* found = part.First(record.before);
-      parts.push_back(found == nullptr ? kNull : *found);
-    }
-    if (std::ranges::all_of(parts, &Value::is_null)) return;
-    record.change.keyed = true;
-    record.change.key = PackKey(parts);
-  }
-
-  Targets targets_;
-  bool of_changes_;
-  decltype(Module::stem) stem_;
-};
-
-absl::StatusOr<Module> TransformOf(const Module& input, const std::string& stage,
+absl::StatusOr<Module> TransformOf(const Module& input, Carries wanted, const std::string& stage,
                                    Plugins& plugins) {
   if (input.gives == Carries::kBytes)
     return Invalid(
@@ -171,24 +156,24 @@ absl::StatusOr<Module> TransformOf(const Module& input, const std::string& stage
     return Invalid(
         "a transform stage takes the records of a source; for a table or a view, use @transform in "
         "a view");
-  const bool of_changes = NamesTables(input.gives);
-  Module module{.takes = input.gives,
-                .gives = of_changes ? Carries::kRowChanges : Carries::kRows,
-                .keeps_state = true,
-                .has_unchanged = input.has_unchanged,
-                .key = input.key,
-                .stem = input.stem};
-  module.prepare = [stage, &plugins, takes = input.gives] {
-    return std::make_unique<HandlerChain>(stage, plugins, takes);
-  };
-  module.needs_no_reader = plugins.ListedBy(stage).back()->kind() == PluginKind::kDestination;
-  if (input.gives == Carries::kLines) {
-    module.gives = Carries::kLines;
-  } else {
-    module.transform = [of_changes, stem = input.stem](const Targets& targets) {
-      return std::make_unique<TableFinder>(targets, of_changes, stem);
-    };
+  Module module{.takes = input.gives, .gives = Carries::kRows, .keeps_state = true};
+  if (input.gives == Carries::kLines) module.gives = Carries::kLines;
+  if (NamesTables(input.gives) && wanted == Carries::kChanges) {
+    module.gives = Carries::kRowChanges;
+    module.has_unchanged = input.has_unchanged;
+    module.key = input.key;
+    module.stem = input.stem;
+  } else if (input.gives == Carries::kRowChanges) {
+    return Invalid("these changes are transformed for tables, and this stage leads to none");
   }
+  module.prepare = [stage, &plugins, takes = module.takes, gives = module.gives] {
+    return std::make_unique<HandlerChain>(stage, plugins, takes, gives);
+  };
+  if (module.gives != Carries::kLines)
+    module.transform = [input](const Targets& targets) {
+      return std::make_unique<TableFinder>(targets, input);
+    };
+  module.needs_no_reader = plugins.ListedBy(stage).back()->kind() == PluginKind::kDestination;
   return module;
 }
 
@@ -200,8 +185,8 @@ absl::StatusOr<Module> TransformModule(const StageSpec& stage, Plugins& plugins)
     return Invalid(stage.place.ToString(), ": stage ", Quote(stage.name),
                    " (transform) needs inputs");
   for (Plugin* plugin : plugins.ListedBy(stage.name)) plugins.Use(*plugin);
-  return Module{.for_input = [name = stage.name, &plugins](const Module& input) {
-    return TransformOf(input, name, plugins);
+  return Module{.for_input = [name = stage.name, &plugins](const Module& input, Carries wanted) {
+    return TransformOf(input, wanted, name, plugins);
   }};
 }
 

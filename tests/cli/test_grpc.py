@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import tempfile
+import unittest
 from pathlib import Path
 
 from program import BUILD, PATIENCE, ROOT, ProgramTest, change, free_port, upsert
@@ -13,6 +14,7 @@ SDK = "" if "FRESHET_PLUGIN_PYTHON" in os.environ else str(ROOT / "plugins/sdk/p
 MODES = {"unary": [], "batch": ["batch"], "stream": ["streaming", "batch"]}
 
 
+@unittest.skipIf(os.environ.get("FRESHET_GRPC") == "0", "this build has no gRPC")
 class GrpcTest(ProgramTest):
     def serve(self, *command, path=SDK):
         self.server = self.enterContext(
@@ -152,6 +154,21 @@ class PlainPluginTest(GrpcTest):
         result = self.freshet("run", self.write("spec.yaml", self.spec(max_in_flight=5) + stages))
         self.assertEqual([doc["id"] for doc in result.lines], list(range(60)))
         self.assertIn(max(self.logged("in_flight")), range(2, 6))
+
+    def test_a_stage_rejects_a_change_that_becomes_several_rows_of_one_key(self):
+        self.plain()
+        spec = (
+            self.spec()
+            .replace("{key: id}", "{key: id, inputs: x}")
+            .replace('{"@transform": p}', "")
+        )
+        spec += "pipeline:\n  in: {module: stdin}\n"
+        spec += "  x: {module: transform, inputs: in, config: {plugin: p}}"
+        result = self.freshet(
+            "run", self.write("spec.yaml", spec), stdin=upsert(id=1, do="split") + upsert(id=2)
+        )
+        self.assertEqual((result.status, result.ids), (3, [(1, 2)]))
+        self.assertRegex(result.err, "stdin:1: .*several documents")
 
     def test_the_stream_keeps_within_its_credits_and_its_pauses(self):
         for options in ({"credits": 1}, {"pauses": True}, {"holds": True}):

@@ -3,10 +3,14 @@
 import hashlib
 import hmac
 import json
+import os
+from unittest import mock
 
 from program import BEGIN, COMMIT, ProgramTest, change, upsert
+from test_cdc import UNAVAILABLE, event, lines
 
-HIDE = "plugins: {hide: {type: inproc, name: redact, settings: {fields: [id, pin]}}}\n"
+HIDE = "plugins: {hide: {type: inproc, name: redact, settings: {fields: [id, $..pin]}}}\n"
+TO_TABLE = "t: {module: table, key: id, inputs: safe}\n  v: {module: view, inputs: t}"
 
 
 class BuiltInTest(ProgramTest):
@@ -49,6 +53,15 @@ class BuiltInTest(ProgramTest):
             '"settings":{"fields":"a","key":"***"}',
             self.freshet("plugins", "spec.yaml", "--output=json").out,
         )
+
+    def test_the_environment_can_give_a_list_and_a_setting_that_is_not_written(self):
+        entry = "{type: inproc, settings: {fields: [a]}, inherit_settings_from_env: true}"
+        self.write("spec.yaml", f"plugins: {{hash: {entry}}}")
+        with mock.patch.dict(os.environ, fields='["a","b"]', key="sesame"):
+            shown = self.freshet("plugins", "spec.yaml", "--output=json").lines[0]["settings"]
+        self.assertEqual(shown, {"fields": ["a", "b"], "key": "***"})
+        with mock.patch.dict(os.environ, fields="a,b"):
+            self.assertIn("must be one, in JSON", self.freshet("check", "spec.yaml").err)
 
     def test_uppercase_flatten_and_the_parsers(self):
         self.assertEqual(
@@ -149,36 +162,45 @@ views: {levels: {sql: "SELECT level, count(*) AS n FROM log GROUP BY level"}}
             ((3, 2, 1), (3, 2, 1), (3, 3, 0)),
         )
 
-    def test_a_stage_s_changes_keep_their_keys_and_their_transactions(self):
-        self.write(
-            "in.jsonl",
-            BEGIN + upsert(id=1, pin=1) + upsert(id=2, pin=2) + COMMIT + change("delete", id=1),
-        )
-        self.write(
-            "spec.yaml",
-            HIDE
-            + """
+    def through(self, stream, rest, format="changes", plugin="hide"):
+        self.write("in.jsonl", stream)
+        stages = f"""
 pipeline:
-  in: {module: file, config: {path: in.jsonl}}
-  safe: {module: transform, inputs: in, config: {plugin: hide}}
-  out: {module: stdout, inputs: [v]}
-  copy: {module: file, inputs: [safe], config: {path: copy.jsonl}}
-tables: {t: {key: id, inputs: safe}}
-views: {v: {inputs: t}}
-""",
-        )
-        result = self.freshet("run", "spec.yaml", "--batch=1")
-        self.assertEqual(
-            [(line["step"], line["op"], line["doc"]["pin"]) for line in result.lines],
-            [(1, "insert", "***")] * 2 + [(2, "delete", "***")],
-        )
+  in: {{module: file, config: {{path: in.jsonl, format: {format}}}}}
+  safe: {{module: transform, inputs: in, config: {{plugin: {plugin}}}}}
+  """
+        return self.freshet("run", self.write("spec.yaml", HIDE + stages + rest), "--batch=1")
+
+    def test_a_stage_s_changes_keep_their_keys_and_their_transactions(self):
+        stream = BEGIN + upsert(id=1, pin=1) + upsert(id=2, pin=2) + COMMIT + change("delete", id=1)
         self.assertEqual(
             [
-                json.loads(line)["doc"]["id"]
-                for line in (self.folder / "copy.jsonl").read_text().splitlines()
+                (line["step"], line["op"], line["doc"]["pin"])
+                for line in self.through(stream, TO_TABLE).lines
             ],
-            ["***", "***", 1],
+            [(1, "insert", "***")] * 2 + [(2, "delete", "***")],
         )
+        both = self.through(stream, "out: {module: stdout, inputs: safe}\n  " + TO_TABLE)
+        self.assertIn("let the sink read those", both.err)
+
+    def test_a_stage_s_update_may_change_its_key_and_leave_a_value_out(self):
+        stream = lines(
+            event("c", after={"id": 1, "big": "kept"}),
+            event("u", {"id": 1}, {"id": 2, "big": UNAVAILABLE}),
+            event("d", {"id": 2}),
+        )
+        result = self.through(stream, TO_TABLE, "debezium", "identity")
+        self.assertEqual(
+            [(line["op"], *line["doc"].values()) for line in result.lines],
+            [(op, n, "kept") for n in (1, 2) for op in ("insert", "delete")],
+        )
+        self.assertIn("in.jsonl:2: an update may leave out values", result.err)
+
+    def test_on_their_way_to_a_sink_changes_are_transformed_whole(self):
+        stream = BEGIN + upsert(id=1, pin=1) + change("delete", id=1, pin=1) + COMMIT
+        result = self.through(stream, "out: {module: stdout, inputs: safe}")
+        hidden = stream.replace(": 1}", ': "***"}')
+        self.assertEqual(result.lines, [json.loads(line) for line in hidden.splitlines()])
 
     def test_a_stage_takes_only_records(self):
         for given, hint in [("in", "add a parse-lines stage"), ("t", "use @transform in a view")]:

@@ -144,6 +144,7 @@ void EventDecoder::Emit(const Destination& table, Event event) {
   Change& change = AddChange(table, event.op, std::move(event.row), event.key);
   change.moves = event.may_move && !is_bag;
   if (!is_bag) change.unchanged = std::move(event.unchanged);
+  if (table.spec == nullptr) records_.back().before = std::move(event.before);
 }
 
 std::vector<expr::Path> EventDecoder::KeyNamed(const Value& names) {

@@ -121,9 +121,9 @@ std::optional<std::string> Binder::PluginCalled(const Syntax& call) const {
 
 absl::StatusOr<Relation::Unnest> Binder::BindPluginCall(const Syntax& call, const Clause& clause) {
   const std::string plugin = *PluginCalled(call);
-  ASSIGN_OR_RETURN(const std::vector<Typed> arguments, BindArguments(call, clause, true));
-  if (arguments.size() != 1)
+  if (call.List("args").size() != 1)
     return call.Refuse("a plugin takes one argument: a table's name for its row, or any value");
+  ASSIGN_OR_RETURN(const std::vector<Typed> arguments, BindArguments(call, clause, true));
   return Relation::Unnest{arguments[0].value, NewSymbol(plugin), NewSymbol("position"), plugin};
 }
 

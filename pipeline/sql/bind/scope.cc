@@ -184,8 +184,8 @@ absl::StatusOr<Typed> Resolver::OnTrust(const Name& name, std::span<const Item* 
       where.List("fields").size() == 1) {
     catalog_.wants_survey = true;
     const std::string hint =
-        Cat("a table's name stands for its row only in to_jsonb and jsonb_agg; write ", name.text,
-            ".* or name a column");
+        Cat("a table's name stands for its row only in to_jsonb, jsonb_agg and a plugin; write ",
+            name.text, ".* or name a column");
     if (catalog_.survey != nullptr && !FieldsOf(item).empty()) return where.Refuse(hint);
     warnings_.push_back(
         Cat(where.place().ToString(), ": ", Quote(name.text), " is read as a column: ", hint));

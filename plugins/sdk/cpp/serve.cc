@@ -1,5 +1,4 @@
 #include <freshet/serve.h>
-
 #include <grpcpp/grpcpp.h>
 #include <quanta/v1/transform.grpc.pb.h>
 

@@ -15,14 +15,14 @@
 // may be shown of a setting. Without that, nothing is.
 #pragma once
 
+#include <freshet/handler.h>
+#include <freshet/plugin.h>
+
 #include <array>
 #include <chrono>
 #include <map>
 #include <memory>
 #include <string>
-
-#include <freshet/handler.h>
-#include <freshet/plugin.h>
 
 namespace freshet::sdk {
 

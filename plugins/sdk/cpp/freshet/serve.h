@@ -1,9 +1,9 @@
 // Runs a handler as a gRPC server, with unary calls and the stream.
 #pragma once
 
-#include <string>
-
 #include <freshet/handler.h>
+
+#include <string>
 
 namespace freshet::sdk {
 
