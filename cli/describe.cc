@@ -20,6 +20,7 @@ namespace {
 std::vector<Value> KeyOf(const InputSample& input, const std::string& name,
                          const TableSample& table) {
   std::vector<Value> key;
+  key.reserve(input.key.size());
   for (const expr::Path& part : input.key) key.push_back(Value::Text(part.ToString()));
   if (!key.empty()) return key;
   for (const TableSample::Field* field : table.LikelyKey(name, input.of_changes))

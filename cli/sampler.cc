@@ -95,8 +95,10 @@ class Sampler {
   bool Take(Batch& batch) {
     constexpr int kMostMentions = 5;
     decoder_->Apply(batch);
+    bool had_room = true;
     for (const Record& record : batch.records) {
-      if (IsFull() && record.kind != Record::kNothing) return false;
+      had_room = !IsFull() || record.kind == Record::kNothing;
+      if (!had_room) break;
       const std::string problem =
           Cat(Place{batch.file, record.position.line}.ToString(), ": ", record.problem);
       if (record.kind == Record::kWarning) console_.OnWarning(problem);
@@ -105,7 +107,7 @@ class Sampler {
       if (record.kind == Record::kUnknownTable) TableOf(record).Add(record.change);
       if (record.is_data() || record.kind == Record::kUnreadable) ++records_;
     }
-    return true;
+    return had_room;
   }
 
   TableSample& TableOf(const Record& record) {

@@ -111,7 +111,7 @@ class FileSource final : public Source {
         struct stat status {};
         if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) continue;
         const InputFile::Identity identity = *named.emplace(status.st_dev, status.st_ino).first;
-        const absl::Status added = known_.contains(identity) ? absl::OkStatus() : Add(path);
+        absl::Status added = known_.contains(identity) ? absl::OkStatus() : Add(path);
         if (!added.ok() && access(path.c_str(), F_OK) == 0) return added;
       }
     }

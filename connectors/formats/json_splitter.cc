@@ -52,12 +52,16 @@ bool JsonSplitter::SkipComment() {
   return true;
 }
 
+// Files that were joined have a mark at each start. False if no byte follows yet.
+bool JsonSplitter::SkipPreamble() {
+  if (!SkipByteOrderMark()) return false;
+  if (may_be_array_ && rest().starts_with('/') && !SkipComment()) return false;
+  return start_ < end_;
+}
+
 bool JsonSplitter::SkipToRecord() {
   for (;; scanned_ = ++start_) {
-    // Files that were joined have a mark at each start.
-    if (!SkipByteOrderMark() || start_ == end_) return false;
-    if (may_be_array_ && rest().starts_with('/') && (!SkipComment() || start_ == end_))
-      return false;
+    if (!SkipPreamble()) return false;
     const char c = buffer_[start_];
     if (c == '\n') NewLine(start_);
     if (IsSpace(c) || (c == ',' && (in_array_ || is_item_))) continue;

@@ -17,6 +17,7 @@ class JsonSplitter final : public Splitter {
   bool SkipToRecord() override;
   bool Scan() override;
   bool SkipComment();
+  bool SkipPreamble();
   bool EndsItem(char c);
   void EndUnclosed();
   void NewLine(size_t at) {

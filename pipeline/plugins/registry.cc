@@ -53,6 +53,7 @@ absl::StatusOr<Plugins::Entry> Plugins::Read(const PluginSpec& written) const {
   const auto type = types_.find(type_name->text);
   if (type == types_.end()) {
     std::vector<std::string> known;
+    known.reserve(types_.size());
     for (const auto& each : types_) known.push_back(each.first);
     return type_name->Refuse(UnknownName("type of plugin", type_name->text, known));
   }
@@ -180,7 +181,7 @@ absl::Status Plugins::StartUsed() {
   return absl::OkStatus();
 }
 
-void Plugins::CloseAll() {
+void Plugins::CloseAll() const {
   for (Plugin* plugin : all()) plugin->Close();
 }
 

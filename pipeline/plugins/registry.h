@@ -33,7 +33,7 @@ class Plugins {
   const std::vector<Plugin*>& ListedBy(const std::string& stage) const { return lists_.at(stage); }
   void Use(Plugin& plugin);  // So that it is started with the others.
   absl::Status StartUsed();  // Those that are active.
-  void CloseAll();
+  void CloseAll() const;
 
   std::vector<Plugin*> all() const;  // In the order of their names.
 

@@ -15,6 +15,19 @@ bool IsRowByRow(const plan::Plan& plan) {
   return linear && !plan.IsVolatile();
 }
 
+Value WithUnchanged(const Change& change, const Value& old) {
+  Value doc = change.doc;
+  if (change.unchanged.is_null() || old.is_null()) return doc;
+  for (const Value& name : old.shape().names()) {
+    const bool stays =
+        change.unchanged.is_list()
+            ? std::ranges::count(change.unchanged.items(), name.as_text(), &Value::as_text) != 0
+            : change.doc.Find(name) == nullptr;
+    if (stays && !old.Find(name)->is_null()) doc.Set(name, *old.Find(name));
+  }
+  return doc;
+}
+
 }  // namespace
 
 void Reference::Apply(const Change& change) {
@@ -35,15 +48,7 @@ void Reference::Apply(const Change& change) {
   } else {
     Value& doc = table.keyed[change.key];
     const Value old = moved.is_null() || change.op != Change::kUpsert ? doc : moved;
-    doc = change.doc;
-    if (change.unchanged.is_null() || old.is_null()) return;
-    for (const Value& name : old.shape().names()) {
-      const bool stays =
-          change.unchanged.is_list()
-              ? std::ranges::count(change.unchanged.items(), name.as_text(), &Value::as_text) != 0
-              : change.doc.Find(name) == nullptr;
-      if (stays && !old.Find(name)->is_null()) doc.Set(name, *old.Find(name));
-    }
+    doc = WithUnchanged(change, old);
   }
 }
 

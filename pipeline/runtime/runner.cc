@@ -36,7 +36,7 @@ struct Arrival {
   }
 };
 
-class Runner final : Transactions::Listener {
+class Runner final : public Transactions::Listener {
  public:
   Runner(Engine& engine, Network& network, Monitor& monitor, const RunOptions& options)
       : engine_(engine),
@@ -56,8 +56,7 @@ class Runner final : Transactions::Listener {
     }
     for (const Route& route : network_.routes) {
       Feed& feed = feeds_.emplace_back(Feed{&route});
-      for (const Route::Exit& exit : route.exits)
-        feed.transactions.push_back(Transactions(exit.stage, *this));
+      for (const Route::Exit& exit : route.exits) feed.transactions.emplace_back(exit.stage, *this);
     }
     const absl::Status outcome = ReadAll();
     // Whatever ended the input, what was accepted before it is delivered.

@@ -22,10 +22,10 @@ absl::Status FillInEnvironment(Located& setting) {
   std::string filled;
   for (std::string before, escape, name;
        RE2::Consume(&rest, kReference, &before, &escape, &name);) {
-    const char* value = std::getenv(name.c_str());
-    if (escape.empty() && value == nullptr)
-      return setting.Refuse("the environment variable ", name, " is not set");
-    filled += before + (escape.empty() ? value : Cat("${", name, "}"));
+    const std::string literal = Cat("${", name, "}");
+    const char* value = escape.empty() ? std::getenv(name.c_str()) : literal.c_str();
+    if (value == nullptr) return setting.Refuse("the environment variable ", name, " is not set");
+    filled += before + value;
   }
   setting = Located::From(Value::Text(filled + std::string(rest)), setting.place);
   return absl::OkStatus();

@@ -22,8 +22,9 @@ class DataSource final : public Source {
     if (!plugin_.is_active()) return absl::OkStatus();
     ASSIGN_OR_RETURN(instance_, LibraryInstance::Of(plugin_));
     absl::StatusOr<std::vector<std::string>> paths = instance_->ResourcesAt(options_.path);
-    if (paths.ok()) paths_ = *std::move(paths);
-    return plugin_.Signed(paths.status());
+    if (!paths.ok()) return plugin_.Signed(paths.status());
+    paths_ = *std::move(paths);
+    return absl::OkStatus();
   }
 
   bool can_read_again() const override { return true; }

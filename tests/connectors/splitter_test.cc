@@ -68,7 +68,7 @@ TEST_CASE("splitter: so do the items of an array, and a bad one costs only itsel
 TEST_CASE("splitter: so do printed documents, bare lines and rows of CSV") {
   CheckSplit("{\n \"a\": [\n1]\n}\n{\n}{\n}", "1:{\n \"a\": [\n1]\n}|5:{\n}|6:{\n}|");
   CheckSplit("{\"a\":[\n{},\n{}\n]}\n{}", "1:{\"a\":[\n{},\n{}\n]}|5:{}|");
-  CheckSplit("{\"a\":[\n{}\n{\"b\":\n{}\n", "1:{\"a\":[|2:{}|3:{\"b\":|4:{}|");
+  CheckSplit("{\"a\":[\n{}\n{\"b\":\n{}\n", R"(1:{"a":[|2:{}|3:{"b":|4:{}|)");
   CheckSplit("a\r\n\n b ", "1:a|2:|3: b |", "lines");
   CheckSplit("a,b\r\n\"x\"\"\n\",5\" y\r\n\r\nz,z", "2:\"x\"\"\n\",5\" y|5:z,z|", "csv");
 }

@@ -29,9 +29,9 @@ class Inlet final : public dbsp::Stream {
   ZSet sent_;
 };
 
-class Outlet final : public dbsp::Stream {
+class Tap final : public dbsp::Stream {
  public:
-  Outlet(size_t shards, const dbsp::StreamPtr& input) : Producer(shards, {input}), input_(*input) {}
+  Tap(size_t shards, const dbsp::StreamPtr& input) : Producer(shards, {input}), input_(*input) {}
   std::string Take() { return Text(std::exchange(rows_, {})); }
 
  private:
@@ -57,13 +57,12 @@ struct JoinRig {
   std::shared_ptr<Inlet> right = circuit.Add<Inlet>();
   dbsp::IndexPtr left_index = circuit.Add<dbsp::Index>(left, dbsp::Keying{kFirstItem});
   dbsp::IndexPtr right_index = circuit.Add<dbsp::Index>(right, dbsp::Keying{kFirstItem});
-  std::shared_ptr<Outlet> out = AddJoin();
+  std::shared_ptr<Tap> out = AddJoin();
 
-  std::shared_ptr<Outlet> AddJoin() {
+  std::shared_ptr<Tap> AddJoin() {
     dbsp::Pairing pairing{Shape::Of(std::array{Value::Text("l"), Value::Text("r")}),
                           {dbsp::Pairing::kLeftRow, dbsp::Pairing::kRightRow}};
-    return circuit.Add<Outlet>(
-        circuit.Add<dbsp::Join>(left_index, right_index, std::move(pairing)));
+    return circuit.Add<Tap>(circuit.Add<dbsp::Join>(left_index, right_index, std::move(pairing)));
   }
 };
 
@@ -107,8 +106,8 @@ TEST_CASE_FIXTURE(JoinRig, "circuit: late operators are filled, and older ones s
   right->Feed(circuit, "[1]", 1);
   circuit.Step(context);
   const std::string pair = out->Take();
-  std::shared_ptr<Outlet> late_join = AddJoin();
-  const std::shared_ptr<Outlet> late_reader = circuit.Add<Outlet>(left);
+  std::shared_ptr<Tap> late_join = AddJoin();
+  const std::shared_ptr<Tap> late_reader = circuit.Add<Tap>(left);
   circuit.Fill(context);
   CHECK_EQ(late_join->Take(), pair);
   CHECK_EQ(late_reader->Take(), "+1 [1]");

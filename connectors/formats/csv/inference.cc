@@ -71,8 +71,9 @@ void InferNumbers(const SampleCells& cells, const NumberReadings& readings, char
     mark = '.';
   const std::optional<CellType>& chosen = mark == ',' ? readings.comma : readings.point;
   if (mark == 0 || !chosen) {
-    column.doubt = Doubt(column, *marked, "which may have a decimal point or a decimal comma",
-                         R"(decimal-mark: "." or ",")");
+    column.doubt =
+        Doubt(column, marked == nullptr ? cells[0] : *marked,
+              "which may have a decimal point or a decimal comma", R"(decimal-mark: "." or ",")");
     return;
   }
   column.cells = *chosen;
