@@ -1,5 +1,6 @@
 #include "pipeline/plugins/own_settings.h"
 
+#include <re2/re2.h>
 #include <toml++/toml.h>
 
 #include <algorithm>
@@ -43,12 +44,11 @@ absl::StatusOr<Located> ReadToml(const Located& written, const std::string& fold
   try {
     return FromToml(toml::parse(text), path);
   } catch (const toml::parse_error& error) {
-    // What follows a quote in the description is the file's own text, which may be a secret.
-    const std::string_view cause = error.description();
+    // The description may quote the file's own text, which may be a secret.
+    std::string cause(error.description().substr(0, error.description().find(", saw")));
+    RE2::GlobalReplace(&cause, "'[^' ]{3,}'", "it");
     return Invalid(path, ":", error.source().begin.line, ": not valid TOML at column ",
-                   error.source().begin.column, ": ",
-                   cause.substr(0, std::min(cause.find(", saw"), cause.find(" '"))),
-                   "; text goes in quotes");
+                   error.source().begin.column, ": ", cause);
   }
 }
 
