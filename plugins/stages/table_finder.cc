@@ -20,6 +20,8 @@ std::optional<Value> KeyIn(const Value& doc, const TableSpec& table) {
 // The delete of its old key, if it has one, goes to `earlier`.
 void KeepKey(const TableSpec& table, Record& record, std::vector<Record>& earlier) {
   Change& change = record.change;
+  const bool has_sibling =
+      !earlier.empty() && earlier.back().untransformed.SameBits(record.untransformed);
   if (const std::optional<Value> key =
           change.keyed ? std::nullopt : KeyIn(record.untransformed, table)) {
     change.keyed = true;
@@ -32,8 +34,7 @@ void KeepKey(const TableSpec& table, Record& record, std::vector<Record>& earlie
       change.op = Change::kUpsert;
     }
   }
-  if (change.keyed && !earlier.empty() && earlier.back().change.op != Change::kDelete &&
-      earlier.back().untransformed.SameBits(record.untransformed)) {
+  if (change.keyed && has_sibling) {
     record.kind = Record::kRefused;
     record.problem =
         "a plugin made several documents of this change, and they would share its key; use "
