@@ -17,7 +17,6 @@ class BoxCache {
     Shelf& shelf = shelves[size];
     Link* box = shelf.top;
     shelf.top = box->next;
-    __builtin_prefetch(shelf.top, 1);  // One that a table has let go of may be cold.
     ++shelf.room;
     return box;
   }
