@@ -4,10 +4,10 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "connectors/file/descriptor.h"
 #include "connectors/formats/tabular.h"
 #include "expr/json/writer.h"
 #include "expr/terminal.h"
+#include "pipeline/runtime/descriptor.h"
 
 namespace freshet::cli {
 namespace {

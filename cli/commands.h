@@ -32,6 +32,7 @@ struct Arguments {
   int64_t sample_rows = 10'000;
   int64_t sample_seconds = 5;
   bool marks = false;
+  bool dry_run = false;
   bool no_fuse = false;
   bool expand = false;
   bool strict = false;

@@ -99,7 +99,11 @@ absl::StatusOr<Spec> LoadWithInputs(const Arguments& arguments) {
 }
 
 ModuleMaker ModulesUnder(const Arguments& arguments, Plugins& plugins) {
-  ModuleDefaults defaults{.follow = arguments.follow, .marks = arguments.marks};
+  ModuleDefaults defaults{.follow = arguments.follow,
+                          .marks = arguments.marks,
+                          .dry_run = arguments.dry_run,
+                          .notify = Announce,
+                          .is_stopping = WasInterrupted};
   Format& limits = defaults.format;
   limits.max_size.bytes = arguments.max_record_size.value_or(limits.max_size.bytes);
   limits.max_depth = arguments.max_depth.value_or(limits.max_depth);

@@ -188,6 +188,7 @@ int Main(int argc, char** argv) {
   AddRawCsvFlag(run, arguments);
   run.add_flag("--marks", arguments.marks, "Wrap each step in begin and commit lines");
   run.add_flag("--follow", arguments.follow, "Keep reading files as they grow");
+  run.add_flag("--dry-run", arguments.dry_run, "Print the writes to Kubernetes, and make none");
 
   CLI::App& query = *app.add_subcommand("query", "Answer one query over files");
   query.add_option("QUERY", arguments.query, "A SELECT, or a YAML list of ops")

@@ -56,7 +56,7 @@ class Sampler {
         if (is_settled) RETURN_IF_ERROR(Choose(FormatOfRecord(*first)).status());
       }
       sample_.is_whole = Take(batch) && state == Source::State::kEnded;
-      if (state == Source::State::kIdle) source->Wait();
+      if (state == Source::State::kIdle) WaitForAny({source.get()});
     }
     return std::move(sample_);
   }

@@ -9,3 +9,12 @@ target_link_libraries(freshet_connectors
 
 freshet_compile_apart(connectors setup "modules|file/(file_|bytes|input_|csv_|deb)|formats/(format|cdc/(canal|maxwell|wal2json|kubernetes)|csv/(inference|layout))"
   $<$<CONFIG:Release>:-O1>)
+
+# Each of these folders says what it links, and how it is compiled.
+foreach(name kafka kubernetes postgres sqlite)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${name}/build.cmake)
+    string(TOUPPER FRESHET_${name} switch)
+    target_compile_definitions(freshet_setup PRIVATE ${switch})
+    include(${name}/build.cmake)
+  endif()
+endforeach()

@@ -13,6 +13,10 @@ struct ModuleDefaults {
   Format format;  // Only its limits.
   bool follow = false;
   bool marks = false;
+  bool dry_run = false;  // A sink that would change a cluster prints its writes.
+  // For a stage that waits for a server. Any thread may call them.
+  std::function<void(const std::string& notice)> notify = [](const std::string& /*notice*/) {};
+  std::function<bool()> is_stopping = [] { return false; };
 };
 
 // For one StageGraph. `more` are those that other folders have, by name.

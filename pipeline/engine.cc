@@ -141,6 +141,7 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(Spec spec, EngineOptions 
 
 const Spec& Engine::spec() const { return impl_->spec; }
 const EngineOptions& Engine::options() const { return impl_->options; }
+int64_t Engine::steps() const { return impl_->steps; }
 dbsp::Workers& Engine::workers() { return impl_->workers; }
 const std::vector<std::string>& Engine::warnings() const { return impl_->warnings; }
 std::span<const Intake> Engine::tables() const { return impl_->intakes; }

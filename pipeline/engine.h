@@ -34,6 +34,7 @@ struct EngineOptions {
   size_t rows_to_share = 256;  // A step that moves fewer stays on the caller's thread.
   bool rewrites = true;        // Off, plans run as they are written, on whole documents.
   bool attachable = false;     // Keeps whole documents and every view's content, for Attach().
+  bool durable = false;        // Keeps whole documents, and notes in ledgers what must be stored.
   // No change will have `unchanged` fields, so a table may forget what no view would let through.
   bool complete_changes = false;
   bool readable = true;     // Keeps the content of reported views, for Read().
@@ -53,6 +54,7 @@ class Engine {
 
   const Spec& spec() const;
   const EngineOptions& options() const;
+  int64_t steps() const;     // The last one's number.
   dbsp::Workers& workers();  // Sources and sinks use the same threads.
   Plugins& plugins() const { return *options().plugins; }
   // What is allowed but likely a mistake, such as a join with no key.

@@ -6,14 +6,12 @@
 #include <algorithm>
 #include <deque>
 #include <set>
-#include <thread>
 
 #include "connectors/file/input_file.h"
 
 namespace freshet {
 namespace {
 
-constexpr std::chrono::milliseconds kWait{20};
 constexpr std::chrono::milliseconds kScanPeriod{100};
 
 // The path that a pattern spells, if it has no wildcard.
@@ -78,13 +76,9 @@ class FileSource final : public Source {
     return State::kIdle;
   }
 
-  void Wait() override {
-    if (files_.size() == 1 && !all_regular_ && files_[0].second != nullptr &&
-        !files_[0].second->is_regular()) {
-      files_[0].second->Poll(kWait);
-    } else {
-      std::this_thread::sleep_for(kWait);
-    }
+  int descriptor() const override {
+    const InputFile* only = files_.size() == 1 ? files_[0].second.get() : nullptr;
+    return only == nullptr || only->is_regular() ? -1 : only->descriptor();
   }
 
  private:

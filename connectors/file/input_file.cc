@@ -54,18 +54,14 @@ void InputFile::Begin() {
   splitter_ = options_.format.NewSplitter(targets_);
 }
 
-bool InputFile::Poll(std::chrono::milliseconds time) const {
-  pollfd readable{descriptor_.number(), POLLIN, 0};
-  return poll(&readable, 1, static_cast<int>(time.count())) > 0;
-}
-
 void InputFile::SetRotated(bool rotated) {
   if (rotated && !rotated_) active_ = Clock::now();
   rotated_ = rotated;
 }
 
 absl::StatusOr<std::optional<size_t>> InputFile::ReadRaw(std::span<char> room) {
-  if (!is_regular() && !Poll({})) return std::nullopt;
+  if (pollfd readable{descriptor(), POLLIN, 0}; !is_regular() && poll(&readable, 1, 0) <= 0)
+    return std::nullopt;
   const ssize_t count = read(descriptor_.number(), room.data(), room.size());
   if (count < 0 && (errno == EINTR || errno == EAGAIN)) return std::nullopt;
   if (count < 0) return absl::UnavailableError(std::strerror(errno));

@@ -6,8 +6,8 @@
 #include <chrono>
 
 #include "connectors/file/bytes.h"
-#include "connectors/file/descriptor.h"
 #include "connectors/file/file_source.h"
+#include "pipeline/runtime/descriptor.h"
 
 namespace freshet {
 
@@ -21,12 +21,11 @@ class InputFile {
                                                          const Targets& targets);
 
   absl::StatusOr<Source::State> Read(Batch& batch);
-  // Whether a pipe has something to say within that time.
-  bool Poll(std::chrono::milliseconds time) const;
   // Of one that is followed: whether its name is gone. Its writer may still have it open, so it
   // ends only once it has been quiet for some seconds.
   void SetRotated(bool rotated);
 
+  int descriptor() const { return descriptor_.number(); }
   bool is_regular() const { return S_ISREG(status_.st_mode); }
   Identity identity() const { return {status_.st_dev, status_.st_ino}; }
 

@@ -1,8 +1,8 @@
 // Writes steps and records to a file as JSON Lines. Each is written out before the next begins.
 #pragma once
 
-#include "connectors/file/descriptor.h"
 #include "expr/json/writer.h"
+#include "pipeline/runtime/descriptor.h"
 #include "pipeline/runtime/sink.h"
 
 namespace freshet {

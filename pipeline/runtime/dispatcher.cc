@@ -76,6 +76,14 @@ absl::Status Dispatcher::WriteRecords(size_t outlet, std::span<const Record> rec
   return network_.outlets[outlet].sink->WriteRecords(records, carries);
 }
 
+Value Dispatcher::FiguresOf(const std::string& stage) const {
+  for (const Route& route : network_.routes) {
+    if (route.hops[0].stage == stage) return route.source->Figures();
+  }
+  const auto outlet = std::ranges::find(network_.outlets, stage, &Outlet::stage);
+  return outlet == network_.outlets.end() ? kNull : outlet->sink->Figures();
+}
+
 absl::Status Dispatcher::WriteStats(int64_t step, bool last) {
   if (!has_stats_reader_ || (!last && std::chrono::steady_clock::now() < stats_due_))
     return absl::OkStatus();
@@ -90,6 +98,9 @@ absl::Status Dispatcher::WriteStats(int64_t step, bool last) {
                                 {"out", Value::Int(tally.out)},
                                 {"errors", Value::Int(tally.errors)},
                                 {"seconds", Value::Of(Decimal{micros, 6})}}));
+    const Value own = FiguresOf(stage);
+    for (size_t i = 0; own.is_object() && i < own.items().size(); ++i)
+      stats.back().Set(own.shape().names()[i], own[i]);
   }
   for (const Plugin* plugin : engine_.plugins().all()) {
     const Plugin::Counts& counts = plugin->counts();

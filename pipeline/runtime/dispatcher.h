@@ -14,6 +14,7 @@ class Dispatcher {
 
   // The result is lent to each sink in turn, and is left as it was.
   absl::Status Write(StepResult& result);
+  absl::Status WriteTo(const Outlet& outlet, StepResult& result);
   absl::Status WriteRejected(int64_t step, const Error& error);
   absl::Status WriteRecords(size_t outlet, std::span<const Record> records, Carries carries);
   // Unless it is the `last` time, only once a second.
@@ -22,7 +23,7 @@ class Dispatcher {
   int64_t acknowledged_step() const;  // By all.
 
  private:
-  absl::Status WriteTo(const Outlet& outlet, StepResult& result);
+  Value FiguresOf(const std::string& stage) const;
 
   Network& network_;
   const Engine& engine_;

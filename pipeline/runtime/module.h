@@ -31,6 +31,8 @@ using Targets = std::vector<Target>;
 struct SinkInputs {
   std::vector<Carries> carries;      // By input.
   std::vector<std::string> columns;  // Of its only input, if the spec fixes them.
+  std::vector<expr::Path> key;       // Of its only input. Known only once it is opened.
+  bool resumes = false;              // Sink::Resume() will follow, so nothing may be emptied yet.
 };
 
 // A source has `source`, and a transform `transform`. A source that decodes has both.

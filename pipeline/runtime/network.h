@@ -1,6 +1,7 @@
 // A stage graph that is open and ready to run: a route for each source, and the sinks.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <functional>
 #include <map>
@@ -56,12 +57,30 @@ struct Route {
     std::optional<size_t> reporter;  // The last exit that its records reach.
   };
 
+  // A table or a stage. Each has bookmarks of its own, so a new one reads from the start.
+  struct Reader {
+    std::string name;
+    std::optional<uint32_t> table;
+    std::map<std::string, uint64_t> used;  // By origin, in earlier runs.
+
+    uint64_t UsedOf(const std::string& origin) const {
+      return used.contains(origin) ? used.at(origin) : 0;
+    }
+  };
+
   struct Exit {
     std::string stage;  // That it leaves.
     size_t batch = 0;
     Carries carries = Carries::kNothing;
     bool to_tables = false;
     std::optional<size_t> outlet;
+    std::vector<Reader> readers;
+
+    uint64_t UsedByAll(const std::string& origin) const {
+      uint64_t least = UINT64_MAX;
+      for (const Reader& reader : readers) least = std::min(least, reader.UsedOf(origin));
+      return least;
+    }
   };
 
   std::unique_ptr<Source> source;

@@ -28,6 +28,9 @@ void Fork(const Batch& from, Batch& to) {
   to.stream = from.stream;
   to.ends_stream = from.ends_stream;
   to.layout = from.layout;
+  to.origin = from.origin;
+  to.note = from.note;
+  to.used = from.used;
 }
 
 bool FlowsOn(const absl::StatusOr<Source::State>& state) {
@@ -90,6 +93,8 @@ std::unique_ptr<ReadAhead::Read> ReadAhead::ReadSource(
   Batch& batch = read->batches[0];
   batch.needed = needed;
   batch.ends_stream = false;
+  batch.origin.clear();
+  batch.used = 0;
   const Stopwatch watch(read->tallies[0]);
   read->state = route_.source->Read(batch);
   flowing_ = FlowsOn(read->state);

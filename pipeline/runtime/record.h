@@ -30,7 +30,7 @@ inline bool NamesTables(Carries carries) {
 
 struct Position {
   int64_t line = 0;     // Where the record starts, for messages; 0 if there are no lines.
-  uint64_t offset = 0;  // Where the source would resume to read what follows the record.
+  uint64_t offset = 0;  // Grows along its stream, from one text to the next; 0 if it has no place.
 };
 
 struct Record {
@@ -81,6 +81,11 @@ struct Batch {
   uint64_t stream = 0;  // Tells apart files, even of one name.
   bool ends_stream = false;
   std::shared_ptr<const void> layout;  // What its format learnt from the start of the stream.
+
+  // Of a stream that can be resumed.
+  std::string origin;  // Names it in every run, and among all sources.
+  Value note;          // What else the source needs to resume within this batch.
+  uint64_t used = 0;   // Records up to this offset need not be made.
 };
 
 // Each thread that runs a stage has its own. Records that are not raw pass through it.

@@ -1,13 +1,12 @@
 #include "pipeline/runtime/runner.h"
 
 #include <algorithm>
-#include <deque>
 #include <optional>
 #include <set>
 
 #include "expr/json/writer.h"
 #include "pipeline/runtime/column_watch.h"
-#include "pipeline/runtime/dispatcher.h"
+#include "pipeline/runtime/courier.h"
 #include "pipeline/runtime/read_ahead.h"
 #include "pipeline/runtime/transactions.h"
 
@@ -19,9 +18,24 @@ struct Feed {
   std::vector<Transactions> transactions;  // By exit.
   std::unique_ptr<ReadAhead> ahead;        // While it is being read.
   Source::State state = Source::State::kFlowing;
-  std::optional<Position> settled;  // How far the next step reaches, if further than the last.
+  bool is_awaited = false;  // No step ends before it has given what there was at the start.
 
   bool ended() const { return state == Source::State::kEnded; }
+
+  void TakeAdvances(std::vector<Advance>& advances) {
+    const size_t first = advances.size();
+    for (size_t exit = 0; exit < transactions.size(); ++exit) {
+      Cursor& cursor = transactions[exit].cursor();
+      if (!transactions[exit].is_open()) cursor.Settle();
+      for (auto& [origin, bookmark] : cursor.TakeSettled())
+        advances.push_back(
+            {route->source.get(), &route->exits[exit], origin, bookmark, UINT64_MAX});
+    }
+    for (Advance& advance : std::span(advances).subspan(first)) {
+      for (Transactions& each : transactions)
+        advance.by_all = std::min(advance.by_all, each.cursor().TakenTo(advance.origin));
+    }
+  }
 };
 
 // A batch that has reached an exit.
@@ -29,7 +43,9 @@ struct Arrival {
   Feed& feed;
   size_t exit;
   Batch& batch;
+  std::span<Record> records;  // Those that no earlier run has used.
 
+  Cursor& cursor() const { return feed.transactions[exit].cursor(); }
   bool Reports(const Record& record) const { return feed.route->hops[record.hop].reporter == exit; }
   std::string PlaceOf(const Record& record) const {
     return Place{batch.file, record.position.line}.ToString();
@@ -42,6 +58,8 @@ class Runner final : public Transactions::Listener {
       : engine_(engine),
         network_(network),
         sinks_(network, engine),
+        direct_(sinks_),
+        courier_(options.courier == nullptr ? direct_ : *options.courier),
         monitor_(monitor),
         options_(options) {}
 
@@ -54,24 +72,43 @@ class Runner final : public Transactions::Listener {
       watches_.emplace_back(table, uses);
       table_tallies_.push_back(&network_.tallies[table.spec().name]);
     }
-    for (const Route& route : network_.routes) {
-      Feed& feed = feeds_.emplace_back(Feed{&route});
-      for (const Route::Exit& exit : route.exits) feed.transactions.emplace_back(exit.stage, *this);
-    }
+    OpenFeeds();
     const absl::Status outcome = ReadAll();
     // Whatever ended the input, what was accepted before it is delivered.
-    if (!step_failed_ && (pending_ > 0 || (summary_.steps == 0 && outcome.ok())))
-      RETURN_IF_ERROR(EndStep());
+    const bool lacks_step = summary_.steps == 0 && outcome.ok() && !AwaitsSnapshot();
+    absl::Status delivered;
+    if (!step_failed_) delivered = lacks_step ? EndStep() : Seal();
+    delivered.Update(courier_.Flush());
+    if (!delivered.ok()) return step_failed_ && !outcome.ok() ? outcome : delivered;
     const absl::Status reported = sinks_.WriteStats(summary_.steps, true);
     RETURN_IF_ERROR(outcome);
     RETURN_IF_ERROR(reported);
     WarnOfUnseenColumns();
-    Acknowledge();
     return summary_;
   }
 
  private:
   bool Stopping() const { return options_.stop != nullptr && options_.stop->load(); }
+
+  // A server's snapshot is joined with what the files have, so those are awaited with it.
+  void OpenFeeds() {
+    const bool has_snapshot = std::ranges::any_of(
+        network_.routes, [](const Route& route) { return route.source->starts_with_snapshot(); });
+    for (const Route& route : network_.routes) {
+      Feed& feed = feeds_.emplace_back(Feed{&route});
+      feed.is_awaited =
+          route.source->starts_with_snapshot() || (has_snapshot && !route.source->takes_turns());
+      for (const Route::Exit& exit : route.exits) feed.transactions.emplace_back(exit, *this);
+    }
+    awaited_ = std::ranges::count(feeds_, true, &Feed::is_awaited);
+    if (courier_.is_durable()) summary_.steps = engine_.steps();
+  }
+
+  bool AwaitsSnapshot() const { return awaited_ > 0; }
+  void NoteCaughtUp(Feed& feed) {
+    if (!std::exchange(feed.is_awaited, false)) return;
+    owes_step_ = --awaited_ == 0 && summary_.steps == 0;
+  }
 
   void WarnOfUnseenColumns() {
     for (ColumnWatch& watch : watches_) {
@@ -90,21 +127,27 @@ class Runner final : public Transactions::Listener {
         if (feed.route->holds_up_others) break;
       }
       if (live == nullptr) break;
-      if (live->state == Source::State::kIdle && !last) RETURN_IF_ERROR(Pause(*live));
+      if (live->state == Source::State::kIdle && !last) RETURN_IF_ERROR(Pause());
     }
     for (Feed& feed : feeds_) {
-      for (Transactions& each : feed.transactions)
-        RETURN_IF_ERROR(each.Abandon("the run was stopped before its commit"));
+      const bool will_resume = courier_.is_durable() && feed.route->source->can_read_again();
+      for (Transactions& each : feed.transactions) RETURN_IF_ERROR(each.Stop(will_resume));
     }
     return absl::OkStatus();
   }
 
-  absl::Status Pause(const Feed& idle) {
-    if (pending_ > 0 || engine_.HasRetries()) RETURN_IF_ERROR(EndStep());
-    RETURN_IF_ERROR(sinks_.Flush());
+  absl::Status Pause() {
+    owes_step_ |= engine_.HasRetries();
+    RETURN_IF_ERROR(Seal());
+    RETURN_IF_ERROR(courier_.Flush());
     WarnOfUnseenColumns();
-    Acknowledge();
-    if (!Stopping()) idle.route->source->Wait();
+    std::vector<const Source*> live;
+    for (const Feed& feed : feeds_) {
+      if (feed.ended()) continue;
+      live.push_back(feed.route->source.get());
+      if (feed.route->holds_up_others) break;
+    }
+    if (!Stopping()) WaitForAny(live);
     return absl::OkStatus();
   }
 
@@ -120,7 +163,8 @@ class Runner final : public Transactions::Listener {
   absl::Status Drain(Feed& feed) {
     constexpr int kReadsInTurn = 256;
     const bool is_lasting = feed.route->source->can_read_again();
-    for (int reads = 0; !feed.ended() && (is_lasting || reads < kReadsInTurn || Stopping());
+    const bool takes_turns = feed.route->source->takes_turns();
+    for (int reads = 0; !feed.ended() && (!takes_turns || reads < kReadsInTurn || Stopping());
          ++reads) {
       if (feed.ahead == nullptr)
         feed.ahead = std::make_unique<ReadAhead>(*feed.route, network_.tallies, engine_.workers());
@@ -131,11 +175,13 @@ class Runner final : public Transactions::Listener {
       if (feed.ahead->empty()) break;
       RETURN_IF_ERROR(Deliver(feed, feed.ahead->Front()));
       ASSIGN_OR_RETURN(feed.state, feed.ahead->Pop());
+      RETURN_IF_ERROR(courier_.is_full() ? Seal() : courier_.Poll());
       RETURN_IF_ERROR(sinks_.WriteStats(summary_.steps, false));
       if (feed.state == Source::State::kIdle && !hands_over) break;
     }
     if (!feed.ended()) return absl::OkStatus();
     feed.ahead.reset();
+    NoteCaughtUp(feed);
     for (Transactions& each : feed.transactions) RETURN_IF_ERROR(each.End());
     return absl::OkStatus();
   }
@@ -143,7 +189,8 @@ class Runner final : public Transactions::Listener {
   absl::Status Deliver(Feed& feed, std::span<Batch> batches) {
     for (size_t i = 0; i < feed.route->exits.size(); ++i) {
       const Route::Exit& exit = feed.route->exits[i];
-      const Arrival arrival{feed, i, batches[exit.batch]};
+      Batch& batch = batches[exit.batch];
+      const Arrival arrival{feed, i, batch, feed.transactions[i].cursor().Enter(batch)};
       RETURN_IF_ERROR(exit.to_tables ? ToTables(arrival) : ToSink(arrival));
     }
     return absl::OkStatus();
@@ -154,33 +201,35 @@ class Runner final : public Transactions::Listener {
     return options_.strict && record.kind == Record::kUnreadable && !arrival.Reports(record);
   }
 
-  // What lies before the position is then in the next step, or has gone to its sinks.
-  static void Settle(const Record& record, const Arrival& arrival) {
-    Feed& feed = arrival.feed;
-    if (arrival.exit + 1 == feed.transactions.size() &&
-        std::ranges::none_of(feed.transactions, &Transactions::is_open))
-      feed.settled = record.position;
-  }
-
   absl::Status ToSink(const Arrival& arrival) {
     const Route::Exit& exit = arrival.feed.route->exits[arrival.exit];
-    for (std::span<const Record> rest = arrival.batch.records; !rest.empty();) {
+    for (std::span<const Record> rest = arrival.records; !rest.empty();) {
       const auto report = std::ranges::find_if(
           rest, [](const Record& record) { return record.kind >= Record::kUnreadable; });
-      if (exit.outlet)
-        RETURN_IF_ERROR(sinks_.WriteRecords(*exit.outlet, {rest.begin(), report}, exit.carries));
-      if (report == rest.end()) break;
-      if (HaltsAt(*report, arrival)) return absl::OkStatus();
+      if (exit.outlet) RETURN_IF_ERROR(PassOn(exit, {rest.begin(), report}, arrival.batch));
+      for (const Record& record : std::span(rest.begin(), report)) arrival.cursor().Pass(record);
+      if (report == rest.end() || HaltsAt(*report, arrival)) break;
       RETURN_IF_ERROR(Report(*report, arrival));
+      arrival.cursor().Pass(*report);
       rest = {report + 1, rest.end()};
     }
-    if (!arrival.batch.records.empty()) Settle(arrival.batch.records.back(), arrival);
     return absl::OkStatus();
   }
 
+  // Chunks are cut anywhere, so an earlier run may have ended within one.
+  absl::Status PassOn(const Route::Exit& exit, std::span<const Record> records,
+                      const Batch& batch) {
+    if (exit.carries != Carries::kBytes || records.empty() || batch.origin.empty())
+      return courier_.PassOn(*exit.outlet, records, exit.carries);
+    std::vector<Record> rest(records.begin(), records.end());
+    const uint64_t unused = rest[0].position.offset - exit.UsedByAll(batch.origin);
+    if (unused < rest[0].raw.size()) rest[0].raw.remove_prefix(rest[0].raw.size() - unused);
+    return courier_.PassOn(*exit.outlet, rest, exit.carries);
+  }
+
   absl::Status ToTables(const Arrival& arrival) {
-    const Transactions& transactions = arrival.feed.transactions[arrival.exit];
-    for (Record& record : arrival.batch.records) {
+    Transactions& transactions = arrival.feed.transactions[arrival.exit];
+    for (Record& record : arrival.records) {
       if (record.kind == Record::kChange && !transactions.is_open()) [[likely]] {
         Accept(record.change);
       } else {
@@ -188,8 +237,8 @@ class Runner final : public Transactions::Listener {
         RETURN_IF_ERROR(TakeWithCare(record, arrival));
       }
       if (record.more) continue;
-      Settle(record, arrival);
-      if (pending_ >= options_.batch) RETURN_IF_ERROR(EndStep());
+      transactions.cursor().Pass(record);
+      if (pending_ >= options_.batch && !AwaitsSnapshot()) RETURN_IF_ERROR(EndStep());
     }
     return absl::OkStatus();
   }
@@ -221,7 +270,7 @@ class Runner final : public Transactions::Listener {
   absl::Status OnAbandoned(const Error& error, int64_t records) override {
     summary_.rejected_records += records;
     monitor_.OnRejected(error);
-    RETURN_IF_ERROR(sinks_.WriteRejected(summary_.steps + 1, error));
+    RETURN_IF_ERROR(courier_.Reject(summary_.steps + 1, error));
     return options_.strict ? absl::AbortedError("stopped at the first bad input")
                            : absl::OkStatus();
   }
@@ -230,6 +279,7 @@ class Runner final : public Transactions::Listener {
     if (!arrival.Reports(record)) return absl::OkStatus();
     if (record.kind == Record::kUnreadable) return Reject(record, record.problem, arrival);
     if (record.kind == Record::kSnapshotEnd) {
+      NoteCaughtUp(arrival.feed);
       monitor_.OnSnapshotEnd(arrival.batch.file);
     } else if (IsNews(Cat(arrival.batch.file, ": ", record.problem)) || record.position.line == 0) {
       monitor_.OnWarning(Cat(arrival.PlaceOf(record), ": ", record.problem));
@@ -283,34 +333,29 @@ class Runner final : public Transactions::Listener {
     // Such a step shows views that lack a document, so a strict run does not deliver it.
     if (options_.strict && !result.errors.empty())
       return absl::AbortedError("stopped at the first failing document");
-    RETURN_IF_ERROR(sinks_.Write(result));
-    step_failed_ = false;
+    RETURN_IF_ERROR(courier_.Seal(std::move(result), TakeAdvances()));
+    step_failed_ = owes_step_ = false;
     monitor_.OnProgress(summary_);
-    Acknowledge();
     return absl::OkStatus();
   }
 
-  // Between steps. What was read and led to no change is settled with the last step.
-  void Acknowledge() {
-    for (Feed& feed : feeds_) {
-      if (const auto position = std::exchange(feed.settled, std::nullopt))
-        unconfirmed_.push_back({summary_.steps, feed.route->source.get(), *position});
-    }
-    for (; !unconfirmed_.empty() && unconfirmed_.front().step <= sinks_.acknowledged_step();
-         unconfirmed_.pop_front()) {
-      unconfirmed_.front().source->Acknowledge(unconfirmed_.front().position);
-    }
+  // With a step if one is due. What was read and led to no change needs none.
+  absl::Status Seal() {
+    if (AwaitsSnapshot()) return absl::OkStatus();
+    return pending_ > 0 || owes_step_ ? EndStep() : courier_.Seal({}, TakeAdvances());
   }
 
-  struct Unconfirmed {
-    int64_t step;
-    Source* source;
-    Position position;
-  };
+  std::vector<Advance> TakeAdvances() {
+    std::vector<Advance> advances;
+    for (Feed& feed : feeds_) feed.TakeAdvances(advances);
+    return advances;
+  }
 
   Engine& engine_;
   Network& network_;
   Dispatcher sinks_;
+  DirectCourier direct_;
+  Courier& courier_;
   Monitor& monitor_;
   const RunOptions& options_;
   const Projection everything_;
@@ -319,10 +364,11 @@ class Runner final : public Transactions::Listener {
   std::vector<const Projection*> needed_;
   std::vector<Feed> feeds_;
 
-  int64_t pending_ = 0;  // Changes in the step being gathered.
+  int64_t pending_ = 0;     // Changes in the step being gathered.
+  int64_t awaited_ = 0;     // Feeds.
+  bool owes_step_ = false;  // Even with no change.
   bool step_failed_ = false;
   std::set<std::string> warned_of_;
-  std::deque<Unconfirmed> unconfirmed_;
   RunSummary summary_;
 };
 

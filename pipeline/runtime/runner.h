@@ -8,12 +8,15 @@
 
 namespace freshet {
 
+class Courier;
+
 struct RunOptions {
   int64_t batch = 10'000;        // A step ends once it has this many changes.
   bool strict = false;           // The first bad input or failing document ends the run.
   bool whole_documents = false;  // Sources build every field, for a monitor that needs them.
   const std::atomic<bool>* stop = nullptr;  // When set, the current step is the last.
   std::function<void()> between_reads;
+  Courier* courier = nullptr;  // In place of one that delivers at once.
 };
 
 struct RunSummary {

@@ -1,9 +1,29 @@
-// Where records come from.
+// Where records come from. One thread makes all the calls.
 #pragma once
+
+#include <map>
+#include <string>
 
 #include "pipeline/runtime/record.h"
 
 namespace freshet {
+
+// How far one of a source's streams has been used.
+struct Bookmark {
+  uint64_t offset = 0;  // Of the last record.
+  Value note;           // Of that record's batch.
+};
+using Bookmarks = std::map<std::string, Bookmark>;  // By origin.
+
+// What a source is told of earlier runs, and what it makes of that.
+struct SourceHistory {
+  std::string state_id;  // 16 hex digits that stand for the stored state.
+  // Those of all sources that share a reader with it. The offset is 0 if it has a new reader.
+  Bookmarks bookmarks;
+
+  std::vector<std::string> taken;     // Its own origins, which no later source is offered.
+  std::vector<std::string> obsolete;  // Those to forget.
+};
 
 class Source {
  public:
@@ -15,16 +35,30 @@ class Source {
 
   virtual ~Source() = default;
 
+  // Only with stored state, and before the first read. It may go on from any place up to a
+  // bookmark, since records that were used are skipped.
+  virtual absl::Status Resume(SourceHistory& /*history*/) { return absl::OkStatus(); }
+  // Asked after that. If so, no step ends before it has given a kSnapshotEnd.
+  virtual bool starts_with_snapshot() const { return false; }
+
   // Appends what has arrived, without waiting for more.
   virtual absl::StatusOr<State> Read(Batch& batch) = 0;
   // Whether what was read and then left unused would still be there for a later run.
   virtual bool can_read_again() const { return false; }
+  // Whether it may never run dry, and so must let other sources be read in between.
+  virtual bool takes_turns() const { return !can_read_again(); }
   // The run is stopping. True if it has taken in more, which reads will give before it ends.
   virtual bool HandsOver() { return false; }
-  // After kIdle: returns when there may be more, on a signal, or within a short time.
-  virtual void Wait() = 0;
-  // The sinks have confirmed every step up to this position, so the source may let go of that.
-  virtual void Acknowledge(const Position& /*position*/) {}
+  // After kIdle: one that becomes readable when there may be more, or -1.
+  virtual int descriptor() const { return -1; }
+  // All up to this offset is stored, or with no state confirmed by every sink. The source may let
+  // go of it.
+  virtual void Acknowledge(const std::string& /*origin*/, uint64_t /*offset*/) {}
+  // More fields for its stage's record in `_stats`: an object, or null.
+  virtual Value Figures() const { return kNull; }
 };
+
+// Returns when one may have more, on a signal, or within a short time.
+void WaitForAny(const std::vector<const Source*>& idle);
 
 }  // namespace freshet

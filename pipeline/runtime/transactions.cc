@@ -11,6 +11,7 @@ absl::Status Transactions::Begin(const Record& mark, const std::string& file) {
       open_ && open_->is_implied
           ? Commit()
           : Abandon(Cat("another begins at line ", mark.position.line, " before its commit")));
+  cursor_.Settle();
   open_ = Open{file, mark.position.line, id, mark.kind == Record::kWithin};
   return absl::OkStatus();
 }
@@ -39,7 +40,15 @@ absl::Status Transactions::Commit() {
 }
 
 absl::Status Transactions::End() {
-  return open_ && open_->is_implied ? Commit() : Abandon("the input ends before its commit");
+  if (open_ && open_->is_implied) return Commit();
+  if (open_) cursor_.Rewind();
+  return Abandon("the input ends before its commit");
+}
+
+absl::Status Transactions::Stop(bool will_resume) {
+  if (open_) cursor_.Rewind();
+  if (will_resume) open_.reset();
+  return Abandon("the run was stopped before its commit");
 }
 
 absl::Status Transactions::Abandon(const std::string& cause) {

@@ -6,11 +6,11 @@
 #include <string>
 #include <vector>
 
-#include "pipeline/runtime/record.h"
+#include "pipeline/runtime/cursor.h"
 
 namespace freshet {
 
-// Of one stream of records.
+// Of one exit.
 class Transactions {
  public:
   class Listener {
@@ -20,14 +20,17 @@ class Transactions {
     virtual absl::Status OnAbandoned(const Error& error, int64_t records) = 0;
   };
 
-  Transactions(std::string stage, Listener& listener)
-      : stage_(std::move(stage)), listener_(&listener) {}
+  Transactions(const Route::Exit& exit, Listener& listener)
+      : stage_(exit.stage), listener_(&listener), cursor_(exit) {}
 
+  Cursor& cursor() { return cursor_; }
   bool is_open() const { return open_.has_value(); }
   // Any mark, and while one is open any record. It keeps a change.
   absl::Status Take(Record& record, const std::string& file);
-  absl::Status End();  // Of the input.
-  absl::Status Abandon(const std::string& cause);
+  // Of the input, or of the run. A later run reads a transaction that is left open again, since its
+  // commit may yet come.
+  absl::Status End();
+  absl::Status Stop(bool will_resume);
 
  private:
   struct Open {
@@ -43,9 +46,11 @@ class Transactions {
 
   absl::Status Begin(const Record& mark, const std::string& file);
   absl::Status Commit();
+  absl::Status Abandon(const std::string& cause);
 
   std::string stage_;
   Listener* listener_;
+  Cursor cursor_;
   std::optional<Open> open_;
 };
 

@@ -81,7 +81,14 @@ class StageGraph::Router {
         });
     route_.hops[hop].reporter = route_.exits.size();
     route_.exits.push_back({node.spec.name, route_.hops[hop].batch, node.module.gives, true});
+    for (const uint32_t table : node.tables) AddReader(engine_.spec().tables[table].name, table);
     return absl::OkStatus();
+  }
+
+  // To the last exit. One that several ways lead to has a name for each.
+  void AddReader(const std::string& name, std::optional<uint32_t> table = {}) {
+    const int way = ++ways_[name];
+    route_.exits.back().readers.push_back({way == 1 ? name : Cat(name, " #", way), table});
   }
 
   absl::Status FeedStages(const Node& node, const Supply& supply) {
@@ -90,12 +97,16 @@ class StageGraph::Router {
       hop = AddHop(node, supply, [&node] { return node.module.transform({}); });
     const size_t batch = hop ? route_.hops[*hop].batch : supply.batch;
     // With no reader there is still an exit, for what the stages report.
-    if (node.readers.empty()) route_.exits.push_back({node.spec.name, batch});
+    if (node.readers.empty()) {
+      route_.exits.push_back({node.spec.name, batch});
+      AddReader(node.spec.name);
+    }
     for (const size_t index : node.readers) {
       const Node& reader = graph_.nodes_[index];
       if (reader.module.sink) {
         route_.exits.push_back(
             {node.spec.name, batch, node.module.gives, false, OutletNumber(index)});
+        AddReader(reader.spec.name);
       } else {
         RETURN_IF_ERROR(Visit(
             reader, {supply.queue + (reader.is_fused ? 0 : 1), batch, node.readers.size() > 1}));
@@ -116,6 +127,7 @@ class StageGraph::Router {
   const Engine& engine_;
   Route& route_;
   size_t copies_ = 0;
+  std::map<std::string, int> ways_;
 };
 
 absl::StatusOr<Network> StageGraph::Open(Engine& engine) const {
@@ -133,7 +145,13 @@ absl::StatusOr<Network> StageGraph::Open(Engine& engine) const {
   for (const Node& node : nodes_) {
     if (!node.module.sink || !Runs(node)) continue;
     Outlet& outlet = network.outlets.emplace_back(OutletOf(node, engine.spec()));
-    ASSIGN_OR_RETURN(outlet.sink, node.module.sink(node.sink_inputs, engine.workers()));
+    SinkInputs inputs = node.sink_inputs;
+    inputs.resumes = engine.options().durable;
+    if (inputs.carries.size() == 1 && outlet.views->size() == 1)
+      inputs.key =
+          std::ranges::find(engine.spec().views, outlet.views->begin()->first, &ViewSpec::name)
+              ->key;
+    ASSIGN_OR_RETURN(outlet.sink, node.module.sink(inputs, engine.workers()));
   }
   return network;
 }

@@ -1,5 +1,7 @@
 #include "pipeline/state/table.h"
 
+#include "dbsp/value/shape.h"
+
 namespace freshet {
 
 void FillUnchanged(const Value& stored, Change& change) {

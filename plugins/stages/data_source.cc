@@ -28,7 +28,6 @@ class DataSource final : public Source {
   }
 
   bool can_read_again() const override { return true; }
-  void Wait() override {}
 
   absl::StatusOr<State> Read(Batch& batch) override {
     if (next_ == paths_.size()) return State::kEnded;

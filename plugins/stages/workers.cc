@@ -4,6 +4,7 @@
 #include <condition_variable>
 #include <list>
 
+#include "pipeline/runtime/descriptor.h"
 #include "plugins/library/library_plugin.h"
 #include "plugins/stages/modules.h"
 
@@ -20,6 +21,7 @@ class WorkerSource final : public Source {
   absl::StatusOr<State> Read(Batch& batch) override {
     const bool may_have_more = FollowList();
     const std::lock_guard lock(mutex_);
+    bell_.Answer();
     batch.file = stage_;
     for (std::string& message : inbox_) {
       const size_t size = message.size();
@@ -36,11 +38,7 @@ class WorkerSource final : public Source {
     return batch.records.empty() ? State::kIdle : State::kFlowing;
   }
 
-  void Wait() override {
-    std::unique_lock lock(mutex_);
-    changed_.wait_for(lock, 20ms, [&] { return !inbox_.empty(); });
-  }
-
+  int descriptor() const override { return bell_.descriptor(); }
   bool HandsOver() override { return is_stopping_ = true; }
 
  private:
@@ -94,8 +92,8 @@ class WorkerSource final : public Source {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, stop, [&] { return inbox_bytes_ < kFullBytes; });
     if (stop.stop_requested()) return false;
+    if (inbox_.empty()) bell_.Ring();
     inbox_bytes_ += sizeof(Record) + inbox_.emplace_back(message).size();
-    changed_.notify_all();
     return true;
   }
 
@@ -105,6 +103,7 @@ class WorkerSource final : public Source {
   bool is_stopping_ = false;
   int64_t messages_ = 0;
 
+  Doorbell bell_;
   std::mutex mutex_;  // For the inbox.
   std::condition_variable_any changed_;
   std::vector<std::string> inbox_;

@@ -27,9 +27,8 @@ class ScriptedSource final : public Source {
     return State::kFlowing;
   }
   bool can_read_again() const override { return script_.ends_with('f'); }
-  void Wait() override {}
-  void Acknowledge(const Position& position) override {
-    log_ += Cat(" ack ", position.offset, ";");
+  void Acknowledge(const std::string& /*origin*/, uint64_t offset) override {
+    log_ += Cat(" ack ", offset, ";");
   }
 
  private:

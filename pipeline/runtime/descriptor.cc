@@ -1,7 +1,8 @@
-#include "connectors/file/descriptor.h"
+#include "pipeline/runtime/descriptor.h"
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -13,6 +14,15 @@ Descriptor Descriptor::CopyOf(int number) { return Descriptor(fcntl(number, F_DU
 
 Descriptor::~Descriptor() {
   if (number_ >= 0) close(number_);
+}
+
+Doorbell::Doorbell() : event_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)) {}
+
+void Doorbell::Ring() const { eventfd_write(descriptor(), 1); }
+
+void Doorbell::Answer() const {
+  eventfd_t rings = 0;
+  eventfd_read(descriptor(), &rings);
 }
 
 absl::Status SystemError(const std::string& name) {

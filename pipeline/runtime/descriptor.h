@@ -22,6 +22,20 @@ class Descriptor {
   int number_;
 };
 
+// For Source::descriptor(), where another thread gathers the input. It is readable once rung, and
+// until it is answered.
+class Doorbell {
+ public:
+  Doorbell();
+
+  void Ring() const;
+  void Answer() const;  // Before taking what was gathered.
+  int descriptor() const { return event_.number(); }
+
+ private:
+  Descriptor event_;
+};
+
 absl::Status SystemError(const std::string& name);  // From errno.
 // absl::CancelledError if nobody reads any more.
 absl::Status WriteAll(int descriptor, std::string_view bytes);

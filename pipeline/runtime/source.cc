@@ -1,0 +1,15 @@
+#include "pipeline/runtime/source.h"
+
+#include <poll.h>
+
+namespace freshet {
+
+void WaitForAny(const std::vector<const Source*>& idle) {
+  constexpr int kLongestMilliseconds = 20;
+  std::vector<pollfd> descriptors;
+  descriptors.reserve(idle.size());
+  for (const Source* source : idle) descriptors.push_back({source->descriptor(), POLLIN, 0});
+  poll(descriptors.data(), descriptors.size(), kLongestMilliseconds);
+}
+
+}  // namespace freshet
