@@ -93,6 +93,7 @@ void Admission::Apply(Batch& batch) {
   for (const std::unique_ptr<Transform>& decoder : std::span(decoders_).subspan(1)) {
     Batch again{.needed = batch.needed, .records = texts, .layout = batch.layout};
     Admit(decoder.get(), again);
+    batch.texts.splice(batch.texts.end(), again.texts);
     Interleave(batch.records, again.records);
   }
 }

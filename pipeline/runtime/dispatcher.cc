@@ -123,6 +123,12 @@ absl::Status Dispatcher::Flush() {
   return absl::OkStatus();
 }
 
+absl::Status Dispatcher::Finish() {
+  absl::Status first_failure;
+  for (const Outlet& outlet : network_.outlets) first_failure.Update(outlet.sink->Finish());
+  return first_failure;
+}
+
 int64_t Dispatcher::acknowledged_step() const {
   int64_t step = INT64_MAX;
   for (const Outlet& outlet : network_.outlets)

@@ -20,6 +20,7 @@ class Dispatcher {
   // Unless it is the `last` time, only once a second.
   absl::Status WriteStats(int64_t step, bool last);
   absl::Status Flush();
+  absl::Status Finish();
   int64_t acknowledged_step() const;  // By all.
 
  private:

@@ -45,9 +45,10 @@ struct Record {
     kUnknownTable,  // `problem` is the table's name. It has its change if there are no Targets.
     kNothing,
     // Those below are reported once, however the stream forks.
-    kUnreadable,   // `problem` says why.
-    kWarning,      // `problem` is its text.
-    kSnapshotEnd,  // All that existed at the start has been read; what follows is live.
+    kUnreadable,     // `problem` says why.
+    kWarning,        // `problem` is its text.
+    kSnapshotBegin,  // All must be read anew, so no step ends before the next kSnapshotEnd.
+    kSnapshotEnd,    // All that existed at the start has been read; what follows is live.
   };
 
   Kind kind = kChange;

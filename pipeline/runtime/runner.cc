@@ -79,6 +79,7 @@ class Runner final : public Transactions::Listener {
     absl::Status delivered;
     if (!step_failed_) delivered = lacks_step ? EndStep() : Seal();
     delivered.Update(courier_.Flush());
+    if (delivered.ok()) delivered = sinks_.Finish();
     if (!delivered.ok()) return step_failed_ && !outcome.ok() ? outcome : delivered;
     const absl::Status reported = sinks_.WriteStats(summary_.steps, true);
     RETURN_IF_ERROR(outcome);
@@ -278,7 +279,9 @@ class Runner final : public Transactions::Listener {
   absl::Status Report(const Record& record, const Arrival& arrival) {
     if (!arrival.Reports(record)) return absl::OkStatus();
     if (record.kind == Record::kUnreadable) return Reject(record, record.problem, arrival);
-    if (record.kind == Record::kSnapshotEnd) {
+    if (record.kind == Record::kSnapshotBegin) {
+      if (!std::exchange(arrival.feed.is_awaited, true)) ++awaited_;
+    } else if (record.kind == Record::kSnapshotEnd) {
       NoteCaughtUp(arrival.feed);
       monitor_.OnSnapshotEnd(arrival.batch.file);
     } else if (IsNews(Cat(arrival.batch.file, ": ", record.problem)) || record.position.line == 0) {

@@ -14,7 +14,8 @@ struct SinkHistory {
   Value note;            // What Confirm() last gave. Null for a new sink.
   // The last step that is stored. Those after the note will come again, and it may have some.
   int64_t last_step = 0;
-  // What one of its keyed views showed as of the note.
+  std::vector<std::string> keyed_views;
+  // What one of those showed as of the note. Only for use within Resume().
   std::function<absl::StatusOr<std::vector<Delta>>(const std::string& view)> shown;
 };
 
@@ -53,6 +54,8 @@ class Sink {
   }
   // What is held back should go out. Called again and again while the input pauses, and at its end.
   virtual absl::Status Flush() { return absl::OkStatus(); }
+  // After the last Flush() of a run. It fails if something could not be delivered.
+  virtual absl::Status Finish() { return absl::OkStatus(); }
   // With no stored state: the last step that is safely delivered. It may lag behind Write().
   virtual int64_t acknowledged_step() const = 0;
   // More fields for its stage's record in `_stats`: an object, or null.
