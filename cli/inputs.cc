@@ -8,6 +8,7 @@
 #include "connectors/file/file_modules.h"
 #include "expr/json/writer.h"
 #include "expr/syntax.h"
+#include "pipeline/spec/operator/operator_file.h"
 
 namespace freshet::cli {
 namespace {
@@ -27,6 +28,41 @@ absl::Status AddStageOf(const std::string& written, const Arguments& arguments, 
       table.inputs.push_back(Located::From(Value::Text(stage.name), stage.place));
   }
   spec.stages.insert(spec.stages.begin() + earlier, stage);
+  return absl::OkStatus();
+}
+
+// Sources that filter one kind in different ways have a table each.
+void FeedOtherTablesOfKind(const std::string& kind, const Located& resources,
+                           const StageSpec& stage, Spec& spec) {
+  for (const Located& resource : resources.items) {
+    const std::string& table = resource.Find("as")->text;
+    if (resource.Find("kind")->text != kind || table == kind) continue;
+    std::ranges::find(spec.tables, table, &TableSpec::name)
+        ->inputs.push_back(Located::From(Value::Text(stage.name), stage.place));
+  }
+}
+
+// An Operator's inputs stand in for its cluster, and are filtered as its sources would be. A
+// predicate remembers objects within one stage, so files that follow each other share one.
+absl::Status AddStagesInPlaceOfCluster(Arguments arguments, const Located& resources, Spec& spec) {
+  if (arguments.format.empty()) arguments.format = "k8s";
+  Located* paths = nullptr;  // Of the last stage, if it can take more.
+  for (const std::string& written : arguments.inputs) {
+    const InputArgument input(written);
+    const bool can_share = !input.table && input.path != "-";
+    if (can_share && paths != nullptr) {
+      paths->items.push_back(Located::From(Value::Text(input.path), {input.path}));
+      continue;
+    }
+    RETURN_IF_ERROR(AddStageOf(written, arguments, spec));
+    StageSpec& stage =
+        spec.stages[std::ranges::count(spec.stages, true, &StageSpec::is_argument) - 1];
+    stage.module = "kubernetes";
+    if (input.table) FeedOtherTablesOfKind(*input.table, resources, stage, spec);
+    stage.config.At(Located::From(Value::Text("resources"), stage.place)) = resources;
+    if (can_share) Configure(stage, "path", Value::List({Value::Text(input.path)}));
+    paths = can_share ? &stage.config.At(Located::From(Value::Text("path"), {})) : nullptr;
+  }
   return absl::OkStatus();
 }
 
@@ -103,6 +139,10 @@ absl::Status AddTablesOfInputs(const Arguments& arguments, Spec& spec) {
 }
 
 absl::Status AddStagesOfInputs(const Arguments& arguments, Spec& spec) {
+  if (!arguments.inputs.empty()) {
+    if (const std::optional<Located> resources = kubernetes::TakeOffline(spec, arguments.dry_run))
+      return AddStagesInPlaceOfCluster(arguments, *resources, spec);
+  }
   for (const std::string& written : arguments.inputs)
     RETURN_IF_ERROR(AddStageOf(written, arguments, spec));
   if (!spec.tables.empty() && std::ranges::none_of(spec.stages, IsSource))

@@ -29,7 +29,8 @@ struct InputArgument {
 
 // Adds the tables that the inputs and --key name, unless the spec has them.
 absl::Status AddTablesOfInputs(const Arguments& arguments, Spec& spec);
-// Puts a source for each input before the spec's own; or stdin, if there would be none.
+// Puts a source for each input before the spec's own; or stdin, if there would be none. An Operator
+// file that has inputs loses its cluster.
 absl::Status AddStagesOfInputs(const Arguments& arguments, Spec& spec);
 
 // Refuses a flag for the inputs that none of them has taken.

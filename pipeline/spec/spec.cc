@@ -15,6 +15,7 @@
 #include "pipeline/plugins/in_process.h"
 #include "pipeline/spec/branches.h"
 #include "pipeline/spec/inputs.h"
+#include "pipeline/spec/operator/operator_file.h"
 #include "pipeline/spec/yaml.h"
 #include "pipeline/sql/definitions.h"
 #include "pipeline/sql/statements.h"
@@ -90,6 +91,8 @@ class SpecReader {
   }
 
   absl::StatusOr<Spec> Read(const Located& root) {
+    if (names_.empty() && kubernetes::IsOperatorFile(root))
+      return kubernetes::LowerOperator(root, functions_);
     std::vector<std::string> taken = names_;
     std::ranges::transform(spec_.stages, std::back_inserter(taken), &StageSpec::name);
     ASSIGN_OR_RETURN(const Expansion expansion, ExpandTemplates(root, taken));

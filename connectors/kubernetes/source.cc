@@ -1,0 +1,291 @@
+#include "connectors/kubernetes/source.h"
+
+#include <absl/time/clock.h>
+
+#include <condition_variable>
+#include <list>
+#include <set>
+#include <thread>
+
+#include "connectors/formats/cdc/decoders.h"
+#include "connectors/kubernetes/watcher.h"
+#include "dbsp/value/shape.h"
+#include "expr/json/writer.h"
+#include "pipeline/runtime/descriptor.h"
+
+namespace freshet::kubernetes {
+namespace {
+
+struct Message {
+  Record::Kind kind = Record::kRaw;
+  std::string line;
+};
+
+Message ChangeLine(std::string_view op, const std::string& table, const Value& doc) {
+  return {.line = ToJson(
+              MakeObject({{"op", Value::Text(op)}, {"table", Value::Text(table)}, {"doc", doc}}))};
+}
+
+// From the watchers' threads to the runner's.
+class Inbox {
+ public:
+  // They stay together. Waits while the inbox is full.
+  void Put(std::vector<Message> messages, const std::stop_token& stop = {}) {
+    constexpr size_t kFullBytes = size_t{4} << 20;
+    if (messages.empty()) return;
+    std::unique_lock lock(mutex_);
+    if (stop.stop_possible()) emptied_.wait(lock, stop, [&] { return bytes_ < kFullBytes; });
+    if (messages_.empty()) since_ = Clock::now();
+    for (Message& message : messages)
+      bytes_ += messages_.emplace_back(std::move(message)).line.size();
+    bell_.Ring();
+  }
+
+  void Fail(const absl::Status& cause) {
+    const std::lock_guard lock(mutex_);
+    failure_.Update(cause);
+    bell_.Ring();
+  }
+
+  absl::StatusOr<std::vector<Message>> Take() {
+    const std::lock_guard lock(mutex_);
+    RETURN_IF_ERROR(failure_);
+    bell_.Answer();
+    emptied_.notify_all();
+    bytes_ = 0;
+    since_ = Clock::time_point::max();
+    return std::exchange(messages_, {});
+  }
+
+  int descriptor() const { return bell_.descriptor(); }
+  Clock::time_point since() const { return since_; }  // When the oldest came.
+
+ private:
+  Doorbell bell_;
+  std::mutex mutex_;
+  std::condition_variable_any emptied_;
+  std::vector<Message> messages_;
+  size_t bytes_ = 0;
+  std::atomic<Clock::time_point> since_ = Clock::time_point::max();
+  absl::Status failure_;
+};
+
+// What the streams of one source have in common.
+struct Shared {
+  SourceOptions options;
+  std::shared_ptr<Login> login;
+  Inbox inbox;
+  std::atomic<size_t> unlisted = 0;
+  std::atomic<int64_t> relists = 0;
+};
+
+// One selection, with the names that its changes go out under.
+class Stream final : public Watcher::Listener {
+ public:
+  Stream(Shared& shared, const Selection& selection, std::set<std::string> names)
+      : shared_(shared), selection_(selection), names_(std::move(names)) {}
+
+  void Start() {
+    thread_ = std::jthread([this](const std::stop_token& stop) {
+      stop_ = stop;
+      Client client(shared_.login, [&] { return stop.stop_requested(); });
+      const absl::Status outcome =
+          Watcher(selection_, shared_.options.page_size, client, *this).Run(stop);
+      if (!outcome.ok()) shared_.inbox.Fail(absl::FailedPreconditionError(Of(MessageOf(outcome))));
+    });
+  }
+  void Stop() { thread_.request_stop(); }
+
+  const std::set<std::string>& names() const { return names_; }
+  Clock::time_point lost_since() const { return lost_since_; }  // The end of time if it watches.
+
+ private:
+  std::string Of(const std::string& news) const {
+    return Cat("stage ", Quote(shared_.options.stage), ", watching ",
+               selection_.resource.ToString(), ": ", news);
+  }
+
+  std::vector<Message> LinesOf(std::span<const Change> changes) const {
+    std::vector<Message> lines;
+    for (const Change& change : changes) {
+      for (const std::string& name : names_)
+        lines.push_back(
+            ChangeLine(change.op == Change::kDelete ? "delete" : "upsert", name, change.doc));
+    }
+    return lines;
+  }
+
+  void OnChanges(std::span<const Change> changes) override {
+    shared_.inbox.Put(LinesOf(changes), stop_);
+  }
+
+  void OnFirstListEnd() override {
+    if (--shared_.unlisted == 0) shared_.inbox.Put({{Record::kSnapshotEnd}});
+  }
+
+  // Unlike a transaction, a snapshot is not rejected whole for one object that a table refuses.
+  void OnLaterList(std::span<const Change> difference) override {
+    ++shared_.relists;
+    std::vector<Message> lines = LinesOf(difference);
+    if (!lines.empty() && shared_.unlisted == 0) {
+      lines.insert(lines.begin(), {Record::kSnapshotBegin});
+      lines.push_back({Record::kSnapshotEnd});
+    }
+    shared_.inbox.Put(std::move(lines), stop_);
+  }
+
+  void OnWatching() override {
+    lost_since_ = Clock::time_point::max();
+    if (!std::exchange(trouble_, "").empty()) shared_.options.defaults.notify(Of("connected"));
+  }
+
+  void OnTrouble(const std::string& cause) override {
+    lost_since_ = std::min(lost_since(), Clock::now());
+    if (std::exchange(trouble_, cause) != cause)
+      shared_.options.defaults.notify(Of(cause + "; trying again"));
+  }
+
+  Shared& shared_;
+  const Selection& selection_;
+  const std::set<std::string> names_;
+  std::string trouble_;
+  std::atomic<Clock::time_point> lost_since_ = Clock::now();
+  std::stop_token stop_;
+  std::jthread thread_;  // Last, so that it ends first.
+};
+
+class ClusterSource final : public Source {
+ public:
+  explicit ClusterSource(SourceOptions options)
+      : shared_{std::move(options)}, ticks_due_(shared_.options.timers.size()) {}
+  ~ClusterSource() override { std::ranges::for_each(streams_, &Stream::Stop); }
+
+  absl::Status Open(const Targets& targets) {
+    const std::vector<Selection>& selections = *shared_.options.selections;
+    std::vector<std::set<std::string>> names(selections.size());
+    for (const Target& target : targets) {
+      if (target.spec->inputs.size() > 1) shared_table_ = target.spec->name;
+      RETURN_IF_ERROR(Assign(target.name, names));
+    }
+    for (size_t i = 0; i < selections.size(); ++i) {
+      if (names[i].empty()) names[i].insert(selections[i].name);
+      streams_.emplace_back(shared_, selections[i], std::move(names[i]));
+    }
+    shared_.unlisted = streams_.size();
+    if (streams_.empty()) return absl::OkStatus();
+    ASSIGN_OR_RETURN(Access access, FindAccess(shared_.options.access));
+    shared_.login = std::make_shared<Login>(std::move(access));
+    return absl::OkStatus();
+  }
+
+  absl::Status Resume(SourceHistory& /*history*/) override {
+    if (!shared_table_.empty()) {
+      return Invalid("stage ", Quote(shared_.options.stage), " refills table ",
+                     Quote(shared_table_),
+                     " at each start, so with --state it must be its only input; give each input a "
+                     "table, and join them with @union");
+    }
+    for (const Stream& stream : streams_) {
+      for (const std::string& name : stream.names())
+        shared_.inbox.Put({ChangeLine("truncate", name, kNull)});
+    }
+    return absl::OkStatus();
+  }
+
+  bool starts_with_snapshot() const override { return true; }
+  int descriptor() const override { return shared_.inbox.descriptor(); }
+
+  absl::StatusOr<State> Read(Batch& batch) override {
+    Tick();
+    if (!std::exchange(has_started_, true)) {
+      std::ranges::for_each(streams_, &Stream::Start);
+      if (streams_.empty()) shared_.inbox.Put({{Record::kSnapshotEnd}});
+    }
+    ASSIGN_OR_RETURN(std::vector<Message> messages, shared_.inbox.Take());
+    batch.file = shared_.options.stage;
+    for (auto& [kind, line] : messages) {
+      const size_t size = line.size();
+      const std::string& text =
+          batch.texts.emplace_back(std::move(line.append(JsonReader::kPadding, ' ')));
+      batch.records.push_back({.kind = kind, .raw = {text.data(), size}});
+    }
+    if (streams_.empty() && ticks_due_.empty()) return State::kEnded;
+    return batch.records.empty() ? State::kIdle : State::kFlowing;
+  }
+
+  Value Figures() const override {
+    Clock::time_point lost_since = Clock::time_point::max();
+    for (const Stream& stream : streams_) lost_since = std::min(lost_since, stream.lost_since());
+    return MakeObject({{"connected", Value::Bool(lost_since == Clock::time_point::max())},
+                       {"lag_seconds", SecondsSince(std::min(lost_since, shared_.inbox.since()))},
+                       {"relists", Value::Int(shared_.relists)}});
+  }
+
+ private:
+  // A table takes the selections of its very name, or else those of the same stem.
+  absl::Status Assign(const std::string& table, std::vector<std::set<std::string>>& names) const {
+    const SourceOptions& options = shared_.options;
+    if (table == kEveryTable || std::ranges::count(options.timers, table, &Timer::name) != 0)
+      return absl::OkStatus();
+    std::vector<std::string> known;
+    std::ranges::transform(*options.selections, std::back_inserter(known), &Selection::name);
+    const bool is_exact = std::ranges::count(known, table) != 0;
+    bool is_fed = false;
+    for (size_t i = 0; i < known.size(); ++i) {
+      const bool is_alike = KubernetesStem(known[i]) == KubernetesStem(table) ||
+                            (*options.selections)[i].resource.ToString() == table;
+      if (is_exact ? known[i] != table : !is_alike) continue;
+      names[i].insert(table);
+      is_fed = true;
+    }
+    return is_fed ? absl::OkStatus()
+                  : Invalid("a table reads the ", UnknownName("resource", table, known));
+  }
+
+  void Tick() {
+    for (size_t i = 0; i < ticks_due_.size(); ++i) {
+      if (Clock::now() < ticks_due_[i]) continue;
+      const Timer& timer = shared_.options.timers[i];
+      ticks_due_[i] = Clock::now() + timer.period;
+      const Value doc = MakeObject({{"metadata", MakeObject({{"name", Value::Text(timer.name)}})},
+                                    {"at", Value::Of(Timestamp{absl::ToUnixMicros(absl::Now())})}});
+      shared_.inbox.Put({ChangeLine("upsert", timer.name, doc)});
+    }
+  }
+
+  Shared shared_;
+  std::vector<Clock::time_point> ticks_due_;  // By timer.
+  std::string shared_table_;                  // One that has other inputs too.
+  bool has_started_ = false;
+  std::list<Stream> streams_;
+};
+
+std::vector<Selection> SelectionsFor(const Targets& targets, const std::vector<Timer>& timers) {
+  std::set<std::string> names;
+  for (const Target& target : targets) names.insert(target.name);
+  names.erase(kEveryTable);
+  for (const Timer& timer : timers) names.erase(timer.name);
+  std::vector<Selection> selections;
+  for (const std::string& name : names) selections.emplace_back(Selection::Named(name)).name = name;
+  return selections;
+}
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Source>> OpenSource(SourceOptions options, const Targets& targets) {
+  const std::string prefix = Cat("stage ", Quote(options.stage), ": ");
+  if (!options.selections) {
+    options.selections = SelectionsFor(targets, options.timers);
+    if (options.selections->empty() && options.timers.empty())
+      return Invalid(prefix, "no table says what to watch; list the resources in its config");
+  }
+  for (Selection& selection : *options.selections) {
+    if (selection.name_space.empty()) selection.name_space = options.name_space;
+  }
+  auto source = std::make_unique<ClusterSource>(std::move(options));
+  if (const absl::Status opened = source->Open(targets); !opened.ok())
+    return Invalid(prefix, MessageOf(opened));
+  return source;
+}
+
+}  // namespace freshet::kubernetes
