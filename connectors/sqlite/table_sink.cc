@@ -1,0 +1,152 @@
+#include "connectors/sqlite/table_sink.h"
+
+#include <random>
+
+#include "connectors/sqlite/cells.h"
+#include "dbsp/value/compare.h"
+#include "dbsp/value/shape.h"
+#include "expr/json/writer.h"
+
+namespace freshet::sqlite {
+namespace {
+
+// `state` is null where no run can go on from the table. `writer` stands for the sink that opened
+// it last, and shuts out any other.
+constexpr const char* kCreateSteps = R"(CREATE TABLE IF NOT EXISTS _freshet_steps (
+  name TEXT PRIMARY KEY COLLATE NOCASE, step INTEGER, state TEXT, writer INTEGER) WITHOUT ROWID)";
+
+absl::Status Placed(const TableOptions& options, const absl::Status& status) {
+  if (status.ok()) return status;
+  return absl::FailedPreconditionError(
+      Cat(options.path, ": table ", Quote(options.table), ": ", MessageOf(status)));
+}
+
+class TableSink final : public Sink {
+ public:
+  TableSink(const TableOptions& options, const SinkInputs& inputs, Database database)
+      : options_(options),
+        layout_(inputs, {.ignores_case = true, .digests_key = options.digests_key}),
+        database_(std::move(database)),
+        table_(database_, options.table, layout_) {
+    for (const size_t column : layout_.key_columns()) key_.push_back({layout_.columns()[column]});
+  }
+
+  absl::Status Claim() {
+    return database_.Transact([&]() -> absl::Status {
+      RETURN_IF_ERROR(table_.CheckOwner());
+      RETURN_IF_ERROR(database_.Execute(kCreateSteps));
+      return database_.Execute(
+          "INSERT INTO _freshet_steps (name, writer) VALUES (?1, ?2) "
+          "ON CONFLICT DO UPDATE SET writer = ?2",
+          {Value::Text(options_.table), writer_});
+    });
+  }
+
+  absl::StatusOr<bool> Resume(const SinkHistory& history) override {
+    state_ = Value::Text(history.state_id);
+    RETURN_IF_ERROR(Placed(options_, Recall(history)));
+    return is_filled_;
+  }
+
+  absl::StatusOr<Value> Confirm() override {
+    if (std::exchange(needs_sync_, false)) RETURN_IF_ERROR(Placed(options_, database_.Sync()));
+    std::vector<Value> types;
+    types.reserve(key_.size());
+    for (const KeyColumn& column : key_) types.push_back(Value::Int(column.types));
+    return MakeObject({{"input", Value::Text(options_.input)},
+                       {"step", Value::Int(step_)},
+                       {"key_types", Value::List(types)}});
+  }
+
+  absl::Status Write(const StepResult& result) override {
+    const absl::Status written = WriteStep(result);
+    // The same step would fail in every run, even once the view is mended. A refill need not.
+    if (absl::IsInvalidArgument(written)) Disown().IgnoreError();
+    return Placed(options_, written);
+  }
+
+  int64_t acknowledged_step() const override { return step_; }
+
+ private:
+  // It goes on if the table is at a step of this state, from which the stored steps lead on.
+  absl::Status Recall(const SinkHistory& history) {
+    ASSIGN_OR_RETURN(const bool has_same_key, table_.HasSameKey());
+    ASSIGN_OR_RETURN(
+        const Database::Rows found,
+        database_.Query(
+            "SELECT step FROM _freshet_steps WHERE name = ? AND state = ? AND step BETWEEN ? AND ?",
+            {Value::Text(options_.table), state_, FieldOf(history.note, "step"),
+             Value::Int(history.last_step)}));
+    is_filled_ = has_same_key && !found.empty() &&
+                 Equal(FieldOf(history.note, "input"), Value::Text(options_.input));
+    if (!is_filled_) return Disown();  // Or the state might later catch up with it.
+    step_ = found[0][0].as_int();
+    const std::span<const Value> types = FieldOf(history.note, "key_types").items();
+    for (size_t i = 0; i < std::min(key_.size(), types.size()); ++i)
+      key_[i].types = types[i].as_int();
+    return absl::OkStatus();
+  }
+
+  absl::Status Disown() {
+    return database_.Execute("UPDATE _freshet_steps SET state = NULL WHERE name = ? AND writer = ?",
+                             {Value::Text(options_.table), writer_});
+  }
+
+  absl::Status AdmitKeys(RowChanges& rows) {
+    for (size_t i = 0; i < key_.size(); ++i) {
+      for (TableRow& row : rows.deletes) RETURN_IF_ERROR(key_[i].Admit(row.cells[i]));
+      for (TableRow& row : rows.upserts)
+        RETURN_IF_ERROR(key_[i].Admit(row.cells[layout_.key_columns()[i]]));
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status Record(int64_t step) {
+    ASSIGN_OR_RETURN(
+        const Database::Rows own,
+        database_.Query("UPDATE _freshet_steps SET step = ?, state = ? WHERE name = ? AND writer = "
+                        "? RETURNING 1",
+                        {Value::Int(step), state_, Value::Text(options_.table), writer_}));
+    if (!own.empty()) return absl::OkStatus();
+    return absl::FailedPreconditionError(
+        "another stage or run has taken it over; give each a table of its own");
+  }
+
+  absl::Status WriteStep(const StepResult& result) {
+    ASSIGN_OR_RETURN(RowChanges rows, layout_.RowsOf(result));
+    RETURN_IF_ERROR(AdmitKeys(rows));
+    if (is_filled_ && result.step <= step_) return absl::OkStatus();
+    RETURN_IF_ERROR(database_.Transact([&]() -> absl::Status {
+      RETURN_IF_ERROR(Record(result.step));
+      if (!is_filled_) RETURN_IF_ERROR(table_.StartAnew());
+      return table_.Apply(rows);
+    }));
+    is_filled_ = needs_sync_ = true;
+    step_ = result.step;
+    return absl::OkStatus();
+  }
+
+  const TableOptions options_;
+  const Value writer_ = Value::Int(std::random_device()());
+  RowLayout layout_;
+  Database database_;
+  Table table_;
+  std::vector<KeyColumn> key_;
+  Value state_;
+  bool is_filled_ = false;  // The table holds the view as of `step_`.
+  int64_t step_ = 0;
+  bool needs_sync_ = true;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Sink>> OpenTableSink(const TableOptions& options,
+                                                    const SinkInputs& inputs, Patience patience) {
+  absl::StatusOr<Database> database = Database::Open(options.path, std::move(patience));
+  RETURN_IF_ERROR(Placed(options, database.status()));
+  auto sink = std::make_unique<TableSink>(options, inputs, *std::move(database));
+  RETURN_IF_ERROR(Placed(options, sink->Claim()));
+  return sink;
+}
+
+}  // namespace freshet::sqlite
