@@ -12,3 +12,9 @@ add_executable(floor EXCLUDE_FROM_ALL floor.cc)
 set_target_properties(floor PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF UNITY_BUILD OFF
   COMPILE_OPTIONS -march=native)
 target_link_libraries(floor PRIVATE simdjson::simdjson absl::btree absl::flat_hash_map)
+
+find_package(RocksDB REQUIRED)
+find_package(SQLite3 REQUIRED)
+add_executable(stores EXCLUDE_FROM_ALL stores.cc)
+set_target_properties(stores PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF UNITY_BUILD OFF)
+target_link_libraries(stores PRIVATE simdjson::simdjson RocksDB::rocksdb-shared SQLite::SQLite3)
