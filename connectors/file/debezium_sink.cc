@@ -2,6 +2,21 @@
 
 namespace freshet {
 
+absl::StatusOr<bool> DebeziumSink::Resume(const SinkHistory& history) {
+  ASSIGN_OR_RETURN(const bool goes_on, LineSink::Resume(history));
+  if (goes_on) RETURN_IF_ERROR(Recall(history));
+  return goes_on;
+}
+
+absl::Status DebeziumSink::Recall(const SinkHistory& history) {
+  for (const std::string& view : history.keyed_views) {
+    ASSIGN_OR_RETURN(std::vector<Delta> rows, history.shown(view));
+    auto& shown = shown_[view];
+    for (Delta& row : rows) shown.emplace(std::move(row.key), std::move(row.doc));
+  }
+  return absl::OkStatus();
+}
+
 void DebeziumSink::WriteMark(int64_t step, bool begins) {
   buffer_.Raw(Cat(R"({"status":")", begins ? "BEGIN" : "END", R"(","id":")", step, "\"}\n"));
 }

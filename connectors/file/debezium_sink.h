@@ -12,14 +12,19 @@
 
 namespace freshet {
 
-class DebeziumSink final : public LineSink {
+class DebeziumSink : public LineSink {
  public:
   DebeziumSink(Descriptor output, bool marks)
       : LineSink(std::move(output), {.channels_as_deltas = true, .marks = marks}) {}
 
- private:
+  absl::StatusOr<bool> Resume(const SinkHistory& history) override;
+
+ protected:
+  absl::Status Recall(const SinkHistory& history);  // What its views showed.
   void WriteMark(int64_t step, bool begins) override;
   absl::Status WriteView(int64_t step, const ViewChange& change) override;
+
+ private:
   absl::Status WriteEvent(const Value& before, const Value& after, std::string_view source,
                           dbsp::Weight copies);
 

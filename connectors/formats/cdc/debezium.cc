@@ -169,14 +169,7 @@ class DebeziumDecoder final : public EventDecoder {
   }
 
   absl::Status ConvertDeclared(Value& row, const TableSpec* table) {
-    for (const Column& column : table == nullptr ? std::span<const Column>() : table->columns) {
-      Value* value = column.path.Edit(row);
-      if (value == nullptr || value->is_null()) continue;
-      absl::StatusOr<Value> converted = FromDebezium(*value, column, options_);
-      if (!converted.ok())
-        return Invalid("column ", column.path.ToString(), ": ", MessageOf(converted.status()));
-      *value = *std::move(converted);
-    }
+    if (table != nullptr) RETURN_IF_ERROR(ConvertDeclaredColumns(row, table->columns, options_));
     for (size_t i = 0; i < row.items().size(); ++i) {
       const Value& name = row.shape().names()[i];
       if (!LooksLikeBase64Decimal(row[i]) || DeclaredType(table, name)) continue;

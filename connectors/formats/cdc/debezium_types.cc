@@ -204,6 +204,19 @@ absl::StatusOr<Value> FromDebezium(const Value& value, const Column& declared,
   return InstantFrom(value, options.time_unit == "us" ? kMicrosPerSecond : kNanos);
 }
 
+absl::Status ConvertDeclaredColumns(Value& row, std::span<const Column> columns,
+                                    const DebeziumOptions& options) {
+  for (const Column& column : columns) {
+    Value* value = column.path.Edit(row);
+    if (value == nullptr || value->is_null()) continue;
+    absl::StatusOr<Value> converted = FromDebezium(*value, column, options);
+    if (!converted.ok())
+      return Invalid("column ", column.path.ToString(), ": ", MessageOf(converted.status()));
+    *value = *std::move(converted);
+  }
+  return absl::OkStatus();
+}
+
 // It takes the column's type: text, bytes, a map, or an array of text, numbers or UUIDs.
 bool IsDebeziumPlaceholder(const Value& value) {
   static const std::string kAsBytes = absl::Base64Escape(std::string(kPlaceholder));

@@ -95,12 +95,8 @@ class CsvDecoder final : public Transform {
       record.kind = Record::kNothing;
       return absl::OkStatus();
     }
-    if (width > layout_->columns.size() || cells.size() < layout_->columns.size()) {
-      return Invalid("the row has ", cells.size(), cells.size() == 1 ? " cell" : " cells",
-                     ", and the header on line ", layout_->header_line, " has ",
-                     layout_->columns.size(),
-                     "; the settings delimiter and header-line say how the file is laid out");
-    }
+    if (width > layout_->columns.size() || cells.size() < layout_->columns.size())
+      return WrongWidth(cells.size());
     Value doc = Value::BlankObject(*shape_);
     const std::span<Value> fields = doc.Edit();
     for (const Reader& reader : readers_) {
@@ -129,6 +125,15 @@ class CsvDecoder final : public Transform {
   bool IsNull(const Cell& cell, const CellType& cells) const {
     return !cell || (cell->empty() && cells.type != Type::kText) ||
            std::ranges::find(options_.null_texts, *cell) != options_.null_texts.end();
+  }
+
+  absl::Status WrongWidth(size_t cells) const {
+    const std::string row = Cat("the row has ", cells, cells == 1 ? " cell" : " cells");
+    if (layout_->header_line == 0)
+      return Invalid(row, ", and the setting columns has ", layout_->columns.size());
+    return Invalid(row, ", and the header on line ", layout_->header_line, " has ",
+                   layout_->columns.size(),
+                   "; the settings delimiter and header-line say how the file is laid out");
   }
 
   absl::Status Misfit(const Reader& reader, std::string_view cell) const {

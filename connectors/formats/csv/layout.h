@@ -21,8 +21,8 @@ struct CsvLayout {
   char delimiter = ',';
   std::vector<CsvColumn> columns;  // None if the sample has no header.
   std::string header;              // As it is written.
-  int64_t header_line = 0;
-  size_t header_end = 0;  // In the sample.
+  int64_t header_line = 0;         // 0 if a setting names the columns.
+  size_t header_end = 0;           // In the sample.
   bool has_title = false;
   bool has_rows = false;
 
