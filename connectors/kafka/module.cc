@@ -120,7 +120,7 @@ absl::StatusOr<Module> MakeSource(const StageSpec& stage, const ModuleDefaults& 
   ASSIGN_OR_RETURN(options.cluster, ReadCluster(stage, settings, defaults));
   ASSIGN_OR_RETURN(options.topics, ReadTopics(stage, settings));
   RETURN_IF_ERROR(settings.Read("group", options.group));
-  RETURN_IF_ERROR(settings.Read("follow", "snapshot", options.follow));
+  RETURN_IF_ERROR(settings.Read("follow", options.follow));
   RETURN_IF_ERROR(settings.Read("snapshot", options.has_snapshot));
   RETURN_IF_ERROR(settings.Read("accept-loss", options.accepts_loss));
   if (format.name == "csv") {
