@@ -1,14 +1,18 @@
 """A real Kafka broker on loopback, in KRaft mode, and the few requests that kcat cannot make."""
 
+import contextlib
 import json
 import os
 import signal
 import socket
+import socketserver
 import struct
 import subprocess
 import tempfile
+import threading
 import time
 from pathlib import Path
+from typing import Any, BinaryIO
 
 VERSION = "4.1.1"
 PATIENCE = 180  # Seconds.
@@ -63,12 +67,20 @@ def array(*items: bytes) -> bytes:
     return struct.pack(">i", len(items)) + b"".join(items)
 
 
+def read_frame(stream: BinaryIO) -> bytes:
+    """A request or an answer, with its size."""
+    if len(size := stream.read(4)) < 4:
+        raise ConnectionError("the other side hung up")
+    return size + stream.read(int.from_bytes(size))
+
+
 class Broker:
-    """It listens in plain text at `address`, and with TLS and SASL at `secure_address`."""
+    """It listens in plain text at `address`, with TLS and SASL at `secure_address`, and behind a
+    Relay, while there is one."""
 
     def __init__(self, folder: Path, quick_start: bool = True) -> None:
         self.folder = folder
-        self.port, secure_port, controller_port = free_ports(3)
+        self.port, self.relay_port, self.relayed_port, secure_port, controller_port = free_ports(5)
         self.address = f"127.0.0.1:{self.port}"
         self.secure_address = f"127.0.0.1:{secure_port}"
         self.certificate = folder / "certificate.pem"
@@ -96,16 +108,17 @@ class Broker:
         )
         (self.folder / "keystore.pem").write_bytes(key + self.certificate.read_bytes())
         listeners = f"PLAINTEXT://{self.address},SASL_SSL://{self.secure_address}"
+        relayed = "RELAYED://127.0.0.1"
         login = "org.apache.kafka.common.security.plain.PlainLoginModule required"
         settings = {
             "process.roles": "broker,controller",
             "node.id": 1,
             "controller.quorum.voters": f"1@{controller}",
             "controller.listener.names": "CONTROLLER",
-            "listeners": f"{listeners},CONTROLLER://{controller}",
-            "advertised.listeners": listeners,
+            "listeners": f"{listeners},{relayed}:{self.relayed_port},CONTROLLER://{controller}",
+            "advertised.listeners": f"{listeners},{relayed}:{self.relay_port}",
             "listener.security.protocol.map": (
-                "PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT"
+                "PLAINTEXT:PLAINTEXT,SASL_SSL:SASL_SSL,RELAYED:PLAINTEXT,CONTROLLER:PLAINTEXT"
             ),
             "sasl.enabled.mechanisms": "PLAIN",
             "listener.name.sasl_ssl.plain.sasl.jaas.config": f'{login} user_{USER}="{PASSWORD}";',
@@ -154,9 +167,7 @@ class Broker:
         with socket.create_connection(("127.0.0.1", self.port), PATIENCE) as link:
             link.sendall(struct.pack(">i", len(request)) + request)
             with link.makefile("rb") as answer:
-                if len(size := answer.read(4)) < 4:
-                    raise ConnectionError("the broker hung up")
-                return answer.read(int.from_bytes(size))[4:]
+                return read_frame(answer)[8:]
 
     def change_topic(self, api: int, version: int, topic: str, entry: bytes, end: bytes) -> None:
         answer = self.ask(
@@ -210,3 +221,47 @@ class Broker:
 
     def kcat(self, *arguments: str, stdin: bytes = b"") -> bytes:
         return self.run("kcat", "-b", self.address, *arguments, stdin=stdin)
+
+
+class Relay(socketserver.ThreadingTCPServer):
+    """Stands before the broker, and hangs up on a producer's commits until another takes over.
+    With `commits`, the broker gets them first, so that only its answer is lost."""
+
+    INIT_PRODUCER_ID, END_TRANSACTION = 22, 26
+    allow_reuse_address = daemon_threads = True
+    is_serving = False
+
+    def __init__(self, broker: Broker, commits: bool) -> None:
+        super().__init__(("127.0.0.1", broker.relay_port), socketserver.BaseRequestHandler)
+        self.address = f"127.0.0.1:{broker.relay_port}"
+        self.far_port = broker.relayed_port
+        self.commits = commits
+        self.has_cut = threading.Event()
+        self.is_mended = False
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+        self.is_serving = True
+
+    def server_close(self) -> None:
+        if self.is_serving:
+            self.shutdown()
+        super().server_close()
+
+    def finish_request(self, near: Any, _: Any) -> None:
+        with (
+            contextlib.suppress(OSError),
+            socket.create_connection(("127.0.0.1", self.far_port), PATIENCE) as far,
+            near.makefile("rb") as requests,
+            far.makefile("rb") as answers,
+        ):
+            while True:
+                request = read_frame(requests)
+                api = int.from_bytes(request[4:6])
+                self.is_mended |= api == self.INIT_PRODUCER_ID and self.has_cut.is_set()
+                cuts = api == self.END_TRANSACTION and not self.is_mended
+                if self.commits or not cuts:
+                    far.sendall(request)
+                    answer = read_frame(answers)
+                if cuts:
+                    self.has_cut.set()
+                    return
+                near.sendall(answer)

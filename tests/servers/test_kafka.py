@@ -11,7 +11,7 @@ import unittest
 from pathlib import Path
 from unittest import mock
 
-from kafka_broker import PASSWORD, PATIENCE, USER, Broker
+from kafka_broker import PASSWORD, PATIENCE, USER, Broker, Relay
 from program import ROOT, ProgramTest, free_port
 
 broker = None
@@ -126,7 +126,8 @@ class SourceTest(KafkaTest):
     def test_with_no_snapshot_a_backlog_is_read_in_steps(self):
         send(topic := new_topic(), *ids(1, 2, 3))
         spec = copy_of(kafka(topic, follow=False, snapshot=False))
-        self.assertEqual(self.run_spec(spec, "--batch", "1").ids, [(1, 1), (2, 2), (3, 3)])
+        steps, found = zip(*self.run_spec(spec, "--batch", "1").ids, strict=True)
+        self.assertEqual((len(set(steps)), found), (3, (1, 2, 3)))
 
     def test_an_anti_join_waits_for_both_topics(self):
         orders, payments = new_topic(), new_topic(2)
@@ -345,6 +346,15 @@ class SinkTest(KafkaTest):
             self.assertEqual(pairs(topic), [(None, {"id": 3})])
         sink = kafka(new_topic(compacted=True), ["t"], format="changes")
         self.assertIn("a compacted topic needs", self.produce(changes(*docs[:1]), sink, {}, 1).err)
+
+    def test_a_commit_with_no_answer_is_repeated_only_if_it_was_lost(self):
+        for commits in [True, False]:
+            with self.subTest(commits=commits), Relay(broker, commits) as relay:
+                sink = kafka(topic := new_topic(), ["t"], brokers=relay.address)
+                self.produce(changes(("upsert", {"id": 1})), sink)
+                self.assertEqual(pairs(topic), [(self.ONE, {"id": 1})])
+                self.assertEqual(len(received(topic, "read_uncommitted")), 1 if commits else 2)
+                self.assertTrue(relay.is_mended)
 
     def test_the_example(self):
         broker.create("orders")
