@@ -29,7 +29,7 @@ plan::Demands DemandsOf(const Spec& spec, const Plans& plans, const EngineOption
                      demands);
   }
   for (const TableSpec& table : spec.tables) {
-    if (options.attachable || (!options.rewrites && demands.contains(table.name)))
+    if (options.keeps_whole_tables() || (!options.rewrites && demands.contains(table.name)))
       demands[table.name] = Fields::All();
   }
   return demands;
@@ -38,7 +38,7 @@ plan::Demands DemandsOf(const Spec& spec, const Plans& plans, const EngineOption
 // For each table that needs only some of its documents, the test that tells which.
 std::map<std::string, expr::ExprPtr> WantedOf(const Plans& plans, const plan::Demands& demands,
                                               const EngineOptions& options) {
-  if (!options.rewrites || !options.complete_changes || options.attachable) return {};
+  if (!options.rewrites || !options.complete_changes || options.keeps_whole_tables()) return {};
   plan::FirstTests first_tests;
   for (const auto& [view, plan] : plans) {
     if (demands.contains(view)) plan::AddFirstTests(*plan, first_tests);
@@ -53,7 +53,7 @@ std::map<std::string, expr::ExprPtr> WantedOf(const Plans& plans, const plan::De
 
 TableInput::Kind KindOf(const TableSpec& table, const EngineOptions& options) {
   if (!table.append_only) return TableInput::Kind::kChanging;
-  return options.attachable ? TableInput::Kind::kAppendOnly : TableInput::Kind::kPassing;
+  return options.keeps_whole_tables() ? TableInput::Kind::kAppendOnly : TableInput::Kind::kPassing;
 }
 
 std::string KeyNote(const lower::Identity& key) {
@@ -68,6 +68,7 @@ Assembly::Assembly(Spec whole, EngineOptions settings)
       warnings(spec.warnings),
       workers(options.workers),
       blueprint(workers, {options.timed, options.rows_to_share}),
+      ledgers(options.durable, blueprint.circuit().shards()),
       plugin_calls{*options.plugins, options.journal.get()} {
   Plans plans;
   for (const ViewSpec& view : spec.views) plans[view.name] = PlanOf(view);
@@ -97,13 +98,13 @@ void Assembly::AddTable(const TableSpec& table, const Fields* read, const expr::
   if (wanted != nullptr && !key.empty()) keeps += Cat(" where ", expr::ToString(*wanted));
   input = blueprint.Add<TableInput>(
       {table.name, "table", {table.append_only ? "append only" : KeyNote(key), keeps}}, kind,
-      Trimmer(intake.kept(), wanted));
+      Trimmer(intake.kept(), wanted), table.name, ledgers);
   relations[table.name] = lower::Flow::From(input, key, table.name);
   relations[table.name].unique = lower::UniqueKey::Of(table.key);
 }
 
 void Assembly::AddView(const ViewSpec& view, const plan::Plan& plan, bool reported) {
-  lower::Builder builder(blueprint, relations, plugin_calls,
+  lower::Builder builder(blueprint, relations, plugin_calls, ledgers,
                          view.part_of.empty() ? view.name : view.part_of, options.rewrites);
   lower::Flow flow = builder.Build(plan);
   if (!IsQuery(view.name)) std::ranges::copy(builder.warnings(), std::back_inserter(warnings));
@@ -119,7 +120,8 @@ void Assembly::AddView(const ViewSpec& view, const plan::Plan& plan, bool report
         lower::ListText(key), {"key", ErrorKind::kInvalidDocument, view.place});
     const bool unique = !settings.readable && flow.unique.IsAmong(key);
     trusts_keys |= unique;
-    shown = outputs[view.name] = blueprint.Add<KeyedOutput>(note, keyed, settings, unique);
+    shown = outputs[view.name] = blueprint.Add<KeyedOutput>(
+        note, keyed, settings, unique, ledgers.Add({Collection::kTurns, view.name}));
   } else if (reported || (options.attachable && view.part_of.empty())) {
     shown = outputs[view.name] = blueprint.Add<BagOutput>(note, shown, settings);
   }

@@ -31,6 +31,7 @@ struct Assembly {
   std::vector<std::string> warnings;
   dbsp::Workers workers;
   lower::Blueprint blueprint;
+  Ledgers ledgers;
   lower::PluginCalls plugin_calls;
   std::vector<Intake> intakes;
   std::vector<std::shared_ptr<TableInput>> tables;  // Null for one that no view needs.

@@ -10,6 +10,7 @@
 namespace freshet {
 
 struct Change {
+  // The numbers are stored.
   enum Op : uint8_t {
     kUpsert,
     kUpdate,  // The same, but a bag refuses it.
@@ -42,6 +43,8 @@ struct Delta {
 struct Deltas {
   std::vector<Delta> deletes;
   std::vector<Delta> upserts;
+
+  bool empty() const { return deletes.empty() && upserts.empty(); }
 };
 
 struct ViewChange {

@@ -85,6 +85,7 @@ class Engine::Impl : public Assembly {
       for (ViewOutput* view : reached.views) view->Harvest(result);
     }));
     reached.views.clear();
+    if (options.durable) std::ranges::for_each(tables, &TableInput::NoteMoved);
     ++steps;
     fed = 0;
     staged = false;
@@ -205,6 +206,15 @@ absl::StatusOr<StepResult> Engine::Step(std::optional<Timestamp> clock) {
   return impl_->Run(&dbsp::Circuit::Step, clock);
 }
 
+Ledgers& Engine::ledgers() { return impl_->ledgers; }
+void Engine::CountStepsFrom(int64_t last) { impl_->steps = last; }
+bool Engine::Maintains(const std::string& name) const { return impl_->relations.contains(name); }
+
+bool Engine::Reports(const std::string& view) const {
+  const auto output = impl_->outputs.find(view);
+  return output != impl_->outputs.end() && output->second->is_reported();
+}
+
 bool Engine::HasRetries() const {
   bool has_any = false;
   impl_->ForEachDue([&](dbsp::Operator& /*op*/, size_t /*shard*/) { has_any = true; });
@@ -212,7 +222,7 @@ bool Engine::HasRetries() const {
 }
 
 plan::Offer Engine::OfferFor(uint32_t table) const {
-  if (options().attachable || !options().rewrites) return {};
+  if (options().keeps_whole_tables() || !options().rewrites) return {};
   std::vector<plan::PlanPtr> plans;
   for (const ViewSpec& view : spec().views) {
     if (impl_->relations.contains(view.name)) plans.push_back(impl_->PlanOf(view));

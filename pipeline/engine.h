@@ -23,6 +23,7 @@ class Workers;
 }  // namespace dbsp
 
 class AnswerJournal;
+class Ledgers;
 class Plugins;
 
 struct EngineOptions {
@@ -45,6 +46,8 @@ struct EngineOptions {
   // With the spec declared. Unset, the engine makes its own, which knows only the type `inproc`.
   std::shared_ptr<Plugins> plugins;
   std::shared_ptr<AnswerJournal> journal;  // For a Verifier of views that call plugins.
+
+  bool keeps_whole_tables() const { return attachable || durable; }
 };
 
 class Engine {
@@ -73,6 +76,12 @@ class Engine {
   // documents, and may be called many times for one step.
   void Stage(std::span<Change> changes);
   absl::StatusOr<StepResult> Step(std::optional<Timestamp> clock = {});
+
+  // For an engine that is filled from stored state, between steps.
+  Ledgers& ledgers();
+  void CountStepsFrom(int64_t last);
+  bool Maintains(const std::string& name) const;  // A table or a view.
+  bool Reports(const std::string& view) const;
 
   // Whether a step would ask a plugin again, even with no change: it is healthy or active once
   // more.

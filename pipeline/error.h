@@ -14,6 +14,7 @@ namespace freshet {
 inline constexpr const char* kQueryView = "_query";
 inline bool IsQuery(std::string_view view) { return view.starts_with(kQueryView); }
 
+// The numbers are stored.
 enum class ErrorKind : uint8_t { kSpec, kInvalidDocument, kJoin, kAggregation, kOperator, kPlugin };
 
 std::string_view KindName(ErrorKind kind);

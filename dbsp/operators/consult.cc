@@ -52,7 +52,7 @@ void Consult::AskForNew(State& state, Context& context) {
     docs.push_back(memory.key);
   }
   if (docs.empty()) return;
-  std::vector<Reply> replies = advisor_->ReplyTo(docs, context);
+  std::vector<Reply> replies = advisor_->ReplyTo(docs, context, state.page);
   for (size_t i = 0; i < docs.size(); ++i) {
     if (replies[i].is_provisional) state.provisional.Add(docs[i], 1);
     asking[i]->reply = std::move(replies[i]);
@@ -75,6 +75,7 @@ void Consult::ForgetDead(State& state) {
   for (const size_t position : state.touched) {
     Memory& memory = state.memories.entries()[position];
     if (memory.reply.is_provisional) state.provisional.Add(memory.key, -1);
+    if (state.page != nullptr) state.page->Note(memory.key, kNull);
     state.memories.Erase(memory, Hash(memory.key));
   }
   ClearForReuse(state.touched);

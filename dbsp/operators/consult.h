@@ -8,6 +8,7 @@
 // Cost:  O(changes), and one call of the advisor for each shard and step.
 #pragma once
 
+#include "dbsp/ledger.h"
 #include "dbsp/operators/key_by.h"
 
 namespace freshet::dbsp {
@@ -23,14 +24,19 @@ struct Reply {
 class Advisor {
  public:
   virtual ~Advisor() = default;
-  virtual std::vector<Reply> ReplyTo(std::span<const Value> docs, Context& context) = 0;
+  // On a page, it notes under each document what it needs to give the same reply in a later run.
+  virtual std::vector<Reply> ReplyTo(std::span<const Value> docs, Context& context,
+                                     Ledger::Page* page) = 0;
   virtual uint64_t news() const = 0;  // Grows whenever a provisional reply may have changed.
 };
 
 class Consult final : public Stream {
  public:
-  Consult(size_t shards, const KeyByPtr& input, std::shared_ptr<Advisor> advisor)
-      : Stream(shards, {input}), input_(*input), advisor_(std::move(advisor)), states_(shards) {}
+  Consult(size_t shards, const KeyByPtr& input, std::shared_ptr<Advisor> advisor, Ledger* ledger)
+      : Stream(shards, {input}), input_(*input), advisor_(std::move(advisor)), states_(shards) {
+    for (size_t shard = 0; shard < shards; ++shard)
+      states_[shard].page = Ledger::PageOf(ledger, shard);
+  }
 
   // Whether it would ask again on this shard, if it were woken.
   bool IsDue(size_t shard) const {
@@ -52,6 +58,7 @@ class Consult final : public Stream {
     std::vector<size_t> touched;  // Positions, in the order of arrival.
     Bag provisional;
     uint64_t news = 0;  // As of before its provisional replies were asked for.
+    Ledger::Page* page = nullptr;
 
     void Touch(Memory& memory, Weight change);
   };

@@ -7,6 +7,7 @@
 // Cost:  O(n log n) for n changes.
 #pragma once
 
+#include "dbsp/ledger.h"
 #include "dbsp/operators/chain.h"
 #include "dbsp/operators/key_by.h"
 
@@ -19,11 +20,13 @@ inline uint64_t EntropyFor(uint64_t seed, uint64_t salt, const Value& doc) {
 
 class Remember final : public Stream {
  public:
-  Remember(size_t shards, const KeyByPtr& input, Stage stage, uint64_t salt)
+  // The ledger, if any, gets each document's clock and entropy.
+  Remember(size_t shards, const KeyByPtr& input, Stage stage, uint64_t salt, Ledger* ledger)
       : Stream(shards, {input}),
         input_(*input),
         stage_(std::move(stage)),
         salt_(salt),
+        ledger_(ledger),
         changes_(shards),
         answers_(shards) {}
 
@@ -38,10 +41,12 @@ class Remember final : public Stream {
   };
 
   void Step(size_t shard, Context& context) override;
+  void Draw(Answer& answer, Context context, Ledger::Page* page) const;
 
   const KeyBy& input_;
   const Stage stage_;
   const uint64_t salt_;
+  Ledger* const ledger_;
   PerShard<ZSet> changes_;  // So far in this step.
   PerShard<HashTable<Answer, IsIdentical>> answers_;
 };

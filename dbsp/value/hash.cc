@@ -12,26 +12,6 @@
 namespace freshet {
 namespace {
 
-// One spelling for all equal numbers: an integer if it is one, else a double if one is equal,
-// else a decimal with no trailing zeros.
-Value CanonicalNumber(const Value& number) {
-  if (number.is_int()) return number;
-  if (number.is_double()) {
-    const double real = number.as_double();
-    const bool whole = real == std::trunc(real) && real >= -0x1p63 && real < 0x1p63;
-    return whole ? Value::Int(static_cast<int64_t>(real)) : number;
-  }
-  Decimal exact = number.as_decimal();
-  while (exact.scale > 0 && exact.units % 10 == 0) exact = {exact.units / 10, exact.scale - 1};
-  if (exact.scale == 0 && exact.units == static_cast<int64_t>(exact.units)) {
-    return Value::Int(static_cast<int64_t>(exact.units));
-  }
-  // No two numbers of 15 digits share a double, so such a number is its double's shortest digits.
-  const bool few_digits = exact.units < PowerOfTen(15) && exact.units > -PowerOfTen(15);
-  Value nearest = Value::Double(exact.ToDouble());
-  return few_digits || Equal(nearest, number) ? nearest : Value::Of(exact);
-}
-
 uint64_t HashContents(const Value& boxed) {
   if (boxed.is_text()) return XXH3_64bits(boxed.as_text().data(), boxed.as_text().size());
   auto hash = static_cast<uint64_t>(boxed.type());
@@ -88,6 +68,24 @@ void AppendCanonical(const Value& value, std::string& bytes) {
 }
 
 }  // namespace
+
+Value CanonicalNumber(const Value& number) {
+  if (number.is_int()) return number;
+  if (number.is_double()) {
+    const double real = number.as_double();
+    const bool whole = real == std::trunc(real) && real >= -0x1p63 && real < 0x1p63;
+    return whole ? Value::Int(static_cast<int64_t>(real)) : number;
+  }
+  Decimal exact = number.as_decimal();
+  while (exact.scale > 0 && exact.units % 10 == 0) exact = {exact.units / 10, exact.scale - 1};
+  if (exact.scale == 0 && exact.units == static_cast<int64_t>(exact.units)) {
+    return Value::Int(static_cast<int64_t>(exact.units));
+  }
+  // No two numbers of 15 digits share a double, so such a number is its double's shortest digits.
+  const bool few_digits = exact.units < PowerOfTen(15) && exact.units > -PowerOfTen(15);
+  Value nearest = Value::Double(exact.ToDouble());
+  return few_digits || Equal(nearest, number) ? nearest : Value::Of(exact);
+}
 
 uint64_t ValueHash::OfOther(const Value& value) {
   switch (value.type()) {

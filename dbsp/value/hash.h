@@ -32,6 +32,10 @@ class ValueHash {
 
 inline uint64_t Hash(const Value& value) { return ValueHash()(value); }
 
+// One spelling for all equal numbers: an integer if it is one, else a double if one is equal,
+// else a decimal with no trailing zeros.
+Value CanonicalNumber(const Value& number);
+
 // 120 bits that stand for a value, up to equality of value, where keeping it would cost too much.
 // The result is text only in type: it is not UTF-8.
 Value Fingerprint(const Value& value);

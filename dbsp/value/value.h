@@ -32,6 +32,7 @@ inline void PrefetchLine(const void* address) {
 }
 
 // In the order that values sort in, but for numbers among themselves, and timestamps and dates.
+// The numbers are stored.
 enum class Type : uint8_t {
   kNull,
   kBool,

@@ -7,6 +7,7 @@
 #include "dbsp/operators/remember.h"
 #include "dbsp/operators/union.h"
 #include "expr/compile.h"
+#include "expr/json/writer.h"
 #include "expr/syntax.h"
 #include "pipeline/lower/item_placer.h"
 #include "pipeline/lower/plugin_advisor.h"
@@ -110,8 +111,9 @@ void Builder::AddRemembered(Flow& flow, Stage::Kind kind, FunctionPtr function,
                             const std::string& note, const plan::Origin& origin) {
   const Stage stage{kind, std::move(function), SiteOf(origin, flow.identity)};
   const dbsp::KeyByPtr input = KeyBy(flow, nullptr, "$", origin);
-  flow =
-      Flow::From(Add<dbsp::Remember>("remember", {note}, input, stage, origin.salt), flow.identity);
+  dbsp::Ledger* ledger = ledgers_.Add({Collection::kDraws, view_});
+  flow = Flow::From(Add<dbsp::Remember>("remember", {note}, input, stage, origin.salt, ledger),
+                    flow.identity);
 }
 
 Flow Builder::Lower(const plan::Scan& scan, const plan::Plan& /*plan*/) {
@@ -227,8 +229,11 @@ Flow Builder::Lower(const plan::Transform& transform, const plan::Plan& plan) {
                            plan.origin.salt, calls_.journal});
   const std::string note =
       Cat(transform.plugin, " of ", has_argument ? expr::ToString(*transform.argument) : "$");
+  // Stored answers hold only for the same question, put to a plugin with the same settings.
+  dbsp::Ledger* ledger = ledgers_.Add(
+      {Collection::kAnswers, view_, Cat(note, " with ", ToCanonicalJson(plugin.shown_settings()))});
   const auto consult = Add<dbsp::Consult>(
-      "transform", {note}, KeyBy(input, nullptr, "$", plan.origin), std::move(advisor));
+      "transform", {note}, KeyBy(input, nullptr, "$", plan.origin), std::move(advisor), ledger);
   calls_.operators.push_back(consult);
   return Flow::From(consult, {});
 }

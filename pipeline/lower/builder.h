@@ -13,6 +13,7 @@
 #include "pipeline/lower/unique_key.h"
 #include "pipeline/plan/join_order.h"
 #include "pipeline/plan/plan.h"
+#include "pipeline/state/ledgers.h"
 
 namespace freshet {
 class AnswerJournal;
@@ -52,11 +53,12 @@ struct PluginCalls {
 
 class Builder {
  public:
-  Builder(Blueprint& blueprint, const Relations& relations, PluginCalls& calls, std::string view,
-          bool find_keys)
+  Builder(Blueprint& blueprint, const Relations& relations, PluginCalls& calls, Ledgers& ledgers,
+          std::string view, bool find_keys)
       : blueprint_(blueprint),
         relations_(relations),
         calls_(calls),
+        ledgers_(ledgers),
         view_(std::move(view)),
         find_keys_(find_keys) {}
 
@@ -108,6 +110,7 @@ class Builder {
   Blueprint& blueprint_;
   const Relations& relations_;
   PluginCalls& calls_;
+  Ledgers& ledgers_;
   std::string view_;
   bool find_keys_;
   std::vector<std::string> warnings_;

@@ -4,14 +4,62 @@
 #include "expr/json/writer.h"
 
 namespace freshet::lower {
+namespace {
 
-std::vector<dbsp::Reply> PluginAdvisor::ReplyTo(std::span<const Value> docs,
-                                                dbsp::Context& context) {
+Value StoredForm(const std::vector<Payload>& payloads) {
+  Value list = Value::BlankList(payloads.size());
+  for (size_t i = 0; i < payloads.size(); ++i)
+    list.Edit()[i] = Value::List({payloads[i].value, Value::Bool(payloads[i].is_bytes)});
+  return list;
+}
+
+Value StoredForm(const Answer& answer) {
+  return Value::List({Value::Bool(answer.verdict == Answer::kDone), StoredForm(answer.outputs),
+                      StoredForm(answer.rejects), Value::Text(answer.problem)});
+}
+
+Answer StoredAnswer(const Value& stored) {
+  Answer answer = Answer::Not(stored[0].as_bool() ? Answer::kDone : Answer::kRefused,
+                              std::string(stored[3].as_text()));
+  for (const Value& each : stored[1].items())
+    answer.outputs.push_back({each[0], each[1].as_bool()});
+  for (const Value& each : stored[2].items())
+    answer.rejects.push_back({each[0], each[1].as_bool()});
+  return answer;
+}
+
+}  // namespace
+
+std::vector<dbsp::Reply> PluginAdvisor::ReplyTo(std::span<const Value> docs, dbsp::Context& context,
+                                                dbsp::Ledger::Page* page) {
   const bool is_active = setup_.plugin.is_active();
   std::vector<Answer> answers(docs.size());
+  std::vector<size_t> open;
+  for (size_t i = 0; i < docs.size(); ++i) {
+    const Value& stored = page == nullptr ? kNull : page->Recall(docs[i]);
+    if (stored.is_null()) {
+      open.push_back(i);
+    } else {
+      answers[i] = StoredAnswer(stored);
+    }
+  }
+  AskPlugin(docs, open, is_active, answers, context);
+  std::vector<dbsp::Reply> replies;
+  replies.reserve(docs.size());
+  for (size_t i = 0; i < docs.size(); ++i) replies.push_back(ReplyOf(docs[i], answers[i], context));
+  for (const size_t i : open) {
+    replies[i].is_provisional = !is_active || answers[i].may_retry();
+    if (page != nullptr && !replies[i].is_provisional) page->Note(docs[i], StoredForm(answers[i]));
+  }
+  return replies;
+}
+
+void PluginAdvisor::AskPlugin(std::span<const Value> docs, std::span<const size_t> open,
+                              bool is_active, std::span<Answer> answers,
+                              dbsp::Context& context) const {
   std::vector<Request> requests;
   std::vector<Answer*> asking;
-  for (size_t i = 0; i < docs.size(); ++i) {
+  for (const size_t i : open) {
     Value scratch;
     const Value* argument =
         setup_.argument == nullptr ? &docs[i] : setup_.argument->Call(docs[i], scratch, context);
@@ -24,17 +72,9 @@ std::vector<dbsp::Reply> PluginAdvisor::ReplyTo(std::span<const Value> docs,
       answers[i].outputs = {{*argument}};
     }
   }
-  if (!requests.empty()) {
-    std::vector<Answer> given = setup_.plugin.Ask(setup_.view, requests);
-    for (size_t i = 0; i < given.size(); ++i) *asking[i] = std::move(given[i]);
-  }
-  std::vector<dbsp::Reply> replies;
-  replies.reserve(docs.size());
-  for (size_t i = 0; i < docs.size(); ++i) {
-    replies.push_back(ReplyOf(docs[i], answers[i], context));
-    replies.back().is_provisional = !is_active || answers[i].may_retry();
-  }
-  return replies;
+  if (requests.empty()) return;
+  std::vector<Answer> given = setup_.plugin.Ask(setup_.view, requests);
+  for (size_t i = 0; i < given.size(); ++i) *asking[i] = std::move(given[i]);
 }
 
 absl::StatusOr<Value> PluginAdvisor::DocumentsIn(std::span<Payload> outputs,

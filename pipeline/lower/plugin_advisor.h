@@ -22,10 +22,14 @@ class PluginAdvisor final : public dbsp::Advisor {
   explicit PluginAdvisor(Setup setup) : setup_(std::move(setup)) {}
 
   // While the plugin is inactive, each document passes as it is, provisionally.
-  std::vector<dbsp::Reply> ReplyTo(std::span<const Value> docs, dbsp::Context& context) override;
+  std::vector<dbsp::Reply> ReplyTo(std::span<const Value> docs, dbsp::Context& context,
+                                   dbsp::Ledger::Page* page) override;
   uint64_t news() const override { return setup_.plugin.recoveries(); }
 
  private:
+  // Of those that are `open`.
+  void AskPlugin(std::span<const Value> docs, std::span<const size_t> open, bool is_active,
+                 std::span<Answer> answers, dbsp::Context& context) const;
   dbsp::Reply ReplyOf(const Value& doc, Answer& answer, dbsp::Context& context) const;
   absl::StatusOr<Value> DocumentsIn(std::span<Payload> outputs, const dbsp::Context& context) const;
 

@@ -35,6 +35,8 @@ class Courier {
   virtual absl::Status Poll() { return absl::OkStatus(); }
   // Delivers all that is sealed.
   virtual absl::Status Flush() = 0;
+  // After the last Flush().
+  virtual absl::Status Finish() = 0;
   // Whether a later run goes on from the places that are sealed.
   virtual bool is_durable() const { return false; }
 };
@@ -52,6 +54,7 @@ class DirectCourier final : public Courier {
   }
   absl::Status Seal(std::optional<StepResult> step, std::vector<Advance> advances) override;
   absl::Status Flush() override;
+  absl::Status Finish() override { return sinks_.Finish(); }
 
  private:
   void AcknowledgeConfirmed();

@@ -29,6 +29,11 @@ absl::Status SystemError(const std::string& name) {
   return absl::UnavailableError(Cat(name, ": ", std::strerror(errno)));
 }
 
+absl::Status SyncFolder(const std::string& path) {
+  const Descriptor folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  return folder.number() >= 0 && fsync(folder.number()) == 0 ? absl::OkStatus() : SystemError(path);
+}
+
 absl::Status WriteAll(int descriptor, std::string_view bytes) {
   for (std::string_view rest = bytes; !rest.empty();) {
     const ssize_t count = write(descriptor, rest.data(), rest.size());

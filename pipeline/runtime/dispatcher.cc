@@ -50,8 +50,12 @@ absl::Status Dispatcher::WriteTo(const Outlet& outlet, StepResult& result) {
   return written;
 }
 
-absl::Status Dispatcher::Write(StepResult& result) {
+void Dispatcher::CountErrors(const StepResult& result) {
   for (const Error& error : result.errors) network_.tallies[error.stage].errors += error.copies;
+}
+
+absl::Status Dispatcher::Write(StepResult& result) {
+  CountErrors(result);
   for (const Outlet& outlet : network_.outlets) RETURN_IF_ERROR(WriteTo(outlet, result));
   return absl::OkStatus();
 }

@@ -14,6 +14,8 @@ class Dispatcher {
 
   // The result is lent to each sink in turn, and is left as it was.
   absl::Status Write(StepResult& result);
+  // The same in parts.
+  void CountErrors(const StepResult& result);
   absl::Status WriteTo(const Outlet& outlet, StepResult& result);
   absl::Status WriteRejected(int64_t step, const Error& error);
   absl::Status WriteRecords(size_t outlet, std::span<const Record> records, Carries carries);

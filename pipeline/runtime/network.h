@@ -63,6 +63,13 @@ struct Route {
     std::optional<uint32_t> table;
     std::map<std::string, uint64_t> used;  // By origin, in earlier runs.
 
+    // One that several ways lead to has a name for each.
+    static std::string NameOf(const std::string& stage, int way) {
+      return way == 1 ? stage : Cat(stage, " #", way);
+    }
+    static bool IsNameOf(const std::string& name, const std::string& stage) {
+      return name == stage || name.starts_with(stage + " #");
+    }
     uint64_t UsedOf(const std::string& origin) const {
       return used.contains(origin) ? used.at(origin) : 0;
     }

@@ -12,7 +12,7 @@
 
 namespace freshet {
 
-// What a stage takes or gives.
+// What a stage takes or gives. The numbers are stored.
 enum class Carries : uint8_t {
   kNothing,
   kBytes,       // Chunks, cut anywhere.
@@ -34,6 +34,7 @@ struct Position {
 };
 
 struct Record {
+  // The numbers up to kNothing are stored.
   enum Kind : uint8_t {
     kChange,
     // A mark may have its transaction's id as `change.key`. It may then be repeated or stray.

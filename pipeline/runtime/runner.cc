@@ -79,7 +79,7 @@ class Runner final : public Transactions::Listener {
     absl::Status delivered;
     if (!step_failed_) delivered = lacks_step ? EndStep() : Seal();
     delivered.Update(courier_.Flush());
-    if (delivered.ok()) delivered = sinks_.Finish();
+    if (delivered.ok()) delivered = courier_.Finish();
     if (!delivered.ok()) return step_failed_ && !outcome.ok() ? outcome : delivered;
     const absl::Status reported = sinks_.WriteStats(summary_.steps, true);
     RETURN_IF_ERROR(outcome);

@@ -54,6 +54,8 @@ class Source {
   // All up to this offset is stored, or with no state confirmed by every sink. The source may let
   // go of it.
   virtual void Acknowledge(const std::string& /*origin*/, uint64_t /*offset*/) {}
+  // What to store as a bookmark's note, which is that of a whole batch.
+  virtual Value NoteFor(const Bookmark& bookmark) const { return bookmark.note; }
   // More fields for its stage's record in `_stats`: an object, or null.
   virtual Value Figures() const { return kNull; }
 };

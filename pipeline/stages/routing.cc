@@ -85,10 +85,9 @@ class StageGraph::Router {
     return absl::OkStatus();
   }
 
-  // To the last exit. One that several ways lead to has a name for each.
+  // To the last exit.
   void AddReader(const std::string& name, std::optional<uint32_t> table = {}) {
-    const int way = ++ways_[name];
-    route_.exits.back().readers.push_back({way == 1 ? name : Cat(name, " #", way), table});
+    route_.exits.back().readers.push_back({Route::Reader::NameOf(name, ++ways_[name]), table});
   }
 
   absl::Status FeedStages(const Node& node, const Supply& supply) {

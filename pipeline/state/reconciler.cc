@@ -139,9 +139,29 @@ void Reconciler::Show(Shown* before, const Value& key, uint64_t hash, const Valu
   }
 }
 
-std::optional<Delta> Reconciler::Contest::Enter(dbsp::ZSet& rows) {
+uint64_t Reconciler::Contest::StoredTurn(const Value& doc, dbsp::Ledger::Page* page) const {
+  const Value& turn = page == nullptr ? kNull : page->Recall(Value::List({key, doc}));
+  return turn.is_null() ? 0 : turn.as_int();
+}
+
+void Reconciler::Contest::NoteTurn(const Value& doc, const Value& turn,
+                                   dbsp::Ledger::Page* page) const {
+  if (page != nullptr) page->Note(Value::List({key, doc}), turn);
+}
+
+void Reconciler::Contest::TakeTurn(Candidate& candidate, dbsp::Ledger::Page* page) {
+  candidate.turn = StoredTurn(candidate.key, page);
+  if (candidate.turn == 0) {
+    candidate.turn = ++turns;
+    NoteTurn(candidate.key, Value::Int(static_cast<int64_t>(turns)), page);
+  }
+  by_turn[candidate.turn] = candidate.key;
+}
+
+std::optional<Delta> Reconciler::Contest::Enter(dbsp::ZSet& rows, dbsp::Ledger::Page* page) {
   std::optional<Delta> stray;
   dbsp::Consolidate(rows);  // This sorts them, so the greatest takes the last turn.
+  for (const dbsp::Row& row : rows) turns = std::max(turns, StoredTurn(row.doc[0], page));
   ForEachValue(rows, [&](std::span<const dbsp::Row> spellings, Weight added) {
     const Value& doc = spellings[0].doc[0];
     Candidate& candidate = candidates.FindOrAdd(doc, Hash(doc));
@@ -151,9 +171,9 @@ std::optional<Delta> Reconciler::Contest::Enter(dbsp::ZSet& rows) {
     if (copies <= 0 || added > 0) by_turn.erase(candidate.turn);
     if (copies <= 0) {
       candidates.Erase(candidate, Hash(doc));
+      NoteTurn(doc, kNull, page);
     } else if (added > 0) {
-      candidate.turn = ++turns;
-      by_turn[turns] = doc;
+      TakeTurn(candidate, page);
     }
   });
   return stray;
@@ -174,14 +194,14 @@ void Reconciler::ApplyContested(Run run, const Outputs& out) {
   dbsp::ZSet rows;
   if (contest.candidates.empty() && before != nullptr) {
     rows = {{Value::List({before->doc, before->key}), 1}};
-    contest.Enter(rows);
+    contest.Enter(rows, out.turns);
     contest.emitted = {before->key, before->doc};
     rows.clear();
   }
   const bool was_shared = contest.candidates.size() > 1;
   for (const KeyedRow* change : run)
     rows.push_back({Value::List({change->doc, change->key}), change->weight});
-  const std::optional<Delta> stray = contest.Enter(rows);
+  const std::optional<Delta> stray = contest.Enter(rows, out.turns);
 
   const Delta winner = contest.Winner();
   if (winner.doc.is_null()) {
@@ -197,6 +217,7 @@ void Reconciler::ApplyContested(Run run, const Outputs& out) {
     if (!was_shared && out.shared_keys != nullptr) out.shared_keys->push_back(winner.key);
   } else if (winner.doc.is_null() ||
              (winner.copies == 1 && Identical(winner.doc, contest.emitted.doc))) {
+    if (!winner.doc.is_null()) contest.NoteTurn(winner.doc, kNull, out.turns);
     contests_.Erase(contest, hash);
   }
 }

@@ -18,6 +18,7 @@
 
 #include "dbsp/bag.h"
 #include "dbsp/footprint.h"
+#include "dbsp/ledger.h"
 #include "pipeline/change.h"
 
 namespace freshet {
@@ -28,6 +29,7 @@ class Reconciler {
     Deltas& deltas;                             // This step's are appended, in key order.
     dbsp::ZSet* shown = nullptr;                // The change in what shows, by spelling.
     std::vector<Value>* shared_keys = nullptr;  // Keys that have gone from one document to several.
+    dbsp::Ledger::Page* turns = nullptr;  // By [key, document], in each contest: who came when.
   };
   struct Shown {
     Value key;
@@ -61,7 +63,10 @@ class Reconciler {
     Delta emitted;  // Its document is null if the key shows nothing.
 
     // Takes rows of [document, key]. Gives a document that was deleted but not there, if any.
-    std::optional<Delta> Enter(dbsp::ZSet& rows);
+    std::optional<Delta> Enter(dbsp::ZSet& rows, dbsp::Ledger::Page* page);
+    void TakeTurn(Candidate& candidate, dbsp::Ledger::Page* page);
+    uint64_t StoredTurn(const Value& doc, dbsp::Ledger::Page* page) const;  // Or 0.
+    void NoteTurn(const Value& doc, const Value& turn, dbsp::Ledger::Page* page) const;
     Delta Winner() const;
   };
 

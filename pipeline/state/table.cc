@@ -24,9 +24,7 @@ void Table::Apply(std::span<Change> changes, dbsp::ZSet& delta) {
       [&](size_t i) {
         Change& change = changes[i];
         if (change.op == Change::kTruncate) {
-          AppendContent(delta, -1);
-          keyed_ = {};
-          bag_ = {};
+          Truncate(delta);
         } else if (change.keyed) {
           ApplyKeyed(change, hashes_[i], delta);
         } else {
@@ -40,11 +38,22 @@ void Table::Apply(std::span<Change> changes, dbsp::ZSet& delta) {
       });
 }
 
+void Table::Truncate(dbsp::ZSet& delta) {
+  AppendContent(delta, -1);
+  if (rows_ != nullptr) {
+    for (const Stored& stored : keyed_.entries()) rows_->Note(stored.key, kNull);
+    for (const Copies& copies : bag_.entries()) copies_->Note(copies.runs[0].doc, kNull);
+  }
+  keyed_ = {};
+  bag_ = {};
+}
+
 void Table::ApplyKeyed(Change& change, uint64_t hash, dbsp::ZSet& delta) {
   if (change.op == Change::kDelete) {
     if (Stored* stored = keyed_.Find(change.key, hash)) {
       delta.push_back({std::move(stored->doc), -1});
       keyed_.Erase(*stored, hash);
+      if (rows_ != nullptr) rows_->Note(std::move(change.key), kNull);
     }
     return;
   }
@@ -59,6 +68,7 @@ void Table::ApplyKeyed(Change& change, uint64_t hash, dbsp::ZSet& delta) {
     delta.emplace_back(change.doc, 1);
   }
   doc = std::move(change.doc);
+  if (rows_ != nullptr) rows_->Note(std::move(change.key), doc);
 }
 
 void Table::ApplyToBag(Change& change, uint64_t hash, dbsp::ZSet& delta) {
@@ -68,11 +78,22 @@ void Table::ApplyToBag(Change& change, uint64_t hash, dbsp::ZSet& delta) {
       runs.push_back({std::move(change.doc), 0});
     ++runs.back().weight;
     delta.push_back({runs.back().doc, 1});
+    if (copies_ != nullptr) NoteCopies(delta.back().doc, runs);
   } else if (Copies* copies = bag_.Find(change.key, hash)) {
     delta.push_back({copies->runs.back().doc, -1});
     if (--copies->runs.back().weight == 0) copies->runs.pop_back();
+    if (copies_ != nullptr) NoteCopies(delta.back().doc, copies->runs);
     if (copies->runs.empty()) bag_.Erase(*copies, hash);
   }
+}
+
+void Table::NoteCopies(const Value& doc, const dbsp::ZSet& runs) {
+  if (runs.empty()) return copies_->Note(doc, kNull);
+  if (runs.size() == 1) return copies_->Note(runs[0].doc, Value::Int(runs[0].weight));
+  Value spellings = Value::BlankList(runs.size());
+  for (size_t i = 0; i < runs.size(); ++i)
+    spellings.Edit()[i] = Value::List({runs[i].doc, Value::Int(runs[i].weight)});
+  copies_->Note(doc, std::move(spellings));
 }
 
 void Table::AppendContent(dbsp::ZSet& rows, dbsp::Weight sign) const {

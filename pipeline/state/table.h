@@ -12,6 +12,7 @@
 
 #include "dbsp/footprint.h"
 #include "dbsp/hash_table.h"
+#include "dbsp/ledger.h"
 #include "pipeline/change.h"
 
 namespace freshet {
@@ -21,6 +22,13 @@ void FillUnchanged(const Value& stored, Change& change);
 
 class Table {
  public:
+  // `rows` gets each document by its key. `copies` gets, by each document that has no key, the
+  // number of its copies, or if they are spelled in several ways a list of [spelling, number].
+  void NoteChangesOn(dbsp::Ledger::Page* rows, dbsp::Ledger::Page* copies) {
+    rows_ = rows;
+    copies_ = copies;
+  }
+
   // Takes admitted, complete changes, and adds their effect to `delta`. A key that changes often
   // within one delta is netted here, so that it costs the joins downstream one update and not many.
   void Apply(std::span<Change> changes, dbsp::ZSet& delta);
@@ -45,7 +53,11 @@ class Table {
 
   void ApplyKeyed(Change& change, uint64_t hash, dbsp::ZSet& delta);
   void ApplyToBag(Change& change, uint64_t hash, dbsp::ZSet& delta);
+  void Truncate(dbsp::ZSet& delta);
+  void NoteCopies(const Value& doc, const dbsp::ZSet& runs);
 
+  dbsp::Ledger::Page* rows_ = nullptr;
+  dbsp::Ledger::Page* copies_ = nullptr;
   dbsp::HashTable<Stored> keyed_;
   dbsp::HashTable<Copies> bag_;
   std::vector<uint64_t> hashes_;

@@ -2,9 +2,28 @@
 
 namespace freshet {
 
-TableInput::TableInput(size_t shards, Kind kind, Trimmer trimmer)
-    : Producer(shards, {}), kind_(kind), trimmer_(std::move(trimmer)), states_(shards) {
+TableInput::TableInput(size_t shards, Kind kind, Trimmer trimmer, const std::string& name,
+                       Ledgers& ledgers)
+    : Producer(shards, {}),
+      kind_(kind),
+      trimmer_(std::move(trimmer)),
+      states_(shards),
+      moved_page_(dbsp::Ledger::PageOf(ledgers.Add({Collection::kMoved, name}), 0)) {
   if (kind != Kind::kChanging) GrowWithInputs();
+  dbsp::Ledger* rows = ledgers.Add({Collection::kRows, name});
+  dbsp::Ledger* copies = ledgers.Add({Collection::kCopies, name});
+  for (size_t shard = 0; shard < shards; ++shard) {
+    states_[shard].table.NoteChangesOn(dbsp::Ledger::PageOf(rows, shard),
+                                       dbsp::Ledger::PageOf(copies, shard));
+  }
+}
+
+void TableInput::NoteMoved() {
+  const dbsp::Posting now = is_moving() ? dbsp::Posting{*moving_key_, moved()} : dbsp::Posting();
+  if (now.value.SameBits(noted_move_.value)) return;
+  if (!noted_move_.value.is_null()) moved_page_->Note(noted_move_.key, kNull);
+  if (!now.value.is_null()) moved_page_->Note(now.key, now.value);
+  noted_move_ = now;
 }
 
 void TableInput::QueueOn(size_t shard, Change&& change, dbsp::Circuit& circuit) {

@@ -3,6 +3,7 @@
 
 #include "dbsp/circuit.h"
 #include "pipeline/state/intake.h"
+#include "pipeline/state/ledgers.h"
 #include "pipeline/state/table.h"
 
 namespace freshet {
@@ -15,7 +16,7 @@ class TableInput final : public dbsp::Stream {
     kPassing,     // The same, where none will come.
   };
 
-  TableInput(size_t shards, Kind kind, Trimmer trimmer);
+  TableInput(size_t shards, Kind kind, Trimmer trimmer, const std::string& name, Ledgers& ledgers);
 
   // Takes an admitted change, for the circuit's next pass.
   void Queue(Change&& change, dbsp::Circuit& circuit);
@@ -28,6 +29,8 @@ class TableInput final : public dbsp::Stream {
   // Whether its last change `moves`; and after a pass, the document that this took away, or null.
   bool is_moving() const { return moving_key_.has_value(); }
   const Value& moved() const { return states_[dbsp::ShardOf(Hash(*moving_key_), shards())].moved; }
+  // Between steps. The change that takes its fields from that document may come in a later run.
+  void NoteMoved();
   dbsp::ZSet Content() const;
   dbsp::Footprint footprint() const override;
 
@@ -47,6 +50,8 @@ class TableInput final : public dbsp::Stream {
   dbsp::PerShard<State> states_;
   size_t passed_ = 0;
   std::optional<Value> moving_key_;
+  dbsp::Ledger::Page* moved_page_;
+  dbsp::Posting noted_move_;
 };
 
 }  // namespace freshet

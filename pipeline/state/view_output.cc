@@ -27,15 +27,18 @@ void ViewOutput::NoteChange(size_t shard) {
 
 void ViewOutput::Harvest(StepResult& result) {
   ViewChange change = Combine(std::exchange(changed_, {}), result);
-  const bool silent =
-      change.deltas.deletes.empty() && change.deltas.upserts.empty() && change.zset.empty();
+  const bool silent = change.deltas.empty() && change.zset.empty();
   if (!settings_.reported || silent) return;
   change.view = settings_.name;
   result.views.push_back(std::move(change));
 }
 
-KeyedOutput::KeyedOutput(size_t shards, const dbsp::KeyByPtr& input, Settings settings, bool unique)
-    : ViewOutput(shards, {input}, std::move(settings)), input_(*input), states_(shards) {
+KeyedOutput::KeyedOutput(size_t shards, const dbsp::KeyByPtr& input, Settings settings, bool unique,
+                         dbsp::Ledger* turns)
+    : ViewOutput(shards, {input}, std::move(settings)),
+      input_(*input),
+      turns_(turns),
+      states_(shards) {
   for (State& state : states_) state.reconciler = Reconciler(!unique);
 }
 
@@ -50,8 +53,8 @@ void KeyedOutput::Step(size_t shard, dbsp::Context& context) {
     dbsp::Consolidate(change.zset);
   }
   change.deltas.upserts.reserve(changes.size());
-  reconciler.Apply(changes,
-                   {change.deltas, reader_count() > 0 ? &Output(shard) : nullptr, &shared_keys});
+  reconciler.Apply(changes, {change.deltas, reader_count() > 0 ? &Output(shard) : nullptr,
+                             &shared_keys, dbsp::Ledger::PageOf(turns_, shard)});
   dbsp::ClearForReuse(changes);
 }
 

@@ -30,6 +30,7 @@ class ViewOutput : public dbsp::Stream {
     ReachedViews* reached = nullptr;  // One that enters itself here must be harvested.
   };
 
+  bool is_reported() const { return settings_.reported; }
   // Moves what the step did to this view into `result`.
   void Harvest(StepResult& result);
   // The documents that it shows, in key order, or by value if there is no key.
@@ -54,7 +55,8 @@ class ViewOutput : public dbsp::Stream {
 class KeyedOutput final : public ViewOutput {
  public:
   // `unique` says that no two documents can have one key.
-  KeyedOutput(size_t shards, const dbsp::KeyByPtr& input, Settings settings, bool unique);
+  KeyedOutput(size_t shards, const dbsp::KeyByPtr& input, Settings settings, bool unique,
+              dbsp::Ledger* turns);
 
   dbsp::ZSet Content() const override;
   void StartCaching() override;
@@ -73,6 +75,7 @@ class KeyedOutput final : public ViewOutput {
   ViewChange Combine(dbsp::ShardSet shards, StepResult& result) override;
 
   dbsp::KeyBy& input_;
+  dbsp::Ledger* const turns_;
   dbsp::PerShard<State> states_;
 };
 

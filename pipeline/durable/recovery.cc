@@ -1,0 +1,156 @@
+#include "pipeline/durable/recovery.h"
+
+#include <absl/strings/str_format.h>
+
+#include <random>
+
+#include "pipeline/durable/bookmarks.h"
+#include "pipeline/durable/durable_courier.h"
+#include "pipeline/durable/roster.h"
+#include "pipeline/durable/tables.h"
+
+namespace freshet::durable {
+namespace {
+
+class Recovery {
+ public:
+  Recovery(Archive& archive, Engine& engine, Network& network)
+      : archive_(archive), engine_(engine), network_(network), roster_(archive, engine, network) {}
+
+  absl::StatusOr<std::unique_ptr<Courier>> Run(Monitor& monitor, bool strict) {
+    RETURN_IF_ERROR(ReadRun());
+    RETURN_IF_ERROR(roster_.Resume(id_, last_step_, monitor));
+    auto courier = std::make_unique<DurableCourier>(archive_, engine_, network_);
+    std::optional<StepResult> step;
+    if (last_step_ > 0) {
+      ASSIGN_OR_RETURN(step, Fill(*courier));
+    }
+    if (step) monitor.OnStep(*step);
+    if (step && strict && !step->errors.empty())
+      return absl::AbortedError("stopped at the first failing document");
+
+    RETURN_IF_ERROR(StoreTables(archive_, engine_));
+    RETURN_IF_ERROR(roster_.Store());
+    DropWhatNoViewNeeds();
+    RETURN_IF_ERROR(ResumeSources());
+    // All that was posted since the fill must be in one commit with its step.
+    if (step) {
+      RETURN_IF_ERROR(courier->Seal(std::move(step), {}));
+      return courier;
+    }
+    engine_.CountStepsFrom(last_step_);
+    for (auto& [name, ledger] : engine_.ledgers().all()) archive_.Post(name, ledger.Take());
+    RETURN_IF_ERROR(archive_.Commit());
+    return courier;
+  }
+
+ private:
+  // A server may be told the id, so that is stored before all else.
+  absl::Status ReadRun() {
+    ASSIGN_OR_RETURN(auto run, archive_.ReadByName({Collection::kRun}));
+    if (run.contains(kStepKey)) last_step_ = run[kStepKey].as_int();
+    if (run.contains(kIdKey)) {
+      id_ = run[kIdKey].as_text();
+      return absl::OkStatus();
+    }
+    std::random_device random;
+    id_ = absl::StrFormat("%08x%08x", random(), random());
+    archive_.Set({Collection::kRun}, Value::Text(kIdKey), Value::Text(id_));
+    return archive_.Commit();
+  }
+
+  // Gives a step only if some sink has need of one.
+  absl::StatusOr<std::optional<StepResult>> Fill(DurableCourier& courier) {
+    RETURN_IF_ERROR(Restore(archive_, engine_));
+    engine_.CountStepsFrom(last_step_);
+    ASSIGN_OR_RETURN(StepResult whole, engine_.Step());
+    ASSIGN_OR_RETURN(StepResult difference, DifferenceTo(whole));
+    bool is_needed =
+        !difference.views.empty() || !difference.errors.empty() || !difference.resolved.empty();
+    for (const Outlet& outlet : network_.outlets) {
+      const std::set<std::string> unseen = roster_.NewTo(outlet);
+      if (unseen.empty()) continue;
+      courier.Substitute(outlet.stage, Blend(whole, difference, unseen));
+      is_needed = true;
+    }
+    if (!is_needed) return std::nullopt;
+    return difference;
+  }
+
+  absl::StatusOr<std::vector<ViewChange>> DifferenceTo(const ViewChange& whole) {
+    ASSIGN_OR_RETURN(Shown shown, Shown::Read(archive_, whole.view));
+    return std::move(shown).DifferenceTo(whole);
+  }
+
+  absl::StatusOr<StepResult> DifferenceTo(const StepResult& whole) {
+    StepResult difference{.step = whole.step, .clock = whole.clock};
+    for (const ViewSpec& view : engine_.spec().views) {
+      if (!engine_.Reports(view.name)) continue;
+      const ViewChange empty{view.name, !view.key.empty()};
+      const auto content = std::ranges::find(whole.views, view.name, &ViewChange::view);
+      ASSIGN_OR_RETURN(std::vector<ViewChange> changes,
+                       DifferenceTo(content == whole.views.end() ? empty : *content));
+      if (changes.empty()) continue;
+      std::ranges::move(changes, std::back_inserter(difference.views));
+      std::ranges::copy_if(whole.shared_keys, std::back_inserter(difference.shared_keys),
+                           [&](const auto& shared) { return shared.first == view.name; });
+    }
+    ASSIGN_OR_RETURN(const std::vector<ViewChange> errors, DifferenceTo(ErrorsAsView(whole)));
+    if (!errors.empty()) SetErrors(errors[0].deltas, difference);
+    return difference;
+  }
+
+  // The whole of what a sink has not seen, and the difference in the rest.
+  StepResult Blend(const StepResult& whole, const StepResult& difference,
+                   const std::set<std::string>& unseen) const {
+    const auto step_for = [&](const std::string& view) -> const StepResult& {
+      return unseen.contains(view) ? whole : difference;
+    };
+    StepResult blend{.step = whole.step,
+                     .clock = whole.clock,
+                     .errors = step_for(kErrorsChannel).errors,
+                     .resolved = step_for(kErrorsChannel).resolved};
+    for (const ViewSpec& view : engine_.spec().views) {
+      std::ranges::copy_if(step_for(view.name).views, std::back_inserter(blend.views),
+                           [&](const ViewChange& change) { return change.view == view.name; });
+    }
+    return blend;
+  }
+
+  // A view that is in the spec keeps its answers while it is not maintained.
+  void DropWhatNoViewNeeds() {
+    for (const Collection& collection : archive_.collections()) {
+      if (!collection.is_of_view() || engine_.ledgers().all().contains(collection)) continue;
+      const std::string& view = collection.owner;
+      const bool is_shown =
+          collection.kind == Collection::kShownRows || collection.kind == Collection::kShownCopies;
+      const bool is_resting = !engine_.Maintains(view) &&
+                              std::ranges::count(engine_.spec().views, view, &ViewSpec::name) != 0;
+      if (!(is_shown ? roster_.NeedsShown(view) : is_resting)) archive_.Drop(collection);
+    }
+  }
+
+  absl::Status ResumeSources() {
+    ASSIGN_OR_RETURN(StoredBookmarks bookmarks, StoredBookmarks::Read(archive_));
+    for (const Outlet& outlet : network_.outlets) {
+      if (!roster_.HasResumed(outlet)) bookmarks.Forget(outlet.stage, archive_);
+    }
+    return bookmarks.Resume(network_.routes, id_, archive_);
+  }
+
+  Archive& archive_;
+  Engine& engine_;
+  Network& network_;
+  Roster roster_;
+  std::string id_;
+  int64_t last_step_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<std::unique_ptr<Courier>> Recover(Archive& archive, Engine& engine, Network& network,
+                                                 Monitor& monitor, bool strict) {
+  return Recovery(archive, engine, network).Run(monitor, strict);
+}
+
+}  // namespace freshet::durable

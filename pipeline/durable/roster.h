@@ -1,0 +1,46 @@
+// The sinks of earlier runs and of this one: what each has seen, and which can go on.
+//
+// A sink is known by its stage's name, and is forgotten when that leaves the spec. What a command
+// prints differs from run to run, so that sink is kept, with the views that have not changed
+// behind its back.
+#pragma once
+
+#include <set>
+
+#include "pipeline/durable/parcel.h"
+#include "pipeline/runtime/runner.h"
+
+namespace freshet::durable {
+
+class Roster {
+ public:
+  Roster(Archive& archive, const Engine& engine, Network& network)
+      : archive_(archive), engine_(engine), network_(network) {}
+
+  // Gives the log to the sinks that can go on, has them confirm it, and commits that.
+  absl::Status Resume(const std::string& state_id, int64_t last_step, Monitor& monitor);
+  bool HasResumed(const Outlet& outlet) const { return seen_.contains(outlet.stage); }
+  // The views of which it needs the whole content. `_errors` counts as one.
+  std::set<std::string> NewTo(const Outlet& outlet) const;
+
+  // Posts what each sink reads from now on, and the first notes of those that start empty.
+  absl::Status Store();
+  bool NeedsShown(const std::string& view) const;  // After that.
+
+ private:
+  using Views = std::map<std::string, std::string>;  // As in an Outlet.
+
+  Views ViewsOf(const Outlet& outlet) const;
+  absl::StatusOr<bool> ResumeSink(const Outlet& outlet, SinkHistory history);
+  absl::Status Replay(std::vector<Parcel> log);
+  absl::Status StoreNote(const Outlet& outlet);
+  void KeepWhatIsNotPrinted(Views& views);
+
+  Archive& archive_;
+  const Engine& engine_;
+  Network& network_;
+  std::map<std::string, Views> seen_;  // By stage.
+  std::set<std::string> resting_;      // Views that this run does not report, but a later one may.
+};
+
+}  // namespace freshet::durable

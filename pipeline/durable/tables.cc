@@ -1,0 +1,177 @@
+#include "pipeline/durable/tables.h"
+
+#include <absl/strings/str_join.h>
+
+#include "expr/json/writer.h"
+#include "expr/syntax.h"
+#include "pipeline/durable/bookmarks.h"
+
+namespace freshet::durable {
+namespace {
+
+// All that decides what a column makes of a value.
+Value StoredColumn(const Column& column) {
+  return Value::List({Value::Int(static_cast<int64_t>(column.type)), Value::Int(column.precision),
+                      column.scale ? Value::Int(*column.scale) : kNull});
+}
+
+Value DefinitionOf(const TableSpec& table) {
+  Value columns = MakeObject({});
+  for (const Column& column : table.columns)
+    columns.Set(Value::Text(column.path.ToString()), StoredColumn(column));
+  return MakeObject({{"key", KeyOf(table)}, {"columns", columns}});
+}
+
+std::string KeyInWords(const Value& definition) {
+  std::vector<std::string> parts;
+  for (const Value& part : FieldOf(definition, "key").items()) parts.emplace_back(part.as_text());
+  return parts.empty() ? "no key" : Cat("the key ", absl::StrJoin(parts, ", "));
+}
+
+// Empty if there is none.
+std::string ConflictBetween(const Value& stored, const Value& wanted) {
+  if (!Equal(FieldOf(stored, "key"), FieldOf(wanted, "key")))
+    return Cat("was stored with ", KeyInWords(stored), ", and now has ", KeyInWords(wanted));
+  const Value& columns = FieldOf(stored, "columns");
+  for (size_t i = 0; i < columns.items().size(); ++i) {
+    const Value& name = columns.shape().names()[i];
+    if (!Equal(columns[i], FieldOf(FieldOf(wanted, "columns"), name)))
+      return Cat("was stored with another type for the column ", name.as_text());
+  }
+  return "";
+}
+
+absl::Status RefuseTable(const Archive& archive, const std::string& table,
+                         const std::string& problem) {
+  return SpecError(Invalid(archive.path(), ": table ", Quote(table), " ", problem,
+                           "; undo the change, or have the table read again from its sources, "
+                           "after `freshet state ",
+                           archive.path(), " --drop ", table, "`"));
+}
+
+absl::Status RestoreTable(Archive& archive, uint32_t table, Engine& engine) {
+  const std::string& name = engine.spec().tables[table].name;
+  const auto stage = [&](const Change& row, int64_t copies) {
+    const absl::Status staged = StageRows(table, row, copies, engine);
+    if (staged.ok()) return staged;
+    return RefuseTable(
+        archive, name,
+        Cat("no longer takes its stored row ", Excerpt(row.doc), " (", MessageOf(staged), ")"));
+  };
+  RETURN_IF_ERROR(ForEachRow(archive, name, stage));
+  // The table's last change is made again, so that the next finds the document that it took away.
+  return archive.Read({Collection::kMoved, name}, [&](const dbsp::Posting& row) {
+    RETURN_IF_ERROR(stage({.keyed = true, .doc = row.value, .key = row.key}, 1));
+    return stage({.op = Change::kDelete, .keyed = true, .moves = true, .key = row.key}, 1);
+  });
+}
+
+}  // namespace
+
+Value KeyOf(const TableSpec& table) {
+  Value key = Value::BlankList(table.key.size());
+  for (size_t i = 0; i < table.key.size(); ++i)
+    key.Edit()[i] = Value::Text(table.key[i].ToString());
+  return key;
+}
+
+absl::Status ForEachRow(
+    Archive& archive, const std::string& table,
+    const std::function<absl::Status(const Change& row, int64_t copies)>& visit) {
+  RETURN_IF_ERROR(archive.Read({Collection::kRows, table}, [&](dbsp::Posting& row) {
+    return visit({.keyed = true, .doc = std::move(row.value), .key = std::move(row.key)}, 1);
+  }));
+  return archive.Read({Collection::kCopies, table}, [&](const dbsp::Posting& row) {
+    if (row.value.is_int()) return visit({.doc = row.key}, row.value.as_int());
+    for (const Value& run : row.value.items())
+      RETURN_IF_ERROR(visit({.doc = run[0]}, run[1].as_int()));
+    return absl::OkStatus();
+  });
+}
+
+absl::Status CheckTables(Archive& archive, const Spec& spec) {
+  ASSIGN_OR_RETURN(const auto stored, archive.ReadByName({Collection::kTables}));
+  for (const TableSpec& table : spec.tables) {
+    if (!stored.contains(table.name)) continue;
+    const std::string conflict = ConflictBetween(stored.at(table.name), DefinitionOf(table));
+    if (!conflict.empty()) return RefuseTable(archive, table.name, conflict);
+  }
+  return absl::OkStatus();
+}
+
+absl::StatusOr<std::vector<TableSpec>> StoredTables(Archive& archive) {
+  ASSIGN_OR_RETURN(const auto stored, archive.ReadByName({Collection::kTables}));
+  std::vector<TableSpec> tables;
+  for (const auto& [name, definition] : stored) {
+    TableSpec& table = tables.emplace_back(TableSpec{name});
+    for (const Value& part : FieldOf(definition, "key").items()) {
+      ASSIGN_OR_RETURN(table.key.emplace_back(),
+                       expr::ParseFieldOrPath(Located::From(part, {archive.path()}), "a key"));
+    }
+  }
+  return tables;
+}
+
+absl::Status StageRows(uint32_t table, const Change& row, int64_t copies, Engine& engine) {
+  Change admitted = row;
+  admitted.table = table;
+  admitted.unchanged = Value::Bool(true);  // NOT NULL is a rule for what comes in.
+  RETURN_IF_ERROR(engine.tables()[table].Admit(admitted));
+  admitted.unchanged = kNull;
+  for (; copies > 0; --copies) {
+    Change change = admitted;
+    engine.Stage({&change, 1});
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Restore(Archive& archive, Engine& engine) {
+  for (auto& each : engine.ledgers().all()) {
+    if (each.first.is_of_table()) continue;
+    RETURN_IF_ERROR(archive.Read(each.first, [&](dbsp::Posting& posting) {
+      each.second.Restore(std::move(posting));
+      return absl::OkStatus();
+    }));
+  }
+  for (uint32_t table = 0; table < engine.tables().size(); ++table) {
+    if (engine.Maintains(engine.spec().tables[table].name))
+      RETURN_IF_ERROR(RestoreTable(archive, table, engine));
+  }
+  return absl::OkStatus();
+}
+
+absl::Status StoreTables(Archive& archive, Engine& engine) {
+  ASSIGN_OR_RETURN(auto stored, archive.ReadByName({Collection::kTables}));
+  for (const TableSpec& table : engine.spec().tables) {
+    const Value definition = DefinitionOf(table);
+    const bool is_changed = !Equal(stored[table.name], definition);
+    if (is_changed) archive.Set({Collection::kTables}, Value::Text(table.name), definition);
+    for (auto& [name, ledger] : engine.ledgers().all()) {
+      if (!name.is_of_table() || name.owner != table.name) continue;
+      const dbsp::Postings postings = ledger.Take();
+      if (!is_changed) continue;
+      archive.Drop(name);
+      archive.Post(name, postings);
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status DropTable(Archive& archive, const std::string& name) {
+  ASSIGN_OR_RETURN(const auto stored, archive.ReadByName({Collection::kTables}));
+  if (!stored.contains(name)) {
+    std::vector<std::string> names;
+    names.reserve(stored.size());
+    for (const auto& each : stored) names.push_back(each.first);
+    return Invalid(archive.path(), ": ", UnknownName("table", name, names));
+  }
+  ASSIGN_OR_RETURN(StoredBookmarks bookmarks, StoredBookmarks::Read(archive));
+  bookmarks.Forget(name, archive);
+  archive.Set({Collection::kTables}, Value::Text(name), kNull);
+  for (const Collection& collection : archive.collections()) {
+    if (collection.is_of_table() && collection.owner == name) archive.Drop(collection);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace freshet::durable

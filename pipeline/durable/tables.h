@@ -1,0 +1,29 @@
+// Stored tables: their definitions, and their way back into an engine.
+#pragma once
+
+#include "pipeline/durable/archive.h"
+#include "pipeline/engine.h"
+
+namespace freshet::durable {
+
+// Fails with a SpecError if a stored table's rows cannot be those of its new definition.
+absl::Status CheckTables(Archive& archive, const Spec& spec);
+// With its key, and no columns.
+absl::StatusOr<std::vector<TableSpec>> StoredTables(Archive& archive);
+
+Value KeyOf(const TableSpec& table);  // A list of paths.
+absl::Status ForEachRow(
+    Archive& archive, const std::string& table,
+    const std::function<absl::Status(const Change& row, int64_t copies)>& visit);
+
+// Stages all that is stored for the engine's tables, and restores the ledgers of its views.
+absl::Status Restore(Archive& archive, Engine& engine);
+// Stages a document for a table, with or without a key.
+absl::Status StageRows(uint32_t table, const Change& row, int64_t copies, Engine& engine);
+// After the step that followed Restore(). It posts the definitions, and the rows of a table only if
+// a new column may have converted them.
+absl::Status StoreTables(Archive& archive, Engine& engine);
+
+absl::Status DropTable(Archive& archive, const std::string& name);
+
+}  // namespace freshet::durable
