@@ -17,6 +17,7 @@ struct Arguments {
   std::vector<std::string> inputs;
   std::string query;
   std::string plugin_dir;
+  std::string state;
   std::vector<std::string> keys;
   std::vector<std::string> views;
   std::string format;
@@ -42,6 +43,14 @@ struct Arguments {
   bool raw_csv = false;
 };
 
+struct StateArguments {
+  std::string directory;
+  std::string output;
+  std::optional<std::string> backup;
+  std::vector<std::string> drop;
+  bool check = false;
+};
+
 struct BenchArguments {
   std::vector<std::string> suites;
   std::vector<std::string> views;
@@ -62,6 +71,7 @@ ExitStatus ExplainCommand(const Arguments& arguments);
 ExitStatus VerifyCommand(const Arguments& arguments);
 ExitStatus DescribeCommand(const Arguments& arguments);
 ExitStatus PluginsCommand(const Arguments& arguments);
+ExitStatus StateCommand(const StateArguments& arguments);
 ExitStatus BenchCommand(const BenchArguments& arguments);
 
 }  // namespace freshet::cli

@@ -9,6 +9,8 @@
 #include "cli/inputs.h"
 #include "dbsp/workers.h"
 #include "expr/json/writer.h"
+#include "pipeline/durable/recovery.h"
+#include "pipeline/durable/tables.h"
 #include "plugins/stages/modules.h"
 
 namespace freshet::cli {
@@ -40,6 +42,9 @@ absl::StatusOr<Job> Job::Start(Spec spec, const Arguments& arguments, EngineOpti
     ASSIGN_OR_RETURN(options.views, ViewsNamed(arguments, spec));
   }
   std::erase_if(options.views, IsChannel);
+  // With the spec's sinks, the views that are named come on top of those that the sinks read.
+  const std::vector<std::string> named = options.views;
+  if (with_spec_sinks) options.views.clear();
   options.workers = arguments.workers.value_or(dbsp::AvailableCores());
   options.complete_changes = !options.attachable;
   options.seed = arguments.seed ? *arguments.seed : std::random_device()();
@@ -50,6 +55,8 @@ absl::StatusOr<Job> Job::Start(Spec spec, const Arguments& arguments, EngineOpti
                    StageGraph::Check(spec, ModulesUnder(arguments, *options.plugins),
                                      {!arguments.no_fuse, with_spec_sinks}));
   RETURN_IF_ERROR(stages.Prepare(spec, options));
+  if (with_spec_sinks && !options.views.empty())
+    options.views.insert(options.views.end(), named.begin(), named.end());
   ASSIGN_OR_RETURN(std::unique_ptr<Engine> engine,
                    Engine::Create(std::move(spec), std::move(options)));
   for (const std::string& warning : engine->warnings()) console.OnWarning(warning);
@@ -63,6 +70,11 @@ absl::StatusOr<Job> Job::WithStagesOf(const Spec& spec) const {
   return Job(arguments_, host_, *engine_, std::move(stages));
 }
 
+absl::Status Job::KeepStateIn(const std::string& directory) {
+  ASSIGN_OR_RETURN(archive_, durable::Archive::Open(directory, durable::Access::kCreate));
+  return durable::CheckTables(*archive_, engine_->spec());
+}
+
 absl::StatusOr<RunSummary> Job::Run(Console& console, Sink* sink, bool whole_documents) {
   RETURN_IF_ERROR(engine_->plugins().StartUsed());
   ASSIGN_OR_RETURN(Network network, stages_.Open(*engine_));
@@ -72,6 +84,12 @@ absl::StatusOr<RunSummary> Job::Run(Console& console, Sink* sink, bool whole_doc
   options.batch = arguments_.batch.value_or(options.batch);
   options.between_reads = [this] { host_->FollowSpec(); };
   HandleSignals();
+  std::unique_ptr<Courier> courier;
+  if (archive_ != nullptr) {
+    ASSIGN_OR_RETURN(courier,
+                     durable::Recover(*archive_, *engine_, network, console, options.strict));
+  }
+  options.courier = courier.get();
   absl::StatusOr<RunSummary> summary = freshet::Run(*engine_, network, console, options);
   console.EraseProgress();
   tallies_ = std::move(network.tallies);

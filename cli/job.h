@@ -9,6 +9,10 @@
 #include "connectors/modules.h"
 #include "pipeline/stages/stage_graph.h"
 
+namespace freshet::durable {
+class Archive;
+}  // namespace freshet::durable
+
 namespace freshet::cli {
 
 class Job {
@@ -20,6 +24,8 @@ class Job {
   // Other stages for the same engine. `spec` has its tables.
   absl::StatusOr<Job> WithStagesOf(const Spec& spec) const;
 
+  // Later runs go on from this state, and add to it. The engine must be durable.
+  absl::Status KeepStateIn(const std::string& directory);
   // Until the inputs end, or SIGINT or SIGTERM arrives. `sink` also gets every step.
   absl::StatusOr<RunSummary> Run(Console& console, Sink* sink = nullptr,
                                  bool whole_documents = false);
@@ -39,6 +45,7 @@ class Job {
   std::shared_ptr<PluginHost> host_;
   Engine* engine_;
   StageGraph stages_;
+  std::shared_ptr<durable::Archive> archive_;
   std::map<std::string, Tally> tallies_;  // Of the last run.
 };
 

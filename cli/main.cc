@@ -138,6 +138,34 @@ void AddQueryOptions(CLI::App& command, const std::string& default_output, Argum
   AddRawCsvFlag(command, arguments);
 }
 
+CLI::Validator NotEmpty() {
+  return {[](const std::string& text) { return text.empty() ? "the name is empty" : ""; }, ""};
+}
+
+CLI::Option* AddStateOption(CLI::App& command, const std::string& meaning, Arguments& arguments) {
+  return command.add_option("--state", arguments.state, meaning)
+      ->check(NotEmpty())
+      ->type_name("DIR");
+}
+
+void AddStateOptions(CLI::App& command, StateArguments& arguments) {
+  command.add_option("DIR", arguments.directory, "As given to run --state")
+      ->required()
+      ->type_name("");
+  command.add_flag("--check", arguments.check, "Verify every file and record");
+  CLI::Option* backup =
+      command.add_option("--backup", arguments.backup, "Copy its last commit to a new directory")
+          ->check(NotEmpty())
+          ->type_name("DIR");
+  command.add_option("--drop", arguments.drop, "Forget a table's rows and positions; repeatable")
+      ->allow_extra_args(false)
+      ->excludes(backup)
+      ->type_name("TABLE");
+  command.add_option("--output", arguments.output, "How to print what it holds (default text)")
+      ->check(CLI::IsMember({"text", "json"}).description(""))
+      ->type_name("text|json");
+}
+
 void AddBenchOptions(CLI::App& command, BenchArguments& arguments) {
   command
       .add_option("SUITE", arguments.suites,
@@ -188,7 +216,10 @@ int Main(int argc, char** argv) {
   AddRawCsvFlag(run, arguments);
   run.add_flag("--marks", arguments.marks, "Wrap each step in begin and commit lines");
   run.add_flag("--follow", arguments.follow, "Keep reading files as they grow");
-  run.add_flag("--dry-run", arguments.dry_run, "Print the writes to Kubernetes, and make none");
+  CLI::Option* dry_run =
+      run.add_flag("--dry-run", arguments.dry_run, "Print the writes to Kubernetes, and make none");
+  AddStateOption(run, "Keep state in this directory, and resume from it", arguments)
+      ->excludes(dry_run);
 
   CLI::App& query = *app.add_subcommand("query", "Answer one query over files");
   query.add_option("QUERY", arguments.query, "A SELECT, or a YAML list of ops")
@@ -197,7 +228,10 @@ int Main(int argc, char** argv) {
   AddQueryOptions(query, "a table on a terminal, else jsonl", arguments);
   query.add_option("--spec", arguments.spec, "Tables and views that the query may read")
       ->type_name("SPEC");
-  query.add_flag("--watch", arguments.watch, "Keep reading, and redraw the answer as it changes");
+  CLI::Option* watch = query.add_flag("--watch", arguments.watch,
+                                      "Keep reading, and redraw the answer as it changes");
+  AddStateOption(query, "Read the tables and views that are stored here", arguments)
+      ->excludes(watch);
 
   CLI::App& shell = *app.add_subcommand("shell", "An interactive SQL prompt");
   AddQueryOptions(shell, "table", arguments);
@@ -234,6 +268,10 @@ int Main(int argc, char** argv) {
         ->type_name("DIR");
   }
 
+  StateArguments state_arguments;
+  CLI::App& state = *app.add_subcommand("state", "Show, check or back up a state directory");
+  AddStateOptions(state, state_arguments);
+
   BenchArguments bench_arguments;
   CLI::App& bench =
       *app.add_subcommand("bench", "Time the benchmark suites, and check their results");
@@ -260,6 +298,7 @@ int Main(int argc, char** argv) {
   if (verify.parsed()) return VerifyCommand(arguments);
   if (describe.parsed()) return DescribeCommand(arguments);
   if (plugins.parsed()) return PluginsCommand(arguments);
+  if (state.parsed()) return StateCommand(state_arguments);
   if (bench.parsed()) return BenchCommand(bench_arguments);
   std::cerr << app.help();
   return kWrongUsage;

@@ -8,6 +8,7 @@
 #include "cli/job.h"
 #include "dbsp/value/shape.h"
 #include "expr/json/writer.h"
+#include "pipeline/durable/contents.h"
 #include "pipeline/spec/yaml.h"
 #include "pipeline/sql/session.h"
 
@@ -75,14 +76,26 @@ class Watcher final : public QueryConsole, public Sink {
   Clock::time_point next_drawing_ = Clock::now() + kPause;
 };
 
+// What a query reads.
+struct Subject {
+  Spec spec;
+  std::shared_ptr<durable::Contents> stored;  // With --state.
+};
+
 // Unless it is watched, all the input is one step.
-absl::StatusOr<Job> StartQuery(Spec spec, Arguments arguments, EngineOptions options,
+absl::StatusOr<Job> StartQuery(Subject subject, Arguments arguments, EngineOptions options,
                                Console& console) {
+  auto& [spec, stored] = subject;
   arguments.follow = arguments.watch;
   if (!arguments.watch) arguments.batch = arguments.batch.value_or(INT64_MAX);
-  RETURN_IF_ERROR(AddStagesOfInputs(arguments, spec));
+  if (stored == nullptr || !arguments.inputs.empty())
+    RETURN_IF_ERROR(AddStagesOfInputs(arguments, spec));
   RETURN_IF_ERROR(CheckInputFlags(arguments, spec));
-  return Job::Start(std::move(spec), arguments, std::move(options), console);
+  // A spec's views are worked out anew, with the answers that the run remembered.
+  options.durable = stored != nullptr && !arguments.spec.empty();
+  ASSIGN_OR_RETURN(Job job, Job::Start(std::move(spec), arguments, std::move(options), console));
+  if (stored != nullptr) RETURN_IF_ERROR(stored->Fill(job.engine()));
+  return job;
 }
 
 absl::StatusOr<RunSummary> ReadInputs(Job& job) {
@@ -95,10 +108,10 @@ absl::StatusOr<RunSummary> ReadInputs(Job& job) {
   return summary;
 }
 
-absl::StatusOr<ExitStatus> AnswerAsItStreams(const Arguments& arguments, Spec spec,
+absl::StatusOr<ExitStatus> AnswerAsItStreams(const Arguments& arguments, Subject subject,
                                              const ToAnswer& to_answer, Console& console) {
   ASSIGN_OR_RETURN(Job job,
-                   StartQuery(std::move(spec), arguments, {.views = {kQueryView}}, console));
+                   StartQuery(std::move(subject), arguments, {.views = {kQueryView}}, console));
   Engine& engine = job.engine();
   RunSummary summary;
   if (arguments.watch) {
@@ -117,9 +130,10 @@ absl::StatusOr<ExitStatus> AnswerAsItStreams(const Arguments& arguments, Spec sp
 }
 
 // For a query whose names only the documents can settle.
-absl::StatusOr<ExitStatus> AnswerOnceLoaded(const Arguments& arguments, Spec spec,
+absl::StatusOr<ExitStatus> AnswerOnceLoaded(const Arguments& arguments, Subject subject,
                                             const sql::Syntax& select, Console& console) {
-  ASSIGN_OR_RETURN(Job job, StartQuery(std::move(spec), arguments, {.attachable = true}, console));
+  ASSIGN_OR_RETURN(Job job,
+                   StartQuery(std::move(subject), arguments, {.attachable = true}, console));
   Engine& engine = job.engine();
   ASSIGN_OR_RETURN(const RunSummary summary, ReadInputs(job));
   ASSIGN_OR_RETURN(const sql::Outcome outcome, sql::Session(engine).Execute(select));
@@ -136,11 +150,14 @@ absl::StatusOr<ExitStatus> AnswerOnceLoaded(const Arguments& arguments, Spec spe
 }
 
 // The list's inputs are all the tables, in their order.
-absl::StatusOr<ExitStatus> AnswerOps(const Arguments& arguments, const Spec& tables,
+absl::StatusOr<ExitStatus> AnswerOps(const Arguments& arguments, Subject subject,
                                      Console& console) {
+  const Spec& tables = subject.spec;
   ASSIGN_OR_RETURN(
       const Located ops,
       ParseYaml(arguments.query.substr(arguments.query.starts_with(" -") ? 1 : 0), "query"));
+  if (subject.stored != nullptr)
+    return Invalid("--state takes a query in SQL, which names what it reads");
   if (tables.tables.empty())
     return Invalid("say which table the ops read: give an input as TABLE=FILE");
   std::vector<Value> inputs;
@@ -148,11 +165,11 @@ absl::StatusOr<ExitStatus> AnswerOps(const Arguments& arguments, const Spec& tab
   Located view =
       Located::From(MakeObject({{"inputs", Value::List(inputs)}, {"ops", kNull}}), ops.place);
   view.items.back() = ops;
-  ASSIGN_OR_RETURN(Spec spec, tables.WithView(kQueryView, view));
+  ASSIGN_OR_RETURN(subject.spec, tables.WithView(kQueryView, view));
   const auto to_answer = [](const dbsp::ZSet& content) {
     return sql::AnswerOf(sql::CopiesOf(content));
   };
-  return AnswerAsItStreams(arguments, std::move(spec), to_answer, console);
+  return AnswerAsItStreams(arguments, std::move(subject), to_answer, console);
 }
 
 bool IsOpsList(const std::string& query) {
@@ -161,17 +178,29 @@ bool IsOpsList(const std::string& query) {
          (text[0] == '[' || text[0] == '{' || (text[0] == '-' && text.substr(0, 2) != "--"));
 }
 
+absl::StatusOr<Subject> SubjectOf(const Arguments& arguments) {
+  Subject subject;
+  ASSIGN_OR_RETURN(subject.spec, arguments.spec.empty() ? Spec() : Spec::Load(arguments.spec));
+  if (!arguments.state.empty()) {
+    ASSIGN_OR_RETURN(subject.stored, durable::Contents::Open(arguments.state));
+    RETURN_IF_ERROR(subject.stored->Complete(subject.spec));
+  }
+  RETURN_IF_ERROR(AddTablesOfInputs(arguments, subject.spec));
+  return subject;
+}
+
 absl::StatusOr<ExitStatus> AnswerQuery(const Arguments& arguments, Console& console) {
-  ASSIGN_OR_RETURN(Spec spec, arguments.spec.empty() ? Spec() : Spec::Load(arguments.spec));
-  RETURN_IF_ERROR(AddTablesOfInputs(arguments, spec));
-  if (IsOpsList(arguments.query)) return AnswerOps(arguments, spec, console);
+  ASSIGN_OR_RETURN(Subject subject, SubjectOf(arguments));
+  Spec& spec = subject.spec;
+  if (IsOpsList(arguments.query)) return AnswerOps(arguments, std::move(subject), console);
 
   ASSIGN_OR_RETURN(const sql::Syntax select, sql::ParseQuery(arguments.query, {"query", 1}));
   // A file of changes may hold any table.
   const auto names_its_table = [](const std::string& input) {
     return InputArgument(input).table.has_value();
   };
-  if (arguments.inputs.empty() || !std::ranges::all_of(arguments.inputs, names_its_table)) {
+  if ((arguments.inputs.empty() && subject.stored == nullptr) ||
+      !std::ranges::all_of(arguments.inputs, names_its_table)) {
     for (const std::string& name : sql::RelationsNamed(select)) {
       if (sql::Catalog::Of(spec).Find(name, true) || !arguments.spec.empty()) continue;
       spec.tables.push_back({name});
@@ -186,11 +215,11 @@ absl::StatusOr<ExitStatus> AnswerQuery(const Arguments& arguments, Console& cons
   if (!arguments.watch) catalog.now = WallClock();
   const absl::StatusOr<sql::LoweredQuery> query = sql::LowerQuery(select, catalog);
   if (catalog.wants_survey && !arguments.watch)
-    return AnswerOnceLoaded(arguments, std::move(spec), select, console);
+    return AnswerOnceLoaded(arguments, std::move(subject), select, console);
   RETURN_IF_ERROR(query.status());
   query->AddTo(spec);
   return AnswerAsItStreams(
-      arguments, std::move(spec),
+      arguments, std::move(subject),
       [&](const dbsp::ZSet& content) { return query->AnswerFrom(content); }, console);
 }
 

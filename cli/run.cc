@@ -14,6 +14,8 @@ absl::Status CheckOutput(const Arguments& arguments, const std::vector<std::stri
   if (const auto channel = std::ranges::find_if(views, IsChannel);
       channel != views.end() && (output == "snapshot" || output == "zset"))
     return Invalid("--view ", *channel, " does not go with --output ", output);
+  if (!arguments.state.empty() && output == "zset")
+    return Invalid("--state does not go with --output zset");
   if (arguments.marks && (output == "snapshot" || output == "csv"))
     return Invalid("--marks does not go with --output ", output);
   if (output == "snapshot" && views.size() != 1)
@@ -34,18 +36,24 @@ StageSpec OutputStage(const Arguments& arguments, const std::vector<std::string>
 absl::StatusOr<ExitStatus> Maintain(const Arguments& arguments, Console& console) {
   ASSIGN_OR_RETURN(Spec spec, LoadWithInputs(arguments));
   ASSIGN_OR_RETURN(std::vector<std::string> views, ViewsNamed(arguments, spec));
-  // Asking for a view or a kind of output is asking for it in place of the spec's sinks.
-  const bool with_spec_sinks = arguments.output.empty() && std::ranges::all_of(views, IsChannel) &&
-                               std::ranges::any_of(spec.stages, IsSink);
-  if (views.empty() && !with_spec_sinks) views = spec.ViewNames();
+  const bool is_durable = !arguments.state.empty();
+  // Asking for a view or a kind of output is asking for it in place of the spec's sinks. But they
+  // must not miss a step that is stored.
+  const bool has_sinks = std::ranges::any_of(spec.stages, IsSink);
+  const bool prints = !arguments.output.empty() || !std::ranges::all_of(views, IsChannel);
+  const bool with_spec_sinks = has_sinks && (is_durable || !prints);
+  if (views.empty() && (prints || !has_sinks)) views = spec.ViewNames();
   RETURN_IF_ERROR(CheckOutput(arguments, views));
   const bool snapshot = arguments.output == "snapshot";
   if (!views.empty() && !snapshot) spec.stages.push_back(OutputStage(arguments, views));
 
-  ASSIGN_OR_RETURN(
-      Job job, Job::Start(std::move(spec), arguments,
-                          {.readable = snapshot, .with_zsets = arguments.output == "zset"}, console,
-                          with_spec_sinks));
+  ASSIGN_OR_RETURN(Job job, Job::Start(std::move(spec), arguments,
+                                       {.views = snapshot ? views : std::vector<std::string>(),
+                                        .durable = is_durable,
+                                        .readable = snapshot,
+                                        .with_zsets = arguments.output == "zset"},
+                                       console, with_spec_sinks));
+  if (is_durable) RETURN_IF_ERROR(job.KeepStateIn(arguments.state));
   ASSIGN_OR_RETURN(const RunSummary summary, job.Run(console));
   if (snapshot) {
     ASSIGN_OR_RETURN(const dbsp::ZSet content, job.engine().Read(views[0]));

@@ -14,6 +14,31 @@ CsvSink::CsvSink(Descriptor output, Options options)
   if (!is_learning_) WriteHeader();
 }
 
+// A file goes on under its header, unless the columns that are asked for are others.
+absl::StatusOr<bool> CsvSink::Resume(const SinkHistory& history) {
+  if (!owns_file()) return LineSink::Resume(history);
+  const Value* header = history.note.Find("columns");
+  std::vector<std::string> columns;
+  for (size_t i = 0; header != nullptr && i < header->items().size(); ++i)
+    columns.emplace_back((*header)[i].as_text());
+  if (header != nullptr && !is_learning_ && columns != csv_.columns) return false;
+  ASSIGN_OR_RETURN(const bool goes_on, LineSink::Resume(history));
+  if (!goes_on || header == nullptr) return goes_on;
+  csv_.columns = std::move(columns);
+  has_header_ = true;
+  buffer_.Clear();
+  return true;
+}
+
+absl::StatusOr<Value> CsvSink::Confirm() {
+  ASSIGN_OR_RETURN(Value note, LineSink::Confirm());
+  if (!owns_file() || !has_header_) return note;
+  std::vector<Value> columns;
+  std::ranges::transform(csv_.columns, std::back_inserter(columns), Value::Text);
+  note.Set(Value::Text("columns"), Value::List(columns));
+  return note;
+}
+
 void CsvSink::WriteHeader() {
   has_header_ = true;
   buffer_.Raw(csv_.of_deltas ? "_step,_op," : "");

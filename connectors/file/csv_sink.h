@@ -19,6 +19,8 @@ class CsvSink final : public LineSink {
 
   CsvSink(Descriptor output, Options options);
 
+  absl::StatusOr<bool> Resume(const SinkHistory& history) override;
+  absl::StatusOr<Value> Confirm() override;
   absl::Status WriteRecords(std::span<const Record> records, Carries carries) override;
 
  private:

@@ -71,11 +71,20 @@ struct SinkChoices {
   absl::StatusOr<std::unique_ptr<Sink>> Open(const SinkInputs& inputs,
                                              dbsp::Workers& workers) const {
     constexpr mode_t kForAll = 0666;
-    Descriptor output =
-        path.empty()
-            ? Descriptor::CopyOf(STDOUT_FILENO)
-            : Descriptor(open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, kForAll));
+    std::error_code unused;
+    const bool resumes = inputs.resumes && !path.empty() && !path.starts_with("/dev/") &&
+                         (fs::is_regular_file(path, unused) || !fs::exists(path, unused));
+    const int how = (resumes ? O_RDWR : O_WRONLY | O_TRUNC) | O_CREAT | O_CLOEXEC;
+    Descriptor output = path.empty() ? Descriptor::CopyOf(STDOUT_FILENO)
+                                     : Descriptor(open(path.c_str(), how, kForAll));
     if (output.number() < 0) return SystemError(path.empty() ? "stdout" : path);
+    std::unique_ptr<LineSink> sink = SinkOn(std::move(output), inputs, workers);
+    if (resumes) sink->OwnFile(path, format.empty() ? "changes" : format);
+    return sink;
+  }
+
+  std::unique_ptr<LineSink> SinkOn(Descriptor output, const SinkInputs& inputs,
+                                   dbsp::Workers& workers) const {
     if (format == "debezium") return std::make_unique<DebeziumSink>(std::move(output), marks);
     if (format == "csv") {
       return std::make_unique<CsvSink>(

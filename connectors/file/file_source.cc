@@ -55,12 +55,26 @@ class FileSource final : public Source {
 
   bool can_read_again() const override { return all_regular_; }
 
+  absl::Status Resume(SourceHistory& history) override {
+    bookmarks_.emplace(history.bookmarks);
+    for (Entry& entry : files_) {
+      const bool was_open = entry.file != nullptr;
+      RETURN_IF_ERROR(entry.Open(options_, targets_));
+      std::ranges::copy(Claim(entry), std::back_inserter(history.obsolete));
+      if (entry.claim) history.taken.push_back(entry.claim->origin);
+      if (!was_open) entry.file.reset();
+    }
+    return absl::OkStatus();
+  }
+
+  Value NoteFor(const Bookmark& bookmark) const override {
+    return FileNote::From(bookmark.note).value_or(FileNote()).UpTo(bookmark.offset).ToValue();
+  }
+
   absl::StatusOr<State> Read(Batch& batch) override {
     for (; next_ < files_.size(); ++next_) {
-      auto& [path, file] = files_[next_];
-      if (file == nullptr) {
-        ASSIGN_OR_RETURN(file, InputFile::Open(path, options_, targets_));
-      }
+      RETURN_IF_ERROR(files_[next_].Open(options_, targets_));
+      InputFile* file = files_[next_].file.get();
       ASSIGN_OR_RETURN(const State state, file->Read(batch));
       if (state == State::kEnded) {
         if (file->is_regular()) known_.erase(file->identity());
@@ -77,11 +91,44 @@ class FileSource final : public Source {
   }
 
   int descriptor() const override {
-    const InputFile* only = files_.size() == 1 ? files_[0].second.get() : nullptr;
+    const InputFile* only = files_.size() == 1 ? files_[0].file.get() : nullptr;
     return only == nullptr || only->is_regular() ? -1 : only->descriptor();
   }
 
  private:
+  struct Entry {
+    std::string path;
+    std::unique_ptr<InputFile> file;
+    std::optional<FileBookmarks::Claim> claim;
+    bool replaces_another = false;
+
+    absl::Status Open(const FileSourceOptions& options, const Targets& targets) {
+      if (file != nullptr) return absl::OkStatus();
+      ASSIGN_OR_RETURN(file, InputFile::Open(path, options, targets));
+      if (!claim) return absl::OkStatus();
+      if (claim->used != 0 && !claim->note.Fits(file->descriptor())) {
+        claim = {NewOrigin()};
+        replaces_another = true;
+      }
+      file->Resume(*claim, replaces_another);
+      return absl::OkStatus();
+    }
+  };
+
+  // Finds an open file's bookmark, or starts one. Gives the origins that the file has replaced.
+  std::vector<std::string> Claim(Entry& entry) {
+    InputFile& file = *entry.file;
+    if (!bookmarks_ || !file.is_regular()) return {};
+    const FileNote note = file.note();
+    std::vector<std::string> replaced;
+    if (!entry.path.empty()) replaced = bookmarks_->ReplacedBy(note, file.descriptor());
+    const auto found = bookmarks_->TakeFor(note, file.descriptor());
+    entry.replaces_another = !found && !replaced.empty();
+    entry.claim = found ? *found : FileBookmarks::Claim{NewOrigin()};
+    file.Resume(*entry.claim, entry.replaces_another);
+    return replaced;
+  }
+
   bool Watches() const { return options_.follow && !options_.patterns.empty() && all_regular_; }
 
   absl::Status Add(const std::string& path) {
@@ -89,7 +136,8 @@ class FileSource final : public Source {
     if (!known_.insert(file->identity()).second) return absl::OkStatus();
     all_regular_ &= file->is_regular();
     if (file->is_regular() && !options_.follow) file.reset();
-    files_.emplace_back(path, std::move(file));
+    files_.push_back({path, std::move(file)});
+    if (bookmarks_) Claim(files_.back());
     return absl::OkStatus();
   }
 
@@ -109,13 +157,14 @@ class FileSource final : public Source {
         if (!added.ok() && access(path.c_str(), F_OK) == 0) return added;
       }
     }
-    for (const auto& [path, file] : files_) file->SetRotated(!named.contains(file->identity()));
+    for (const Entry& each : files_) each.file->SetRotated(!named.contains(each.file->identity()));
     return absl::OkStatus();
   }
 
   const FileSourceOptions options_;
   const Targets targets_;
-  std::deque<std::pair<std::string, std::unique_ptr<InputFile>>> files_;  // That have not ended.
+  std::deque<Entry> files_;                 // That have not ended.
+  std::optional<FileBookmarks> bookmarks_;  // Only with stored state.
   std::set<InputFile::Identity> known_;
   size_t next_ = 0;
   bool all_regular_ = true;

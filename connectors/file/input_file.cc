@@ -54,6 +54,50 @@ void InputFile::Begin() {
   splitter_ = options_.format.NewSplitter(targets_);
 }
 
+FileNote InputFile::note() const {
+  FileNote note = FileNote::Of(name_ == "stdin" ? "/dev/stdin" : name_, descriptor());
+  note.is_plain = offset_ == 0 && UnpackedName(name_) == name_ && options_.encoding.empty();
+  return note;
+}
+
+void InputFile::Resume(FileBookmarks::Claim claim, bool replaces_another) {
+  FileNote now = note();
+  now.a_break = claim.note.a_break;
+  claim_ = {std::move(claim.origin), claim.used, std::move(now)};
+  replaces_another_ = replaces_another;
+}
+
+// The start of a file is read in any case, for its header.
+absl::Status InputFile::SkipToBreak() {
+  const Position& target = claim_->note.a_break;
+  const auto offset = static_cast<off_t>(target.offset);
+  if (!claim_->note.is_plain || offset <= offset_ || target.offset > claim_->used ||
+      splitter_->last_break().offset == 0)
+    return absl::OkStatus();
+  if (lseek(descriptor(), offset, SEEK_SET) != offset) return SystemError(name_);
+  offset_ = offset;
+  tail_.clear();
+  splitter_->JumpTo(target);
+  return absl::OkStatus();
+}
+
+// After a read, and before its records are cut.
+void InputFile::Sign(Batch& batch) {
+  if (!claim_) return;
+  FileNote note = claim_->note;
+  note.size = offset_;
+  note.digest = DigestOfEnds(descriptor(), offset_);
+  note.a_break = splitter_->last_break();
+  batch.origin = claim_->origin;
+  batch.used = claim_->used;
+  batch.note = note.ToValue();
+  if (!std::exchange(replaces_another_, false)) return;
+  batch.records.push_back(
+      {.kind = Record::kWarning,
+       .problem =
+           "the file was replaced or cut short since the last run; reading it from its start"});
+}
+
 void InputFile::SetRotated(bool rotated) {
   if (rotated && !rotated_) active_ = Clock::now();
   rotated_ = rotated;
@@ -87,6 +131,7 @@ bool InputFile::WasRewritten() const {
 
 absl::StatusOr<Source::State> InputFile::BeginAgain(Batch& batch) {
   splitter_->End();
+  if (claim_) batch.used = claim_->used;
   RETURN_IF_ERROR(splitter_->Cut(batch));
   batch.ends_stream = true;
   batch.records.push_back(
@@ -94,6 +139,7 @@ absl::StatusOr<Source::State> InputFile::BeginAgain(Batch& batch) {
        .problem = "the file was cut short or rewritten; reading it from its start"});
   if (lseek(descriptor_.number(), 0, SEEK_SET) != 0) return SystemError(name_);
   Begin();
+  if (claim_) Resume({NewOrigin()}, false);
   return Source::State::kFlowing;
 }
 
@@ -101,7 +147,9 @@ absl::StatusOr<Source::State> InputFile::Read(Batch& batch) {
   batch.file = name_;
   batch.stream = stream_;
   if (!tail_.empty() && WasRewritten()) return BeginAgain(batch);
+  if (claim_) RETURN_IF_ERROR(SkipToBreak());
   const absl::StatusOr<std::optional<size_t>> count = bytes_->Read(splitter_->Room());
+  Sign(batch);
   if (!count.ok()) {
     // The whole records that wait for a sample are not lost with the rest.
     splitter_->Pause();

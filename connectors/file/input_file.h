@@ -6,6 +6,7 @@
 #include <chrono>
 
 #include "connectors/file/bytes.h"
+#include "connectors/file/file_note.h"
 #include "connectors/file/file_source.h"
 #include "pipeline/runtime/descriptor.h"
 
@@ -19,6 +20,10 @@ class InputFile {
   static absl::StatusOr<std::unique_ptr<InputFile>> Open(const std::string& path,
                                                          const FileSourceOptions& options,
                                                          const Targets& targets);
+
+  FileNote note() const;  // Of a regular file, with nothing read.
+  // Before the first read: its batches will have this origin, and none of what the claim has used.
+  void Resume(FileBookmarks::Claim claim, bool replaces_another);
 
   absl::StatusOr<Source::State> Read(Batch& batch);
   // Of one that is followed: whether its name is gone. Its writer may still have it open, so it
@@ -41,6 +46,8 @@ class InputFile {
         targets_(targets) {}
 
   void Begin();
+  absl::Status SkipToBreak();
+  void Sign(Batch& batch);
   bool WasRewritten() const;
   absl::StatusOr<Source::State> BeginAgain(Batch& batch);
   absl::StatusOr<std::optional<size_t>> ReadRaw(std::span<char> room);
@@ -51,6 +58,8 @@ class InputFile {
   const Targets& targets_;
   struct stat status_ {};
   bool rotated_ = false;
+  std::optional<FileBookmarks::Claim> claim_;
+  bool replaces_another_ = false;
   Clock::time_point active_ = Clock::now();
 
   // Since its start.

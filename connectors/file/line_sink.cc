@@ -57,6 +57,19 @@ LineSink::LineSink(Descriptor output, Options options, dbsp::Workers* workers)
                   ? 0
                   : std::min<size_t>(4 * workers->count(), 64)) {}
 
+absl::StatusOr<bool> LineSink::Resume(const SinkHistory& history) {
+  return file_ ? file_->Resume(history.note) : !history.note.is_null();
+}
+
+absl::StatusOr<Value> LineSink::Confirm() {
+  RETURN_IF_ERROR(Flush());
+  if (file_) return file_->Confirm();
+  // Standard output may be a file too.
+  if (fdatasync(output_.number()) != 0 && (errno == EIO || errno == ENOSPC))
+    return SystemError("cannot write the output");
+  return Value::Bool(true);
+}
+
 absl::Status LineSink::Write(const StepResult& result) {
   if (options_.marks) WriteMark(result.step, true);
   for (const ViewChange& change : result.views) RETURN_IF_ERROR(WriteView(result.step, change));
@@ -194,6 +207,7 @@ absl::Status LineSink::FlushIfFull() {
 absl::Status LineSink::Flush() { return Drain(buffer_); }
 
 absl::Status LineSink::Send(std::string_view lines) {
+  if (file_) return file_->Write(lines);
   return on_terminal_ ? WriteAll(output_.number(), EscapeControls(lines, Lines::kKeep))
                       : WriteAll(output_.number(), lines);
 }

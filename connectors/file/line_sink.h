@@ -1,6 +1,7 @@
 // Writes steps and records to a file as JSON Lines. Each is written out before the next begins.
 #pragma once
 
+#include "connectors/file/output_file.h"
 #include "expr/json/writer.h"
 #include "pipeline/runtime/descriptor.h"
 #include "pipeline/runtime/sink.h"
@@ -22,6 +23,13 @@ class LineSink : public Sink {
   // SIGPIPE should be ignored. Workers share the encoding.
   LineSink(Descriptor output, Options options, dbsp::Workers* workers = nullptr);
 
+  // With stored state, if the output is a regular file that the sink alone writes.
+  void OwnFile(const std::string& path, const std::string& format) {
+    file_.emplace(path, output_.number(), format);
+  }
+
+  absl::StatusOr<bool> Resume(const SinkHistory& history) override;
+  absl::StatusOr<Value> Confirm() override;
   absl::Status Write(const StepResult& result) override;
   absl::Status WriteRejected(int64_t step, const Error& error) override;
   absl::Status WriteRecords(std::span<const Record> records, Carries carries) override;
@@ -41,6 +49,7 @@ class LineSink : public Sink {
   virtual absl::Status Send(std::string_view lines);  // Whole ones, to the output.
 
   absl::Status FlushIfFull();
+  bool owns_file() const { return file_.has_value(); }
 
   JsonBuffer buffer_;
 
@@ -54,6 +63,7 @@ class LineSink : public Sink {
   absl::Status Drain(JsonBuffer& buffer);
 
   Descriptor output_;
+  std::optional<OutputFile> file_;
   bool on_terminal_;
   Options options_;
   dbsp::Workers* workers_;

@@ -27,7 +27,7 @@ bool JsonSplitter::Next(Record& record) {
       is_item_ = false;
       scanned_ = start_ += end;
       record.kind = Record::kRaw;
-      record.position = position();
+      record.position = last_break_ = position();
       record.raw = text.substr(1, end - 1);
       return true;
     }
@@ -38,6 +38,11 @@ bool JsonSplitter::Next(Record& record) {
             .position = position(),
             .problem = "the input ends before its array is closed"};
   return true;
+}
+
+void JsonSplitter::JumpTo(const Position& a_break) {
+  Splitter::JumpTo(a_break);
+  may_be_array_ = in_array_ = is_item_ = false;
 }
 
 // Such as a licence, before the first record. False while its end may yet come.

@@ -12,10 +12,13 @@ class JsonSplitter final : public Splitter {
  public:
   using Splitter::Splitter;
 
+  void JumpTo(const Position& a_break) override;
+
  private:
   bool Next(Record& record) override;
   bool SkipToRecord() override;
   bool Scan() override;
+  bool EndsAtBreak() const override { return !is_item_; }
   bool SkipComment();
   bool SkipPreamble();
   bool EndsItem(char c);

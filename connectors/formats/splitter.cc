@@ -30,6 +30,8 @@ std::span<char> Splitter::Room(size_t size) {
 absl::Status Splitter::Cut(Batch& batch) {
   const size_t before = batch.records.size();
   while (Next(batch.records.emplace_back())) {
+    if (batch.used != 0 && batch.records.back().position.offset <= batch.used)
+      batch.records.pop_back();
   }
   batch.records.pop_back();
   if (batch.records.size() == before) return absl::OkStatus();
@@ -37,6 +39,14 @@ absl::Status Splitter::Cut(Batch& batch) {
   MoveRestTo(batch.bytes.data());
   buffer_.swap(batch.bytes);
   return absl::OkStatus();
+}
+
+void Splitter::JumpTo(const Position& a_break) {
+  last_break_ = a_break;
+  line_ = a_break.line;
+  dropped_ = a_break.offset;
+  start_ = scanned_ = end_ = 0;
+  in_record_ = too_long_ = false;
 }
 
 bool Splitter::ScanLine() {
@@ -56,7 +66,8 @@ bool Splitter::Next(Record& record) {
   }
   in_record_ = !Scan() && !ended_;
   std::string_view text(buffer_.data() + start_, scanned_ - start_);
-  if (text.ends_with('\r')) text.remove_suffix(1);
+  const size_t returns = text.ends_with('\r') ? 1 : 0;
+  text.remove_suffix(returns);
   const bool refused_before = too_long_;
   const bool over = refused_before || text.size() > limit_.bytes;
   if (in_record_ && !over) return false;
@@ -65,10 +76,18 @@ bool Splitter::Next(Record& record) {
   start_ = scanned_;
   if (refused_before) return !in_record_ && Next(record);
   record.kind = Record::kRaw;
-  record.position = {record_line_, dropped_ + scanned_};
+  record.position = {record_line_, dropped_ + scanned_ - returns};
+  if (!in_record_ && !ended_ && EndsAtBreak()) last_break_ = position();
   record.raw = text;
   if (over) limit_.Refuse(record);
   return true;
+}
+
+absl::Status ChunkSplitter::Cut(Batch& batch) {
+  const uint64_t used = std::exchange(batch.used, 0);
+  absl::Status cut = Splitter::Cut(batch);
+  batch.used = used;
+  return cut;
 }
 
 bool ChunkSplitter::Next(Record& record) {

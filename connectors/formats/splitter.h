@@ -34,9 +34,16 @@ class Splitter {
   virtual void Pause() {}
 
   // Appends the records that the bytes so far hold, and gives the batch the buffer that they lie
-  // in, padded for a JsonReader. Fails if the stream as a whole cannot be read.
+  // in, padded for a JsonReader. Leaves out those that the batch says are used. Fails if the stream
+  // as a whole cannot be read.
   virtual absl::Status Cut(Batch& batch);
   Position position() const { return {line_, dropped_ + start_}; }
+
+  // The end of a recent record, from which the rest can be cut alone. Its offset is 0 if there has
+  // been none.
+  Position last_break() const { return last_break_; }
+  // Once it has had a break: drops what it holds, for the bytes after a later break of its stream.
+  virtual void JumpTo(const Position& a_break);
 
  protected:
   static constexpr size_t kChunk = size_t{64} << 10;  // With its documents, it stays in the cache.
@@ -47,6 +54,7 @@ class Splitter {
   virtual bool SkipToRecord() = 0;
   // Moves `scanned_` on, and says whether it has reached the record's end.
   virtual bool Scan() = 0;
+  virtual bool EndsAtBreak() const { return false; }  // The record that was just scanned.
 
   std::string_view rest() const { return {buffer_.data() + start_, end_ - start_}; }
   bool too_long() const { return too_long_; }
@@ -63,6 +71,7 @@ class Splitter {
   int64_t line_ = 1;  // At `scanned_`.
   bool ended_ = false;
   bool in_record_ = false;
+  Position last_break_;
 
  private:
   void MoveRestTo(char* start);
@@ -75,6 +84,9 @@ class Splitter {
 class ChunkSplitter final : public Splitter {
  public:
   ChunkSplitter() : Splitter({.bytes = SIZE_MAX}) { line_ = 0; }
+
+  // A later stage may count the bytes, so it leaves none out.
+  absl::Status Cut(Batch& batch) override;
 
  private:
   bool Next(Record& record) override;

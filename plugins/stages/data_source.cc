@@ -1,5 +1,8 @@
 // A source of the documents in a data source's resources, one resource after another.
 
+#include "connectors/file/file_note.h"
+#include "dbsp/value/digest.h"
+#include "dbsp/value/shape.h"
 #include "plugins/stages/modules.h"
 #include "plugins/stages/resource.h"
 
@@ -29,13 +32,28 @@ class DataSource final : public Source {
 
   bool can_read_again() const override { return true; }
 
+  absl::Status Resume(SourceHistory& history) override {
+    for (const std::string& path : paths_) {
+      Start& start = starts_.emplace_back(Start{NewOrigin()});
+      for (const auto& [origin, bookmark] : history.bookmarks) {
+        if (!Equal(FieldOf(bookmark.note, "resource"), Value::Text(NameOf(path)))) continue;
+        const absl::StatusOr<bool> fits = StartsAsNoted(path, bookmark.note);
+        if (!fits.ok()) return Failure(path, fits.status());
+        (*fits ? history.taken : history.obsolete).push_back(origin);
+        start = *fits ? Start{origin, bookmark.offset} : Start{start.origin, 0, true};
+        if (*fits) break;
+      }
+    }
+    return absl::OkStatus();
+  }
+
   absl::StatusOr<State> Read(Batch& batch) override {
     if (next_ == paths_.size()) return State::kEnded;
-    batch.file = Cat(plugin_.name(), ":", paths_[next_]);
+    batch.file = NameOf(paths_[next_]);
     batch.stream = next_;
     batch.layout = nullptr;
-    if (const absl::Status read = ReadBytes(batch); !read.ok())
-      return absl::UnavailableError(plugin_.Signed(Cat(paths_[next_], ": ", MessageOf(read))));
+    if (const absl::Status read = ReadBytes(batch); !read.ok()) return Failure(paths_[next_], read);
+    if (!starts_.empty()) Sign(starts_[next_], batch);
     RETURN_IF_ERROR(splitter_->Cut(batch));
     if (batch.ends_stream) {
       bytes_.reset();
@@ -45,19 +63,69 @@ class DataSource final : public Source {
   }
 
  private:
+  // Where a resource is taken up, with stored state.
+  struct Start {
+    std::string origin;
+    uint64_t used = 0;
+    bool has_changed = false;
+  };
+
+  std::string NameOf(const std::string& path) const { return Cat(plugin_.name(), ":", path); }
+  absl::Status Failure(const std::string& path, const absl::Status& cause) const {
+    return absl::UnavailableError(plugin_.Signed(Cat(path, ": ", MessageOf(cause))));
+  }
+
+  absl::StatusOr<Resource> OpenAt(const std::string& path) const {
+    const plan::Offer offer = targets_.empty() ? plan::Offer() : targets_[0].offer;
+    ASSIGN_OR_RETURN(Resource resource,
+                     OpenResource(*instance_, path, offer, options_.json.max_size.bytes));
+    if (resource.is_csv && !options_.encoding.empty())
+      resource.bytes = InUtf8(options_.encoding, std::move(resource.bytes));
+    return resource;
+  }
+
+  // A resource can only be read from its start, so that is how it is checked.
+  absl::StatusOr<bool> StartsAsNoted(const std::string& path, const Value& note) const {
+    ASSIGN_OR_RETURN(const Resource resource, OpenAt(path));
+    RunningDigest digest;
+    std::vector<char> room(size_t{64} << 10);
+    for (auto left = static_cast<size_t>(FieldOf(note, "size").as_int()); left > 0;) {
+      ASSIGN_OR_RETURN(const std::optional<size_t> count, resource.bytes->Read(room));
+      const size_t noted = std::min(count.value_or(0), left);
+      if (noted == 0) return false;
+      digest.Add({room.data(), noted});
+      left -= noted;
+    }
+    return digest.SoFar() == FieldOf(note, "digest").as_text();
+  }
+
+  void Sign(Start& start, Batch& batch) const {
+    batch.origin = start.origin;
+    batch.used = start.used;
+    batch.note = MakeObject({{"resource", Value::Text(batch.file)},
+                             {"size", Value::Int(size_)},
+                             {"digest", Value::Text(digest_->SoFar())}});
+    if (!std::exchange(start.has_changed, false)) return;
+    batch.records.push_back(
+        {.kind = Record::kWarning,
+         .problem = "it has changed since the last run; reading it from its start"});
+  }
+
   absl::Status ReadBytes(Batch& batch) {
     if (bytes_ == nullptr) {
-      const plan::Offer offer = targets_.empty() ? plan::Offer() : targets_[0].offer;
-      ASSIGN_OR_RETURN(Resource resource, OpenResource(*instance_, paths_[next_], offer,
-                                                       options_.json.max_size.bytes));
+      ASSIGN_OR_RETURN(Resource resource, OpenAt(paths_[next_]));
       bytes_ = std::move(resource.bytes);
-      if (resource.is_csv && !options_.encoding.empty())
-        bytes_ = InUtf8(options_.encoding, std::move(bytes_));
       splitter_ = (resource.is_csv ? options_.csv : options_.json).NewSplitter(targets_);
+      digest_ = std::make_unique<RunningDigest>();
+      size_ = 0;
     }
-    ASSIGN_OR_RETURN(const std::optional<size_t> count, bytes_->Read(splitter_->Room()));
+    const std::span<char> room = splitter_->Room();
+    ASSIGN_OR_RETURN(const std::optional<size_t> read, bytes_->Read(room));
+    const size_t count = read.value_or(0);
     batch.ends_stream = count == 0;
-    batch.ends_stream ? splitter_->End() : splitter_->Filled(*count);
+    batch.ends_stream ? splitter_->End() : splitter_->Filled(count);
+    if (!starts_.empty()) digest_->Add({room.data(), count});
+    size_ += static_cast<int64_t>(count);
     return absl::OkStatus();
   }
 
@@ -66,7 +134,10 @@ class DataSource final : public Source {
   const Targets targets_;
   LibraryInstance* instance_ = nullptr;
   std::vector<std::string> paths_;
+  std::vector<Start> starts_;  // By path.
   size_t next_ = 0;
+  int64_t size_ = 0;  // Of that one, so far.
+  std::unique_ptr<RunningDigest> digest_;
   std::unique_ptr<ByteStream> bytes_;
   std::unique_ptr<Splitter> splitter_;
 };

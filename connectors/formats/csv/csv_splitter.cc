@@ -12,6 +12,12 @@ absl::Status CsvSplitter::Cut(Batch& batch) {
   return layout_ == nullptr ? absl::OkStatus() : Splitter::Cut(batch);
 }
 
+void CsvSplitter::JumpTo(const Position& a_break) {
+  Splitter::JumpTo(a_break);
+  scanner_ = RowScanner(layout_->delimiter);
+  after_return_ = false;
+}
+
 // The sample is the same however the chunks fall, unless a live input pauses within it.
 absl::Status CsvSplitter::Sample(Batch& batch) {
   if (!SkipByteOrderMark()) return absl::OkStatus();

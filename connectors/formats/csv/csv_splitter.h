@@ -15,6 +15,7 @@ class CsvSplitter final : public Splitter {
 
   void Pause() override { paused_at_ = end_; }
   absl::Status Cut(Batch& batch) override;
+  void JumpTo(const Position& a_break) override;
 
  private:
   absl::Status Sample(Batch& batch);
@@ -22,6 +23,7 @@ class CsvSplitter final : public Splitter {
   absl::Status Review(const CsvColumn& column, Batch& batch) const;
   bool SkipToRecord() override;
   bool Scan() override;
+  bool EndsAtBreak() const override { return true; }
 
   CsvOptions options_;
   Targets targets_;
