@@ -30,6 +30,14 @@ Value WithEncodedStrings(const Value& secret) {
   return With(Without(secret, {"stringData"}), "data", Patch(FieldOf(secret, "data"), strings));
 }
 
+// Writing such a document would undo what came after it. Where it comes from a watch, that change
+// would then undo the undoing, and so on for ever.
+bool CopiesOlderVersion(const Value& doc, const Value& live) {
+  const Value& version = MetadataOf(doc, "resourceVersion");
+  return !version.is_null() && !Equal(version, MetadataOf(live, "resourceVersion")) &&
+         Equal(MetadataOf(doc, "uid"), MetadataOf(live, "uid"));
+}
+
 }  // namespace
 
 absl::Status Writer::Fulfil(Duty& duty) {
@@ -69,13 +77,17 @@ absl::Status Writer::TryOnce(Duty& duty) {
     if (!patches_) return Store(*folder, kNull, Updated(kNull, duty.doc));
   }
   RETURN_IF_ERROR(live.status());
-  if (!patches_) return Store(*folder, *live, Updated(*live, duty.doc));
+  const Value wanted = patches_ ? Patched(*live, duty) : Updated(*live, duty.doc);
+  if (!duty.is_deleted && CopiesOlderVersion(duty.doc, *live) && !Equal(wanted, *live)) {
+    return Invalid("the document is a copy of an older version; to write it regardless, leave out ",
+                   "its metadata.resourceVersion");
+  }
 
   const int64_t writes_before = writes_;
-  absl::Status stored = Store(*folder, *live, Patched(*live, duty));
+  absl::Status stored = Store(*folder, *live, wanted);
   // With no answer, or with one for only the first half, the patch may be there.
   const bool may_be_there = MayPass(stored) || absl::IsCancelled(stored) || writes_ > writes_before;
-  if (!stored.ok() && may_be_there && !duty.is_deleted &&
+  if (patches_ && !stored.ok() && may_be_there && !duty.is_deleted &&
       (duty.earlier.empty() || !Equal(duty.earlier.back(), duty.doc)))
     duty.earlier.push_back(duty.doc);
   return stored;

@@ -268,6 +268,17 @@ class SourceTest(KubernetesTest):
         run.wait_for(lambda: run.figure("cluster", "relists"), 1)
         run.wait_to_hear("column $.data.n")
 
+    def test_with_state_a_restart_gives_only_the_difference(self):
+        for name in ("changed", "deleted", "kept"):
+            self.create("configmaps", name)
+        run = Run(self, self.watching(), "--state", "state")
+        run.wait_for(lambda: len(run.deltas()), 3)
+        run.stop()
+        self.patch("configmaps", "changed", data={"k": "v"})
+        self.delete("configmaps", "deleted")
+        run = Run(self, self.watching(), "--state", "state")
+        run.wait_for(run.deltas, [("delete", "deleted"), ("upsert", "changed")])
+
     def test_a_signal_ends_the_wait_for_a_server(self):
         self.write("config", server.kubeconfig(server=f"https://127.0.0.1:{free_port()}"))
         run = Run(self, self.watching())
@@ -404,6 +415,16 @@ class SinkTest(KubernetesTest):
         run.wait_for(lambda: self.get("widgets", "w", "status", "ok"), None)
         self.assertEqual(self.get("widgets", "w", "spec"), own | {"taken": 2})
 
+    def test_a_copy_of_an_older_version_waits_for_a_newer_one(self):
+        older = self.create("configmaps", "a", data={"k": "old"})
+        newer = self.patch("configmaps", "a", data={"k": "new"})
+        run = Run(self, self.writing(type="Patcher"))
+        run.send(change("upsert", **older, immutable=True))
+        run.wait_to_hear("a copy of an older version")
+        self.assertEqual(self.get("configmaps", "a"), newer)
+        run.send(change("upsert", **newer, immutable=True))
+        run.wait_for(lambda: self.get("configmaps", "a", "immutable"), True)
+
     def test_a_secret_is_patched_by_its_strings(self):
         self.create("secrets", "s", stringData={"own": "1"})
         run = Run(self, self.writing("secrets", type="Patcher"))
@@ -428,6 +449,30 @@ class SinkTest(KubernetesTest):
         run.wait_for(lambda: run.figure("write", "pending"), 0)
         self.assertEqual(self.get("configmaps", "late", "data"), {"k": "1"})
         self.assertEqual(self.get("configmaps", "there", "data"), {"j": "2"})
+
+    def test_pending_writes_outlive_a_kill(self):
+        relay = self.relay()
+        for name in "ab":
+            self.create("configmaps", name)
+        spec = self.writing(type="Patcher")
+        run = Run(self, spec, "--state", "state")
+        run.send(self.doc("a", data={"old": "1"}), self.doc("b", data={"old": "1"}))
+        run.wait_for(lambda: run.figure("write", "writes"), 2)
+        relay.cut()
+        run.send(self.doc("a", data={"new": "1"}), self.doc("b", "delete"))
+        run.wait_for(lambda: run.figure("write", "pending"), 2)
+        run.wait_for(lambda: run.figure("write", "lag_seconds") > 2, True)
+        run.kill()
+        relay.mend()
+        result = self.freshet("run", spec, "--state", "state")
+        self.assertEqual(result.status, 0, result.err)
+        self.assertEqual(
+            [self.get("configmaps", name, "data") for name in "ab"], [{"new": "1"}, None]
+        )
+        self.assertIn(
+            "does not go with --state",
+            self.freshet("run", spec, "--state", "state", "--dry-run").err,
+        )
 
     def test_a_run_that_ends_with_refused_writes_fails(self):
         self.create("configmaps", "bystander")

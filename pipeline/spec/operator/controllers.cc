@@ -9,8 +9,6 @@
 namespace freshet::kubernetes {
 namespace {
 
-constexpr std::string_view kViewGroup = ".view.dcontroller.io";
-
 absl::StatusOr<const Located*> Required(const Located& map, std::string_view owner,
                                         std::string_view name) {
   const Located* found = map.Find(name);
@@ -49,8 +47,7 @@ class ControllerParser {
     if (const absl::Status verdict = CheckNewName(kind->text, {}); !verdict.ok())
       return kind->Refuse(MessageOf(verdict));
     const Located* group = written.Find("apiGroup");
-    if (group == nullptr || group->is_null()) return Collection{kind->text, own_group_, true};
-    return Collection{kind->text, group->text, group->text.ends_with(kViewGroup)};
+    return Collection{kind->text, group == nullptr || group->is_null() ? own_group_ : group->text};
   }
 
   void Warn(const Located& at, const std::string& text) {
@@ -78,7 +75,7 @@ class ControllerParser {
     if (const Located* selector = settings.Find("labelSelector"))
       RETURN_IF_ERROR(ParseLabelSelector(*selector).status());
     if (const Located* predicate = settings.Find("predicate");
-        predicate != nullptr && collection.is_view)
+        predicate != nullptr && collection.is_view())
       Warn(*predicate, "a predicate has no effect on a view, whose readers see every change");
     controller.inputs.push_back({collection, alias, written, type == "OneShot"});
     return absl::OkStatus();

@@ -9,12 +9,14 @@
 
 namespace freshet::kubernetes {
 
+inline constexpr std::string_view kViewGroup = ".view.dcontroller.io";  // After an operator's name.
+
 // A kind of object in the cluster, or a view.
 struct Collection {
   std::string kind;
   std::string group;
-  bool is_view = false;
 
+  bool is_view() const { return group.ends_with(kViewGroup); }
   auto operator<=>(const Collection&) const = default;
 };
 

@@ -22,6 +22,8 @@ constexpr std::string_view kSameName = R"({"@and": [
     {"@eq": ["$.left.metadata.name", "$.right.metadata.name"]},
     {"@eq": [{"@definedOr": ["$.left.metadata.namespace", ""]},
              {"@definedOr": ["$.right.metadata.namespace", ""]}]}]})";
+constexpr std::string_view kUidPatch =
+    R"({"metadata": {"uid": {"@definedOr": ["$.left.metadata.uid", "$.right.metadata.uid"]}}})";
 constexpr std::string_view kTrigger = R"({"metadata":
     {"name": "one-shot-trigger", "labels": {"dcontroller.io/last-triggered": "@now"}}})";
 
@@ -94,10 +96,10 @@ class OperatorLowering {
 
   absl::Status Lower() {
     for (const Controller& each : controllers_) {
-      if (each.target.is_view) NameOfView(each.target);  // Views have the first pick of names.
+      if (each.target.is_view()) NameOfView(each.target);  // Views have the first pick of names.
     }
     for (const Controller& each : controllers_) {
-      if (each.target.is_view) {
+      if (each.target.is_view()) {
         RETURN_IF_ERROR(ViewFor(nullptr, each.target, each.written_target.place).status());
       } else if (each.patches) {
         RETURN_IF_ERROR(AddPatcherSink(each));
@@ -222,7 +224,7 @@ class OperatorLowering {
     const Place& place = input.written.place;
     const std::string own_name = Cat(reader.name.text, "::from::", input.alias.text);
     if (input.is_one_shot) return TriggerFor(own_name, owner, place);
-    if (!input.collection.is_view) return TableFor(input);
+    if (!input.collection.is_view()) return TableFor(input);
     ASSIGN_OR_RETURN(const std::string view, ViewFor(&reader, input.collection, place));
     const Value filter = FilterOf(input.written);
     if (filter.is_null()) return view;
@@ -330,9 +332,7 @@ class OperatorLowering {
         std::ranges::find(patcher.inputs, patcher.target, &Controller::Input::collection);
     if (own != patcher.inputs.end() && !own->is_one_shot) {
       input += kWithUid;
-      const Located view =
-          PatchView(name, TableFor(*own), R"({"metadata": {"uid": "$.right.metadata.uid"}})",
-                    patcher.written_target.place);
+      const Located view = PatchView(name, TableFor(*own), kUidPatch, patcher.written_target.place);
       RETURN_IF_ERROR(AddView(input, input, view).status());
     }
     AddSink({&patcher}, name, input);

@@ -8,7 +8,7 @@ namespace freshet::kubernetes {
 namespace {
 
 bool ReadsViewOf(const Controller& reader, const Controller& writer) {
-  return writer.target.is_view &&
+  return writer.target.is_view() &&
          std::ranges::any_of(reader.inputs, [&](const Controller::Input& input) {
            return !input.is_one_shot && input.collection == writer.target;
          });
