@@ -130,10 +130,7 @@ absl::StatusOr<Module> SinkModule(const StageSpec& stage, const ModuleDefaults& 
       return input.Refuse("each document is one object, so ", Quote(input.text),
                           " needs `key: [$.metadata.namespace, $.metadata.name]`");
     }
-    if (!options.defaults.dry_run) return OpenSink(options);
-    if (inputs.resumes)
-      return Invalid("--dry-run does not go with --state, which would take the writes for made");
-    return NewDryRunSink(options);
+    return options.defaults.dry_run ? NewDryRunSink(options) : OpenSink(options);
   };
   return module;
 }

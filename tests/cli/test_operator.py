@@ -172,6 +172,20 @@ class SourceTest(OfflineTest):
         self.assertEqual(seed["metadata"]["name"], "one-shot-trigger")
         self.assertEqual(seed["since"], {"dcontroller.io/last-triggered": seed["at"]})
 
+    def test_with_state_one_shot_triggers_once_and_a_file_goes_on(self):
+        spec = self.operator(
+            controller(
+                "seed", [{"kind": "Start", "type": "OneShot"}], [named(n={"@rnd": [0, 2**60]})], "V"
+            ),
+            controller("pods", [POD], [], "V"),
+        )
+        for events, keys in (
+            ([pod("a")], ["one-shot-trigger", "a"]),
+            ([pod("a"), pod("b")], ["b"]),
+        ):
+            result = self.freshet("run", spec, self.events(events), "--state", "state")
+            self.assertEqual([line["key"][1] for line in result.lines], keys, result.err)
+
     def test_periodic_draws_again(self):
         sources = [
             {"kind": "Start", "type": "OneShot"},

@@ -7,6 +7,7 @@ import http.server
 import itertools
 import json
 import os
+import random
 import signal
 import subprocess
 import sys
@@ -470,7 +471,7 @@ class SinkTest(KubernetesTest):
             [self.get("configmaps", name, "data") for name in "ab"], [{"new": "1"}, None]
         )
         self.assertIn(
-            "does not go with --state",
+            "--dry-run excludes --state",
             self.freshet("run", spec, "--state", "state", "--dry-run").err,
         )
 
@@ -552,6 +553,37 @@ class OperatorTest(KubernetesTest):
         for _ in range(2):
             self.delete("configmaps", "seed")
             run.wait_for(lambda: self.get("configmaps", "seed", "data"), {"k": "v"})
+
+    def test_with_state_a_mirror_ends_right_whenever_it_is_killed(self):
+        source = {"apiGroup": "", "kind": "ConfigMap", "namespace": self.namespace}
+        metadata = {"namespace": "$.metadata.namespace", "name": "$.metadata.name"}
+        pipeline = [{"@project": {"metadata": metadata, "spec": "$.data"}}]
+        spec = self.operator([source], pipeline, apiGroup="example.com", kind="Widget")
+        chance, wanted = random.Random(1), {}
+
+        def churn():
+            for name in chance.sample("abcdefgh", 4):
+                data = {"n": str(next(numbers))}
+                if name not in wanted:
+                    wanted[name] = self.create("configmaps", name, data=data)["data"]
+                elif chance.random() < 0.5:
+                    wanted[name] = self.patch("configmaps", name, data=data)["data"]
+                else:
+                    self.delete("configmaps", name)
+                    del wanted[name]
+
+        def mirror():
+            items = self.get("widgets", "", "items")
+            return {each["metadata"]["name"]: each["spec"] for each in items}
+
+        for _ in range(10):
+            churn()
+            run = Run(self, spec, "--state", "state")
+            run.wait_for(mirror, wanted)
+            churn()
+            time.sleep(chance.random() * 0.02)
+            run.kill()
+        Run(self, spec, "--state", "state").wait_for(mirror, wanted)
 
     def test_the_example(self):
         self.create("pods", "a", spec=CONTAINERS)
