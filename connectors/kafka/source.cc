@@ -31,11 +31,13 @@ struct Partition {
   int64_t next = RD_KAFKA_OFFSET_BEGINNING;  // Or an offset, once none may be left out.
   int64_t end = 0;                           // As last seen.
   int64_t first_end = 0;                     // As seen at the start.
+  int64_t owed_from = 0;  // Before its first message, a gap up to here is no loss.
   bool is_in_snapshot = false;
   std::string last_key;
 
   Position MoveTo(int64_t offset) {
     next = offset;
+    owed_from = 0;
     return {.offset = static_cast<uint64_t>(offset) + 1};
   }
 };
@@ -82,6 +84,10 @@ class KafkaSource final : public Source {
   void Acknowledge(const std::string& origin, uint64_t offset) override {
     if (options_.group.empty() || !by_origin_.contains(origin)) return;
     watcher_->Report(by_origin_.at(origin), static_cast<int64_t>(offset - 1));
+  }
+
+  Value NoteFor(const Bookmark& bookmark) const override {
+    return Value::Int(static_cast<int64_t>(bookmark.offset) - 1);
   }
 
   Value Figures() const override {
@@ -143,12 +149,15 @@ class KafkaSource final : public Source {
                         .name = Cat(id.first, "/", id.second),
                         .origin = Cat(of_topic, id.second),
                         .stream = partitions_.size()};
-    const auto reached = [&](const std::string& origin) {
-      return bookmarks_.contains(origin) ? static_cast<int64_t>(bookmarks_.at(origin).offset) : 0;
-    };
-    if (const int64_t bookmark = reached(partition.origin); bookmark > 0) {
-      partition.next = bookmark - 1;
-    } else if (!at_start || reached(of_topic + "0") > 0) {
+    const auto bookmark = bookmarks_.find(partition.origin);
+    if (bookmark != bookmarks_.end() && bookmark->second.offset > 0) {
+      partition.next = static_cast<int64_t>(bookmark->second.offset) - 1;
+    } else if (bookmark != bookmarks_.end()) {
+      // A new reader takes whatever is left, but the others are owed all that they have not had.
+      partition.next = 0;
+      partition.owed_from = bookmark->second.note.as_int();
+      partition.is_in_snapshot = options_.has_snapshot;
+    } else if (!at_start || bookmarks_.contains(of_topic + "0")) {
       partition.next = 0;  // It was added to a topic that is being read, so all of it is owed.
     } else {
       partition.is_in_snapshot = options_.has_snapshot;
@@ -191,10 +200,16 @@ class KafkaSource final : public Source {
       Pop();
     } else if (fetched_.front()->err != RD_KAFKA_RESP_ERR_NO_ERROR) {
       return TakeNotice(*Pop(), partition, batch);
+    } else if (IsPastEnd(*fetched_.front(), partition)) {
+      ReachEnd(partition.first_end, partition, batch);
     } else {
       TakeRun(partition, batch);
     }
     return absl::OkStatus();
+  }
+
+  bool IsPastEnd(const rd_kafka_message_t& message, const Partition& partition) const {
+    return !options_.follow && message.offset >= partition.first_end;
   }
 
   Message Pop() {
@@ -208,20 +223,17 @@ class KafkaSource final : public Source {
     const Place place = PlaceOf(fetched_.front());
     const size_t room = std::max(kBatchBytes, TextOf(*fetched_.front()).size() + 1);
     batch.bytes.resize(std::max(batch.bytes.size(), room + JsonReader::kPadding));
-    const int64_t end = options_.follow ? INT64_MAX : partition.first_end;
-    bool is_at_end = false;
     for (size_t size = 0; !fetched_.empty(); fetched_.pop_front()) {
       const rd_kafka_message_t& message = *fetched_.front();
       const std::string_view text = TextOf(message);
       if (PlaceOf(fetched_.front()) != place || message.err != RD_KAFKA_RESP_ERR_NO_ERROR) break;
-      is_at_end = message.offset >= end;
-      if (is_at_end || size + text.size() >= room) break;
+      if (IsPastEnd(message, partition) || size + text.size() >= room) break;
       char* start = batch.bytes.data() + size;
       *std::ranges::copy(text, start).out = '\n';
       size += text.size() + 1;
       Describe(message, partition, {start, text.size()}, batch.records.emplace_back());
     }
-    if (is_at_end || partition.next >= partition.first_end) behind_.erase(&partition);
+    if (partition.next >= partition.first_end) behind_.erase(&partition);
   }
 
   void Describe(const rd_kafka_message_t& message, Partition& partition, std::string_view text,
@@ -248,12 +260,15 @@ class KafkaSource final : public Source {
   absl::Status TakeNotice(const rd_kafka_message_t& notice, Partition& partition, Batch& batch) {
     if (notice.err == RD_KAFKA_RESP_ERR__AUTO_OFFSET_RESET) return MindTheGap(notice, partition);
     if (notice.err != RD_KAFKA_RESP_ERR__PARTITION_EOF) return CheckFetch(partition.name, notice);
-    // The bookmark must pass the marks of transactions too, since the broker drops them in time.
-    if (notice.offset > partition.next || notice.offset == 0)
-      batch.records.push_back(
-          {.kind = Record::kNothing, .position = partition.MoveTo(notice.offset)});
-    behind_.erase(&partition);
+    ReachEnd(notice.offset, partition, batch);
     return absl::OkStatus();
+  }
+
+  // The bookmark must pass the marks of transactions too, since the broker drops them in time.
+  void ReachEnd(int64_t end, Partition& partition, Batch& batch) {
+    if (end > partition.next || end == 0)
+      batch.records.push_back({.kind = Record::kNothing, .position = partition.MoveTo(end)});
+    behind_.erase(&partition);
   }
 
   // librdkafka goes on past messages that it cannot unpack, so most of its errors must end the run.
@@ -282,14 +297,15 @@ class KafkaSource final : public Source {
   }
 
   absl::Status SkipTo(int64_t first, Partition& partition) const {
-    const std::string loss = Cat("the broker has dropped offsets ", partition.next, " to ",
-                                 first - 1, " of ", partition.name, " before they were read");
+    const int64_t owed = std::max(std::exchange(partition.next, first), partition.owed_from);
+    if (owed >= first) return absl::OkStatus();
+    const std::string loss = Cat("the broker has dropped offsets ", owed, " to ", first - 1, " of ",
+                                 partition.name, " before they were read");
     if (!options_.accepts_loss) {
       return absl::DataLossError(
           Cat(loss, "; start again with a new state, or go on without them: accept-loss: true"));
     }
     options_.cluster.Say(loss);
-    partition.next = first;
     return absl::OkStatus();
   }
 
