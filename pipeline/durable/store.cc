@@ -47,6 +47,7 @@ rocksdb::Options OptionsFor(Access access) {
   options.create_if_missing = access == Access::kCreate;
   options.info_log = std::make_shared<NoLog>();
   options.stats_dump_period_sec = options.stats_persist_period_sec = 0;
+  options.db_host_id.clear();
   options.allow_fallocate = false;
   options.max_file_opening_threads = 1;
   options.max_bgerror_resume_count = 0;

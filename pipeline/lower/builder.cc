@@ -7,7 +7,6 @@
 #include "dbsp/operators/remember.h"
 #include "dbsp/operators/union.h"
 #include "expr/compile.h"
-#include "expr/json/writer.h"
 #include "expr/syntax.h"
 #include "pipeline/lower/item_placer.h"
 #include "pipeline/lower/plugin_advisor.h"
@@ -230,8 +229,8 @@ Flow Builder::Lower(const plan::Transform& transform, const plan::Plan& plan) {
   const std::string note =
       Cat(transform.plugin, " of ", has_argument ? expr::ToString(*transform.argument) : "$");
   // Stored answers hold only for the same question, put to a plugin with the same settings.
-  dbsp::Ledger* ledger = ledgers_.Add(
-      {Collection::kAnswers, view_, Cat(note, " with ", ToCanonicalJson(plugin.shown_settings()))});
+  dbsp::Ledger* ledger =
+      ledgers_.Add({Collection::kAnswers, view_, note + plugin.DigestOfSettings()});
   const auto consult = Add<dbsp::Consult>(
       "transform", {note}, KeyBy(input, nullptr, "$", plan.origin), std::move(advisor), ledger);
   calls_.operators.push_back(consult);

@@ -6,6 +6,7 @@
 #include <condition_variable>
 
 #include "dbsp/value/compare.h"
+#include "dbsp/value/digest.h"
 #include "dbsp/value/shape.h"
 #include "expr/json/writer.h"
 
@@ -48,6 +49,10 @@ Plugin::Plugin(std::string name, PluginRecipe recipe, RetryPolicy retries, Notif
       retries_(retries),
       notify_(std::move(notify)) {
   AddSecrets(recipe_.settings, recipe_.shown_settings, secrets_);
+}
+
+std::string Plugin::DigestOfSettings() const {
+  return DigestOf(Cat(recipe_.metadata.name, ToCanonicalJson(recipe_.settings)));
 }
 
 PluginMetadata Plugin::metadata() const {

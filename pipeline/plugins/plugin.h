@@ -48,6 +48,7 @@ class Plugin {
   PluginKind kind() const { return recipe_.metadata.kind; }
   PluginMetadata metadata() const;
   const Value& shown_settings() const { return recipe_.shown_settings; }
+  std::string DigestOfSettings() const;  // Secret ones too.
   const RetryPolicy& retries() const { return retries_; }
   const Counts& counts() const { return counts_; }
 

@@ -54,6 +54,52 @@ TEST_CASE("splitter: lines come out the same however the chunks fall") {
       Cat("1:a|2!|3:", std::string(20, 'y'), "|4!|"));
 }
 
+// All that is cut after `used`, as "line:offset:text|". Each break that it passes is noted.
+std::string SplitAfter(const std::string& format, std::string_view bytes, uint64_t used,
+                       Position jump, std::vector<Position>& breaks) {
+  const std::unique_ptr<Splitter> splitter = Format{format, {20}}.NewSplitter({});
+  std::string pieces;
+  for (size_t at = 0; at <= bytes.size(); ++at) {
+    if (splitter->last_break().offset != 0 && jump.offset > at) {
+      splitter->JumpTo(jump);
+      at = jump.offset;
+    }
+    at == bytes.size() ? splitter->End()
+                       : splitter->Filled(bytes.copy(splitter->Room().data(), 1, at));
+    splitter->Pause();
+    Batch batch{.used = used};
+    if (!splitter->Cut(batch).ok()) break;
+    for (const Record& record : batch.records) {
+      if (record.position.offset != 0)
+        pieces += Cat(record.position.line, ":", record.position.offset, ":", record.raw, "|");
+    }
+    if (splitter->last_break().offset > (breaks.empty() ? 0 : breaks.back().offset))
+      breaks.push_back(splitter->last_break());
+  }
+  return pieces;
+}
+
+TEST_CASE("property: a jump to a break gives the records that reading up to it does") {
+  int jumps = 0;
+  for (int seed = 0; seed < Seeds(300); ++seed) {
+    Generator random(seed);
+    const std::string format = seed % 2 == 0 ? "json" : "csv";
+    const std::string bytes =
+        "a,b\n1,2\n" +
+        RandomText(random, {"{}\n", "{}\r\n", "{\n", "}\n", "[", "]", "\"", ",", "\n", "\r", "x"});
+    INFO(bytes);
+    std::vector<Position> breaks;
+    SplitAfter(format, bytes, 0, {}, breaks);
+    for (const Position& at : breaks) {
+      std::vector<Position> unused;
+      REQUIRE_EQ(SplitAfter(format, bytes, at.offset, at, unused),
+                 SplitAfter(format, bytes, at.offset, {}, unused));
+      ++jumps;
+    }
+  }
+  CHECK_GT(jumps, Seeds(300));
+}
+
 TEST_CASE("splitter: so do the items of an array, and a bad one costs only itself") {
   CheckSplit(" [\n {\"a\":\"]\\\"}\"},\n {\"b\":\n[1,{}]} ,7,\"s\"]\n",
              "2:{\"a\":\"]\\\"}\"}|3:{\"b\":\n[1,{}]}|4:7|4:\"s\"|");
