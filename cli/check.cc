@@ -3,6 +3,7 @@
 #include "cli/answers.h"
 #include "cli/job.h"
 #include "dbsp/value/shape.h"
+#include "pipeline/spec/secrets.h"
 #include "pipeline/spec/yaml.h"
 
 namespace freshet::cli {
@@ -20,7 +21,8 @@ Located ExpandedGraph(const Spec& spec) {
     for (size_t i = 0; i < entry.settings.keys.size(); ++i) {
       const Located& setting = entry.settings.items[i];
       if (setting.kind == Located::kScalar || !setting.items.empty())
-        stage.At(entry.settings.keys[i]) = setting;
+        stage.At(entry.settings.keys[i]) =
+            entry.settings.keys[i].text == "config" ? WithoutSecrets(setting) : setting;
     }
   }
   if (spec.entries.empty()) {
@@ -30,7 +32,8 @@ Located ExpandedGraph(const Spec& spec) {
   return {.kind = Located::kMap, .keys = {text("pipeline")}, .items = {stages}};
 }
 
-absl::StatusOr<ExitStatus> CheckSpec(const Arguments& arguments, Console& console) {
+absl::StatusOr<ExitStatus> CheckSpec(Arguments arguments, Console& console) {
+  arguments.is_offline = true;
   ASSIGN_OR_RETURN(const Spec spec, Spec::Load(arguments.spec));
   RETURN_IF_ERROR(Job::Start(spec, arguments, {}, console).status());
   if (arguments.expand) RETURN_IF_ERROR(PrintText(ToYaml(ExpandedGraph(spec))));

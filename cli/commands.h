@@ -41,6 +41,7 @@ struct Arguments {
   bool analyze = false;
   bool watch = false;
   bool raw_csv = false;
+  bool is_offline = false;  // No source will be read, so none is asked about its tables.
 };
 
 struct StateArguments {

@@ -12,6 +12,7 @@ absl::StatusOr<ExitStatus> ExplainPlan(Arguments arguments, Console& console) {
   if (arguments.output == "dot") format = PlanFormat::kDot;
   if (arguments.output == "json") format = PlanFormat::kJson;
 
+  arguments.is_offline = !arguments.analyze;
   ASSIGN_OR_RETURN(Spec spec, LoadWithInputs(arguments));
   ASSIGN_OR_RETURN(Job job, Job::Start(std::move(spec), arguments,
                                        {.readable = false, .timed = arguments.analyze}, console));

@@ -54,6 +54,7 @@ absl::StatusOr<Job> Job::Start(Spec spec, const Arguments& arguments, EngineOpti
   ASSIGN_OR_RETURN(StageGraph stages,
                    StageGraph::Check(spec, ModulesUnder(arguments, *options.plugins),
                                      {!arguments.no_fuse, with_spec_sinks}));
+  if (!arguments.is_offline) RETURN_IF_ERROR(stages.AskSources(spec));
   RETURN_IF_ERROR(stages.Prepare(spec, options));
   if (with_spec_sinks && !options.views.empty())
     options.views.insert(options.views.end(), named.begin(), named.end());

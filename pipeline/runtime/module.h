@@ -50,6 +50,10 @@ struct Module {
   // Two names can stand for one table only if this gives the same for both.
   std::function<std::string(const std::string& name)> stem;
 
+  // Of a source that reads just what its tables name, and so can feed nothing else. It asks its
+  // server about them, and gives them their keys.
+  std::function<absl::Status(std::span<TableSpec* const> tables)> describe;
+
   std::function<absl::StatusOr<std::unique_ptr<Source>>(const Targets& all)> source;
   std::function<std::unique_ptr<Transform>(const Targets& targets)> transform;  // On any thread.
   std::function<absl::StatusOr<std::unique_ptr<Sink>>(const SinkInputs&, dbsp::Workers&)> sink;

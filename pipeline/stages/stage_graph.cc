@@ -4,6 +4,7 @@
 #include <set>
 
 #include "expr/json/writer.h"
+#include "pipeline/spec/secrets.h"
 
 namespace freshet {
 namespace {
@@ -162,6 +163,11 @@ class StageGraph::Checker {
     const std::string reader = Cat("stage ", Quote(node.spec.name), " (", node.spec.module, ")");
     for (const Located& input : node.spec.inputs) {
       ASSIGN_OR_RETURN(const Carries gives, GivenBy(input, node.spec.inputs));
+      if (const Node* source = Find(input.text); source != nullptr && source->module.describe) {
+        return input.Refuse("stage ", Quote(input.text),
+                            " feeds only tables; read one of those, or a view, which may use "
+                            "@transform");
+      }
       const Carries takes = node.module.sink ? Carries::kDeltas : node.module.takes;
       if (node.module.sink ? gives == Carries::kNothing : gives != takes)
         return Mismatch(reader, takes, input, gives);
@@ -197,6 +203,8 @@ class StageGraph::Checker {
         return Mismatch(Cat("table ", Quote(table.name)), Carries::kChanges, input, gives);
       Node& stage = *Find(input.text);
       stage.tables.push_back(index);
+      if (stage.module.describe && table.from == kEveryTable)
+        return input.Refuse("stage ", Quote(input.text), " needs the name of one table as `from`");
       if (!table.key.empty() || table.append_only || !stage.module.key.empty()) continue;
       if (stage.module.prepare && NamesTables(stage.module.gives)) {
         graph_.warnings_.push_back(Cat(
@@ -242,7 +250,8 @@ std::vector<StageNote> StageGraph::Notes(const Spec& spec) const {
     StageNote& note = notes.emplace_back(StageNote{node.spec.name, node.spec.module});
     std::ranges::transform(node.spec.inputs, std::back_inserter(note.inputs), &Located::text);
     for (const uint32_t table : node.tables) note.tables.push_back(spec.tables[table].name);
-    if (!node.spec.config.keys.empty()) note.details.push_back(ToJson(node.spec.config.ToValue()));
+    if (!node.spec.config.keys.empty())
+      note.details.push_back(ToJson(WithoutSecrets(node.spec.config).ToValue()));
     if (node.is_fused) note.details.push_back(Cat("fused with ", node.spec.inputs[0].text));
   }
   return notes;
@@ -260,6 +269,17 @@ Outlet StageGraph::OutletOf(const Node& sink, const Spec& spec) {
     outlet.views->emplace(is_table ? ViewOfTable(name) : name, name);
   }
   return outlet;
+}
+
+absl::Status StageGraph::AskSources(Spec& spec) const {
+  for (const Node& node : nodes_) {
+    if (!node.module.describe || node.tables.empty()) continue;
+    std::vector<TableSpec*> tables;
+    tables.reserve(node.tables.size());
+    for (const uint32_t index : node.tables) tables.push_back(&spec.tables[index]);
+    RETURN_IF_ERROR(node.module.describe(tables));
+  }
+  return absl::OkStatus();
 }
 
 absl::Status StageGraph::Prepare(Spec& spec, EngineOptions& options) const {

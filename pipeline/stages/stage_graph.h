@@ -34,6 +34,8 @@ class StageGraph {
   // For `explain`: those of the spec.
   std::vector<StageNote> Notes(const Spec& spec) const;
 
+  // Connects to the sources that can tell their tables' keys. For a run, before Prepare().
+  absl::Status AskSources(Spec& spec) const;
   // Gives keyless tables the keys that their sources know, and asks the engine for what the stages
   // need. If `options` names no views, it gets those that the sinks read.
   absl::Status Prepare(Spec& spec, EngineOptions& options) const;

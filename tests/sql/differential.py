@@ -26,7 +26,7 @@ from deltas import (
     transactions,
 )
 from oracle import BATCH, Batch, Case, some_batch
-from postgres import Postgres, temporary_postgres
+from postgres_server import Postgres, temporary_postgres
 
 SEEDS_IN_A_RUN = 1_000_000
 MOST_SHOWN = 10

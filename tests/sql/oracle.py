@@ -5,7 +5,7 @@ from itertools import count
 from random import Random
 
 from answers import Json, parse, show
-from postgres import Postgres, quote
+from postgres_server import Postgres, quote
 from queries import some_query
 from sources import Query
 from streams import SQL_TYPES, TABLES, Step, some_stream, spec_tables

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from answers import Json, close, freeze, is_number, parse, parse_lines, show
 from deltas import BAD_SPEC, DONE, DONE_WITH_ERRORS, call, complaint
-from postgres import Reply, temporary_postgres
+from postgres_server import Reply, temporary_postgres
 
 TEXT_TYPES = ("text", "character varying", "character", "name")
 DOUBLE_TYPES = ("double precision", "real")

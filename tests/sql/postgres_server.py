@@ -1,4 +1,4 @@
-"""A throw-away PostgreSQL 15 server, whose answers are the right ones."""
+"""A throw-away PostgreSQL 15 server: the oracle for SQL, and the connector's other end."""
 
 import os
 import shutil
@@ -7,7 +7,7 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,6 +48,51 @@ def environment() -> dict[str, str]:
 class Postgres:
     programs: Path
     port: int
+    folder: Path
+    settings: Mapping[str, str]
+
+    def url(self, database: str = "postgres", user: str = "postgres") -> str:
+        return f"postgresql://{user}@127.0.0.1:{self.port}/{database}"
+
+    def control(self, program: str, *arguments: str) -> None:
+        """Run a program on the server's files, as their owner."""
+        user = ["runuser", "-u", "postgres", "--"] if os.geteuid() == 0 else []
+        done = subprocess.run(
+            [*user, str(self.programs / program), "-D", str(self.folder / "data"), *arguments],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            cwd=self.folder,
+            env=environment(),
+            check=False,
+        )
+        if done.returncode:
+            log = self.folder / "log"
+            logged = log.read_text()[-4000:] if log.exists() else ""
+            raise RuntimeError(f"{program} failed: {done.stderr}{logged}")
+
+    def start(self) -> None:
+        options = " ".join(f"-c {name}={value}" for name, value in self.settings.items())
+        log = str(self.folder / "log")
+        self.control("pg_ctl", "start", "-w", "-l", log, "-o", f"-p {self.port} {options}")
+
+    def stop(self, mode: str = "immediate") -> None:
+        if (self.folder / "data/postmaster.pid").exists():
+            self.control("pg_ctl", "stop", "-w", "-m", mode)
+
+    def script(self, text: str, database: str = "postgres") -> str:
+        """What the statements print. The first failure raises."""
+        done = subprocess.run(
+            [str(self.programs / "psql"), "-XAtq", "-v", "ON_ERROR_STOP=1", self.url(database)],
+            input=text,
+            capture_output=True,
+            encoding="utf-8",
+            env=environment(),
+            check=False,
+        )
+        if done.returncode:
+            raise RuntimeError(f"psql failed: {done.stderr[-1000:]}")
+        return done.stdout.strip()
 
     def run(self, statements: Sequence[str]) -> list[Reply]:
         """Run the statements over one connection. Each gets a reply, even after a failure."""
@@ -92,37 +137,18 @@ def free_port() -> int:
 
 
 @contextmanager
-def temporary_postgres() -> Iterator[Postgres]:
-    programs, port, root = find_programs(), free_port(), os.geteuid() == 0
+def temporary_postgres(**settings: str) -> Iterator[Postgres]:
     with tempfile.TemporaryDirectory(prefix="freshet-postgres-") as folder:
-        data, log = Path(folder, "data"), Path(folder, "log")
-        if root:
+        server = Postgres(find_programs(), free_port(), Path(folder), SETTINGS | settings)
+        if os.geteuid() == 0:
             shutil.chown(folder, "postgres")
-
-        def call(program: str, *arguments: str) -> None:
-            user = ["runuser", "-u", "postgres", "--"] if root else []
-            done = subprocess.run(
-                [*user, str(programs / program), "-D", str(data), *arguments],
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                text=True,
-                cwd=folder,
-                env=environment(),
-                check=False,
-            )
-            if done.returncode:
-                logged = log.read_text() if log.exists() else ""
-                raise RuntimeError(f"{program} failed: {done.stderr}{logged}")
-
         # SIGTERM must unwind too, or the server would outlive us.
         handler = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
         try:
             locale = ["-E", "UTF8", "--locale=C", "--lc-collate=C", "--lc-ctype=C.UTF-8"]
-            call("initdb", "-U", "postgres", "-A", "trust", "-N", *locale)
-            options = " ".join(f"-c {name}={value}" for name, value in SETTINGS.items())
-            call("pg_ctl", "start", "-w", "-l", str(log), "-o", f"-p {port} {options}")
-            yield Postgres(programs, port)
+            server.control("initdb", "-U", "postgres", "-A", "trust", "-N", *locale)
+            server.start()
+            yield server
         finally:
-            if (data / "postmaster.pid").exists():
-                call("pg_ctl", "stop", "-w", "-m", "immediate")
+            server.stop()
             signal.signal(signal.SIGTERM, handler)

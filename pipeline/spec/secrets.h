@@ -1,0 +1,12 @@
+// For printing a stage's config.
+#pragma once
+
+#include "expr/located.h"
+
+namespace freshet {
+
+// Puts `***` for each setting that is a secret by its name, and for a password within a URL or a
+// connection string. A `${NAME}` tells nothing, so it stays.
+Located WithoutSecrets(Located config);
+
+}  // namespace freshet
