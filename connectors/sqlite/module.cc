@@ -12,7 +12,7 @@ namespace {
 
 absl::StatusOr<TableOptions> ReadOptions(const StageSpec& stage) {
   ASSIGN_OR_RETURN(const Settings settings, Settings::Of(stage, {"path", "table", "digest-key"}));
-  TableOptions options{.input = stage.inputs[0].text, .table = stage.inputs[0].text};
+  TableOptions options{.table = stage.inputs[0].text};
   RETURN_IF_ERROR(settings.Read("path", options.path));
   RETURN_IF_ERROR(settings.Read("table", options.table));
   RETURN_IF_ERROR(settings.Read("digest-key", options.digests_key));

@@ -10,8 +10,8 @@
 namespace freshet::sqlite {
 namespace {
 
-// `state` is null where no run can go on from the table. `writer` stands for the sink that opened
-// it last, and shuts out any other.
+// At step 0 the table waits to be filled. `state` is null where no run can go on from it. `writer`
+// stands for the sink that opened it last, and shuts out any other.
 constexpr const char* kCreateSteps = R"(CREATE TABLE IF NOT EXISTS _freshet_steps (
   name TEXT PRIMARY KEY COLLATE NOCASE, step INTEGER, state TEXT, writer INTEGER) WITHOUT ROWID)";
 
@@ -21,10 +21,17 @@ absl::Status Placed(const TableOptions& options, const absl::Status& status) {
       Cat(options.path, ": table ", Quote(options.table), ": ", MessageOf(status)));
 }
 
+Value PathsOf(std::span<const expr::Path> key) {
+  Value paths = Value::BlankList(key.size());
+  for (size_t i = 0; i < key.size(); ++i) paths.Edit()[i] = Value::Text(key[i].ToString());
+  return paths;
+}
+
 class TableSink final : public Sink {
  public:
   TableSink(const TableOptions& options, const SinkInputs& inputs, Database database)
       : options_(options),
+        key_paths_(PathsOf(inputs.key)),
         layout_(inputs, {.ignores_case = true, .digests_key = options.digests_key}),
         database_(std::move(database)),
         table_(database_, options.table, layout_) {
@@ -44,8 +51,11 @@ class TableSink final : public Sink {
 
   absl::StatusOr<bool> Resume(const SinkHistory& history) override {
     state_ = Value::Text(history.state_id);
-    RETURN_IF_ERROR(Placed(options_, Recall(history)));
-    return is_filled_;
+    absl::StatusOr<bool> goes_on = Recall(history);
+    RETURN_IF_ERROR(Placed(options_, goes_on.status()));
+    // At once, or the state might catch up with a table that has had other steps.
+    if (!*goes_on) RETURN_IF_ERROR(Placed(options_, Record(0, state_)));
+    return goes_on;
   }
 
   absl::StatusOr<Value> Confirm() override {
@@ -53,43 +63,37 @@ class TableSink final : public Sink {
     std::vector<Value> types;
     types.reserve(key_.size());
     for (const KeyColumn& column : key_) types.push_back(Value::Int(column.types));
-    return MakeObject({{"input", Value::Text(options_.input)},
-                       {"step", Value::Int(step_)},
-                       {"key_types", Value::List(types)}});
+    return MakeObject(
+        {{"key", key_paths_}, {"step", Value::Int(step_)}, {"key_types", Value::List(types)}});
   }
 
   absl::Status Write(const StepResult& result) override {
     const absl::Status written = WriteStep(result);
     // The same step would fail in every run, even once the view is mended. A refill need not.
-    if (absl::IsInvalidArgument(written)) Disown().IgnoreError();
+    if (absl::IsInvalidArgument(written)) Record(step_, kNull).IgnoreError();
     return Placed(options_, written);
   }
 
   int64_t acknowledged_step() const override { return step_; }
 
  private:
-  // It goes on if the table is at a step of this state, from which the stored steps lead on.
-  absl::Status Recall(const SinkHistory& history) {
-    ASSIGN_OR_RETURN(const bool has_same_key, table_.HasSameKey());
+  // It goes on if the table is at a step of this state from which the stored steps lead on.
+  absl::StatusOr<bool> Recall(const SinkHistory& history) {
     ASSIGN_OR_RETURN(
         const Database::Rows found,
         database_.Query(
             "SELECT step FROM _freshet_steps WHERE name = ? AND state = ? AND step BETWEEN ? AND ?",
             {Value::Text(options_.table), state_, FieldOf(history.note, "step"),
              Value::Int(history.last_step)}));
-    is_filled_ = has_same_key && !found.empty() &&
-                 Equal(FieldOf(history.note, "input"), Value::Text(options_.input));
-    if (!is_filled_) return Disown();  // Or the state might later catch up with it.
-    step_ = found[0][0].as_int();
+    if (found.empty() || !Equal(FieldOf(history.note, "key"), key_paths_)) return false;
+    const int64_t step = found[0][0].as_int();
+    ASSIGN_OR_RETURN(const bool has_same_key, table_.HasSameKey());
+    if (step > 0 && !has_same_key) return false;
+    step_ = step;
     const std::span<const Value> types = FieldOf(history.note, "key_types").items();
     for (size_t i = 0; i < std::min(key_.size(), types.size()); ++i)
       key_[i].types = types[i].as_int();
-    return absl::OkStatus();
-  }
-
-  absl::Status Disown() {
-    return database_.Execute("UPDATE _freshet_steps SET state = NULL WHERE name = ? AND writer = ?",
-                             {Value::Text(options_.table), writer_});
+    return true;
   }
 
   absl::Status AdmitKeys(RowChanges& rows) {
@@ -101,12 +105,12 @@ class TableSink final : public Sink {
     return absl::OkStatus();
   }
 
-  absl::Status Record(int64_t step) {
+  absl::Status Record(int64_t step, const Value& state) {
     ASSIGN_OR_RETURN(
         const Database::Rows own,
         database_.Query("UPDATE _freshet_steps SET step = ?, state = ? WHERE name = ? AND writer = "
                         "? RETURNING 1",
-                        {Value::Int(step), state_, Value::Text(options_.table), writer_}));
+                        {Value::Int(step), state, Value::Text(options_.table), writer_}));
     if (!own.empty()) return absl::OkStatus();
     return absl::FailedPreconditionError(
         "another stage or run has taken it over; give each a table of its own");
@@ -115,26 +119,26 @@ class TableSink final : public Sink {
   absl::Status WriteStep(const StepResult& result) {
     ASSIGN_OR_RETURN(RowChanges rows, layout_.RowsOf(result));
     RETURN_IF_ERROR(AdmitKeys(rows));
-    if (is_filled_ && result.step <= step_) return absl::OkStatus();
+    if (result.step <= step_) return absl::OkStatus();
     RETURN_IF_ERROR(database_.Transact([&]() -> absl::Status {
-      RETURN_IF_ERROR(Record(result.step));
-      if (!is_filled_) RETURN_IF_ERROR(table_.StartAnew());
+      RETURN_IF_ERROR(Record(result.step, state_));
+      if (step_ == 0) RETURN_IF_ERROR(table_.StartAnew());
       return table_.Apply(rows);
     }));
-    is_filled_ = needs_sync_ = true;
+    needs_sync_ = true;
     step_ = result.step;
     return absl::OkStatus();
   }
 
   const TableOptions options_;
+  const Value key_paths_;
   const Value writer_ = Value::Int(std::random_device()());
   RowLayout layout_;
   Database database_;
   Table table_;
   std::vector<KeyColumn> key_;
   Value state_;
-  bool is_filled_ = false;  // The table holds the view as of `step_`.
-  int64_t step_ = 0;
+  int64_t step_ = 0;  // As recorded.
   bool needs_sync_ = true;
 };
 

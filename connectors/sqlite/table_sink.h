@@ -9,7 +9,6 @@
 namespace freshet::sqlite {
 
 struct TableOptions {
-  std::string input;
   std::string path;
   std::string table;
   bool digests_key = false;

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import random
+import shutil
 import signal
 import sqlite3
 import time
@@ -239,6 +240,93 @@ class OwnershipTest(SqliteTest):
                 self.assert_fails("", message, spec=spec, status=2)
         self.assertEqual(self.freshet("check", self.write("spec.yaml", KEYED)).status, 0)
         self.assertFalse((self.folder / "out.db").exists())
+
+
+class ResumeTest(SqliteTest):
+    """A row that the test adds stays only for as long as the table is not refilled."""
+
+    def setUp(self):
+        super().setUp()
+        self.content = ""
+        self.go_on(upsert(id=1, a=1))
+
+    def go_on(self, lines="", spec=KEYED, state="state"):
+        self.content += lines
+        self.fill(self.content, f"--state={state}", spec=spec)
+
+    def mark(self):
+        self.query("INSERT INTO v (id) VALUES (99)")
+
+    def assert_ids(self, *ids):
+        self.assertEqual([row[0] for row in self.query("SELECT id FROM v ORDER BY id")], [*ids])
+
+    def test_it_goes_on_from_its_step(self):
+        self.mark()
+        self.go_on(upsert(id=2) + upsert(id=1, b=2))
+        self.assertEqual(self.query("SELECT * FROM v WHERE id = 1"), [(1, None, 2)])
+        self.assert_ids(1, 2, 99)
+        self.assertEqual(self.step(), 2)
+
+    def test_a_changed_view_costs_only_the_difference(self):
+        self.go_on(upsert(id=2, a=2))
+        self.mark()
+        self.go_on(spec=spec_of("{key: id, sql: 'SELECT id, a FROM t WHERE a > 1'}"))
+        self.assert_ids(2, 99)
+
+    def test_a_table_that_was_dropped(self):
+        self.query("DROP TABLE v")
+        self.go_on()
+        self.assert_ids(1)
+
+    def test_a_table_that_is_behind(self):
+        self.mark()
+        old = (self.folder / "out.db").read_bytes()
+        self.go_on(upsert(id=2))
+        self.write("out.db", old)
+        self.go_on()
+        self.assert_ids(1, 2)
+
+    def test_a_table_that_is_ahead(self):
+        shutil.copytree(self.folder / "state", self.folder / "backup")
+        before = self.content
+        self.go_on(upsert(id=2))
+        self.content = before
+        self.go_on(upsert(id=3), state="backup")
+        self.assert_ids(1, 3)
+
+    def test_a_table_of_another_state(self):
+        self.fill(upsert(id=7), "--state=other")
+        self.go_on()
+        self.assert_ids(1)
+
+    def test_another_key(self):
+        self.go_on(upsert(id=2, a=2))
+        for view in ("{inputs: t, key: a}", "{inputs: t}", "{inputs: t, key: id}"):
+            self.mark()
+            self.go_on(spec=spec_of(view))
+            self.assert_ids(1, 2)
+
+    def test_another_nested_key(self):
+        self.content += upsert(id=1, deep={"a": 1, "b": 2}) + upsert(id=2, deep={"a": 2, "b": 1})
+        for part in "ab":
+            self.mark()
+            self.go_on(spec=spec_of(f"{{inputs: t, key: $.deep.{part}}}"))
+            self.assert_ids(1, 2)
+
+    def test_another_input(self):
+        spec = KEYED.replace("[v]", "[t]").replace("out.db,", "out.db, table: v")
+        self.mark()
+        self.go_on(spec=spec)
+        self.assert_ids(1)
+
+    def test_the_types_of_keys_are_remembered(self):
+        self.assert_fails(self.content + upsert(id=True), "digest-key", "--state=state")
+
+    def test_mending_the_view_is_enough_after_a_bad_step(self):
+        self.content += upsert(id=2, a=1, A=2)
+        self.assert_fails(self.content, "would share a column", "--state=state")
+        self.go_on(spec=spec_of("{key: id, sql: SELECT id FROM t}"))
+        self.assertEqual(self.query("SELECT * FROM v ORDER BY id"), [(1,), (2,)])
 
 
 class LockTest(SqliteTest):
