@@ -37,7 +37,7 @@ inline uint64_t Hash(const Value& value) { return ValueHash()(value); }
 Value CanonicalNumber(const Value& number);
 
 // 120 bits that stand for a value, up to equality of value, where keeping it would cost too much.
-// The result is text only in type: it is not UTF-8.
+// The result is text only in type: it is not UTF-8. Sinks store it in users' tables, as `_key`.
 Value Fingerprint(const Value& value);
 
 }  // namespace freshet
