@@ -72,6 +72,7 @@ absl::StatusOr<Publisher::Past> Publisher::Start() {
     for (int32_t number = 0; number < partitions_; ++number) ends[{options_.topic, number}] = 0;
     return producer_->FindEnds(ends);
   }));
+  has_started_ = true;
   Past past{.cluster_id = producer_->ClusterId(),
             .is_blank = std::ranges::all_of(ends, [](const auto& end) { return end.second == 0; })};
   const Value details = ParseJson(last_.details).value_or(kNull);
@@ -147,15 +148,20 @@ absl::StatusOr<Publisher::Receipt> Publisher::Connect() {
   return ReadReceipt();
 }
 
+// One that goes while the run lasts is not created again, since it would lack the earlier steps.
 absl::Status Publisher::FindOrCreateTopic() {
   constexpr int kLooks = 20;  // A broker learns of a new topic a little late.
   absl::StatusOr<int32_t> count = producer_->CountPartitions(options_.topic);
-  if (absl::IsNotFound(count.status())) RETURN_IF_ERROR(CreateTopic());
+  if (absl::IsNotFound(count.status()) && !has_started_) RETURN_IF_ERROR(CreateTopic());
   for (int look = 0; look < kLooks && absl::IsNotFound(count.status()); ++look) {
     std::this_thread::sleep_for(std::chrono::milliseconds(kSliceMs));
     count = producer_->CountPartitions(options_.topic);
   }
-  if (absl::IsNotFound(count.status())) return absl::UnavailableError(count.status().message());
+  if (absl::IsNotFound(count.status())) {
+    if (!has_started_) return absl::UnavailableError(count.status().message());
+    return absl::NotFoundError(Cat("topic ", Quote(options_.topic),
+                                   " was deleted; the next run creates it and fills it anew"));
+  }
   ASSIGN_OR_RETURN(partitions_, count);
   return absl::OkStatus();
 }

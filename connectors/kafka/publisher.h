@@ -88,6 +88,7 @@ class Publisher {
   std::unique_ptr<Client> producer_;
   rd_kafka_topic_t* topic_ = nullptr;  // Its.
   int32_t partitions_ = 0;
+  bool has_started_ = false;
   Receipt last_;  // That is known to have been committed.
   int64_t transactions_ = 0;
   Outage outage_{cluster_};

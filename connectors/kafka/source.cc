@@ -57,7 +57,9 @@ class KafkaSource final : public Source {
 
   absl::Status Open() {
     Properties suggested = {{"fetch.wait.max.ms", "100"}, {"queued.max.messages.kbytes", "32768"}};
-    if (!options_.group.empty()) suggested["group.id"] = options_.group;
+    // There is no session, but a commit waits that long for a broker, and holds up the run's end.
+    if (!options_.group.empty())
+      suggested.insert({{"group.id", options_.group}, {"session.timeout.ms", "1000"}});
     ASSIGN_OR_RETURN(client_, Client::Open(RD_KAFKA_CONSUMER, options_.cluster, suggested));
     queue_.reset(rd_kafka_queue_new(client_->get()));
     constexpr uint64_t kOneRing = 1;

@@ -533,6 +533,17 @@ class StateTest(KafkaTest):
         run(second)
         self.assertEqual(pairs(second), whole)
 
+    def test_a_sink_topic_that_is_deleted_is_not_left_with_a_part_of_the_view(self):
+        send(source := new_topic(), {"id": 1})
+        out = kafka(sink := new_topic(), ["t"], client={"transaction.timeout.ms": 3000})
+        process = self.launch(copy_of(kafka(source), out=out), *self.STATE)
+        self.until(lambda: received(sink), process)
+        broker.delete(sink)
+        send(source, {"id": 2})
+        self.assertIn(b"was deleted", process.communicate(timeout=PATIENCE)[1])
+        self.run_spec(copy_of(kafka(source, follow=False), out=out), *self.STATE)
+        self.assertEqual([message.value for message in received(sink)], ids(1, 2))
+
     def test_a_kill_within_a_commit_neither_loses_nor_doubles(self):
         for commits, of in itertools.product([True, False], ["t", "feed"]):
             with self.subTest(commits=commits, of=of), Relay(broker, commits) as relay:
