@@ -67,7 +67,7 @@ bool MayPass(rd_kafka_resp_err_t code) {
 rd_kafka_topic_partition_t& PartitionList::Add(const std::string& topic, int32_t partition,
                                                int64_t offset) {
   rd_kafka_topic_partition_t& added =
-      *rd_kafka_topic_partition_list_add(get(), topic.c_str(), partition);
+      *rd_kafka_topic_partition_list_add(list_.get(), topic.c_str(), partition);
   added.offset = offset;
   return added;
 }

@@ -1,7 +1,6 @@
 #include "connectors/kafka/cluster.h"
 
 #include <absl/strings/str_replace.h>
-#include <re2/re2.h>
 
 #include "expr/json/writer.h"
 #include "pipeline/plugins/plugin.h"
@@ -9,12 +8,10 @@
 namespace freshet::kafka {
 
 std::string Cluster::Redacted(const std::string& text) const {
-  static const RE2 kSecret(R"(password|secret|passphrase|key\.pem|jaas|oauthbearer\.config)");
-  std::vector<std::pair<std::string, std::string>> secrets;
-  for (const auto& [name, value] : properties) {
-    if (RE2::PartialMatch(name, kSecret)) secrets.emplace_back(value, kRedacted);
-  }
-  return absl::StrReplaceAll(text, secrets);
+  std::vector<std::pair<std::string, std::string>> replacements;
+  replacements.reserve(secrets.size());
+  for (const std::string& secret : secrets) replacements.emplace_back(secret, kRedacted);
+  return absl::StrReplaceAll(text, replacements);
 }
 
 void Cluster::Say(const std::string& notice) const {

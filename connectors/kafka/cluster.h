@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "expr/status.h"
 
@@ -14,7 +15,8 @@ using Properties = std::map<std::string, std::string>;  // Of librdkafka.
 struct Cluster {
   std::string stage;
   std::string brokers;
-  Properties properties;  // The user's.
+  Properties properties;             // The user's.
+  std::vector<std::string> secrets;  // Among their values.
   std::function<void(const std::string& notice)> notify;
   std::function<bool()> is_stopping;
 

@@ -10,6 +10,7 @@
 #include "connectors/kafka/sink.h"
 #include "connectors/kafka/source.h"
 #include "expr/json/writer.h"
+#include "pipeline/spec/secrets.h"
 
 namespace freshet::kafka {
 namespace {
@@ -33,6 +34,7 @@ std::string_view WhyReserved(const std::string& name) {
 absl::Status ReadClientProperties(const Located& client, Cluster& cluster) {
   if (client.kind != Located::kMap)
     return client.Refuse("client is a map of librdkafka's properties, such as sasl.username");
+  const Located shown = WithoutSecrets(client);
   for (size_t i = 0; i < client.keys.size(); ++i) {
     const std::string& name = client.keys[i].text;
     const Located& value = client.items[i];
@@ -40,6 +42,7 @@ absl::Status ReadClientProperties(const Located& client, Cluster& cluster) {
     if (const std::string_view why = WhyReserved(name); !why.empty())
       return client.keys[i].Refuse(name, " cannot be set: ", why);
     cluster.properties[name] = value.text;
+    if (shown.items[i].text != value.text) cluster.secrets.push_back(value.text);
     if (const absl::Status known = Client::CheckProperty(name, value.text); !known.ok())
       return client.keys[i].Refuse(cluster.Redacted(MessageOf(known)));
   }

@@ -241,7 +241,7 @@ absl::Status Publisher::AwaitDelivery() {
     const int before = std::exchange(waiting, rd_kafka_outq_len(handle));
     stalled_ms = waiting < before ? 0 : stalled_ms + kSliceMs;
     if (stalled_ms < Client::kTimeoutMs) continue;
-    const absl::Status cause = producer_->Check(RD_KAFKA_RESP_ERR__TIMED_OUT);
+    absl::Status cause = producer_->Check(RD_KAFKA_RESP_ERR__TIMED_OUT);
     outage_.Begin(cause);
     if (HasToGiveUp()) return cause;
   }

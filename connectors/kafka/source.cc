@@ -56,16 +56,14 @@ class KafkaSource final : public Source {
   }
 
   absl::Status Open() {
-    Properties suggested = {{"fetch.wait.max.ms", "100"}, {"queued.max.messages.kbytes", "32768"}};
-    // There is no session, but a commit waits that long for a broker, and holds up the run's end.
-    if (!options_.group.empty())
-      suggested.insert({{"group.id", options_.group}, {"session.timeout.ms", "1000"}});
-    ASSIGN_OR_RETURN(client_, Client::Open(RD_KAFKA_CONSUMER, options_.cluster, suggested));
+    ASSIGN_OR_RETURN(client_, Client::Open(RD_KAFKA_CONSUMER, options_.cluster,
+                                           {{"fetch.wait.max.ms", "100"},
+                                            {"queued.max.messages.kbytes", "32768"}}));
     queue_.reset(rd_kafka_queue_new(client_->get()));
     constexpr uint64_t kOneRing = 1;
     rd_kafka_queue_io_event_enable(queue_.get(), descriptor(), &kOneRing, sizeof(kOneRing));
     for (const std::string& topic : options_.topics) client_->Topic(topic);
-    watcher_.emplace(options_.cluster, *client_, options_.topics, doorbell_);
+    watcher_.emplace(options_.cluster, *client_, options_.topics, options_.group, doorbell_);
     return absl::OkStatus();
   }
 

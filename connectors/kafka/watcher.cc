@@ -3,10 +3,11 @@
 namespace freshet::kafka {
 
 Watcher::Watcher(const Cluster& cluster, Client& client, std::vector<std::string> topics,
-                 const Doorbell& doorbell)
+                 std::string group, const Doorbell& doorbell)
     : cluster_(cluster),
       client_(client),
       topics_(std::move(topics)),
+      group_(std::move(group)),
       doorbell_(doorbell),
       thread_([this](const std::stop_token& stop) { Watch(stop); }) {}
 
@@ -72,18 +73,30 @@ void Watcher::CommitReported() {
   if (reported_.empty() || !is_connected_) return;
   Offsets offsets = std::exchange(reported_, {});
   lock.unlock();
-  PartitionList list;
-  for (const auto& [id, offset] : offsets) list.Add(id.first, id.second, offset);
-  const Queue replies(rd_kafka_queue_new(client_.get()));
-  rd_kafka_commit_queue(client_.get(), list.get(), replies.get(), nullptr, nullptr);
-  const Event reply(rd_kafka_queue_poll(replies.get(), Client::kTimeoutMs));
-  const absl::Status outcome =
-      client_.Check(reply ? rd_kafka_event_error(reply.get()) : RD_KAFKA_RESP_ERR__TIMED_OUT);
+  const absl::Status outcome = Commit(offsets);
   if (outcome.ok()) return;
   if (!absl::IsUnavailable(outcome) && !std::exchange(has_warned_of_group_, true))
     cluster_.Say(Cat("the group does not take its offsets: ", MessageOf(outcome)));
   lock.lock();
   reported_.merge(offsets);
+}
+
+// A client cannot close while a commit is under way, so these have their own, with little patience.
+absl::Status Watcher::Commit(const Offsets& offsets) {
+  if (group_client_ == nullptr) {
+    const std::string timeout = Cat(Client::kTimeoutMs);
+    ASSIGN_OR_RETURN(group_client_, Client::Open(RD_KAFKA_CONSUMER, cluster_,
+                                                 {{"group.id", group_},
+                                                  {"session.timeout.ms", timeout},
+                                                  {"socket.timeout.ms", timeout}}));
+  }
+  PartitionList list;
+  for (const auto& [id, offset] : offsets) list.Add(id.first, id.second, offset);
+  const Queue replies(rd_kafka_queue_new(group_client_->get()));
+  rd_kafka_commit_queue(group_client_->get(), list.get(), replies.get(), nullptr, nullptr);
+  const Event reply(rd_kafka_queue_poll(replies.get(), Client::kTimeoutMs));
+  return group_client_->Check(reply ? rd_kafka_event_error(reply.get())
+                                    : RD_KAFKA_RESP_ERR__TIMED_OUT);
 }
 
 }  // namespace freshet::kafka

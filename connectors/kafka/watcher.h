@@ -21,7 +21,7 @@ class Watcher {
  public:
   // It rings the doorbell when it has news. `client` must have given each of the topics before.
   Watcher(const Cluster& cluster, Client& client, std::vector<std::string> topics,
-          const Doorbell& doorbell);
+          std::string group, const Doorbell& doorbell);
 
   // The latest that has not been taken. A failure is final.
   absl::StatusOr<std::optional<Survey>> Take();
@@ -30,7 +30,7 @@ class Watcher {
   // Asks each leader for its ends now. This also wakes librdkafka's fetchers, which otherwise sleep
   // for up to a second once they have found their queue full.
   void Nudge();
-  // For the client's group: the next offset to read.
+  // For the group, if it has one: the next offset to read.
   void Report(const PartitionId& partition, int64_t offset);
 
  private:
@@ -38,10 +38,12 @@ class Watcher {
   absl::Status FindPartitions();
   void Publish(const absl::Status& outcome);
   void CommitReported();
+  absl::Status Commit(const Offsets& offsets);
 
   const Cluster& cluster_;
   Client& client_;
   const std::vector<std::string> topics_;
+  const std::string group_;
   const Doorbell& doorbell_;
   std::atomic<bool> is_connected_ = false;
 
@@ -49,6 +51,7 @@ class Watcher {
   Survey survey_;
   Outage outage_{cluster_};
   int times_missing_ = 0;
+  std::unique_ptr<Client> group_client_;
   bool has_warned_of_group_ = false;
 
   std::mutex mutex_;

@@ -209,6 +209,19 @@ class Broker:
         if not answer.endswith(struct.pack(">qh", offset, 0)):
             raise RuntimeError(f"the records of {topic} were not dropped: {answer!r}")
 
+    def settle(self, topic: str) -> None:
+        """Until no transaction is open in its first 8 partitions, since the broker marks a commit
+        only after it has answered. It gives up before one that was abandoned would time out."""
+        ends = array(
+            string(topic) + array(*(struct.pack(">iq", number, -1) for number in range(8)))
+        )
+        every, committed = (struct.pack(">ib", -1, isolation) + ends for isolation in (0, 1))
+        deadline = time.monotonic() + 45
+        while self.ask(2, 2, every) != self.ask(2, 2, committed):  # ListOffsets
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"a transaction stays open in {topic}")
+            time.sleep(0.02)
+
     def group_offset(self, group: str, topic: str) -> int:
         """Of partition 0."""
         entry = string(topic) + array(struct.pack(">i", 0))

@@ -53,6 +53,8 @@ def send(topic, *messages, partition=None, flags=()):
 
 
 def received(topic, isolation="read_committed"):
+    if isolation == "read_committed":
+        broker.settle(topic)
     flags = ["-X", f"isolation.level={isolation}", "-X", "fetch.wait.max.ms=10"]
     lines = broker.kcat("-C", "-e", "-q", "-J", "-t", topic, *flags).splitlines()
     return [
@@ -269,6 +271,9 @@ class SourceTest(KafkaTest):
         wanted = {"stage": "feed", "out": 3, "connected": True, "lag": 0, "partitions": 1}
         self.until(lambda: wanted.items() <= self.next_line(process).items())
         self.until(lambda: broker.group_offset(topic, topic) == 3, process)
+        send(topic, {"id": 4})
+        self.run_spec(copy_of(kafka(topic, group=f"{topic}-once", follow=False)))
+        self.assertEqual(broker.group_offset(f"{topic}-once", topic), 4)
 
     def test_a_missing_topic_is_an_error(self):
         err = self.run_spec(copy_of(kafka("absent")), status=1).err
@@ -316,6 +321,7 @@ class SinkTest(KafkaTest):
                 self.produce(
                     self.STEPS, kafka(topic := new_topic(3), ["t"], format=name, marks=marks)
                 )
+                broker.settle(topic)
                 spec = copy_of(kafka(topic, follow=False, format=name))
                 self.assertEqual(self.docs(spec), [{"id": 1, "n": 3}])
 
@@ -345,8 +351,7 @@ class SinkTest(KafkaTest):
                 step, kafka(topic := new_topic(), ["t"], client=client), status=1
             ).err
             self.assertIn("raise message.max.bytes", err)
-            send(topic, {"id": 3})  # It shows only if no transaction was left open.
-            self.assertEqual(pairs(topic), [(None, {"id": 3})])
+            self.assertEqual(pairs(topic), [])
         sink = kafka(new_topic(compacted=True), ["t"], format="changes")
         self.assertIn("a compacted topic needs", self.produce(changes(*docs[:1]), sink, {}, 1).err)
 
@@ -398,6 +403,13 @@ class ConnectionTest(KafkaTest):
         self.assertEqual(pairs(sink), [('{"id":1}', {"id": 1})])
         self.assertIn("client.id = ***", result.err)
         self.assertNotIn(PASSWORD, result.out + result.err)
+
+    def test_a_printed_spec_has_no_password(self):
+        spec = self.write("spec.json", json.dumps(copy_of(kafka("any", **self.secure()))))
+        for command in [("check", spec, "--expand"), ("explain", spec)]:
+            result = self.freshet(*command)
+            self.assertRegex(result.out, r"sasl\.password\W+\*\*\*")
+            self.assertNotIn(PASSWORD, result.out + result.err)
 
     def test_a_wrong_password_or_certificate_ends_the_run(self):
         topic = new_topic()
@@ -471,7 +483,7 @@ class StateTest(KafkaTest):
 
     def test_offsets_that_were_read_may_be_dropped(self):
         send(topic := new_topic(), *ids(0, 1), flags=["-X", f"transactional.id={topic}"])
-        self.until(lambda: received(topic))
+        broker.settle(topic)
         broker.drop_before(topic, 1)
         spec = copy_of(kafka(topic, follow=False))
         self.assertEqual(self.docs(spec, *self.STATE), ids(1))
@@ -637,7 +649,6 @@ class CrashTest(KafkaTest):
         def by_id(docs):
             return sorted(docs, key=lambda doc: doc["id"])
 
-        self.until(lambda: min(len(received(log)), len(received(copy))) >= len(events))
         self.assertEqual(by_id(message.value["doc"] for message in received(log)), events)
         self.assertEqual(by_id(message.value for message in received(copy)), events)
         shown = {}
