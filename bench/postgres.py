@@ -6,6 +6,7 @@ usage: postgres.py FRESHET [TRANSACTIONS]
 import json
 import os
 import shutil
+import signal
 import statistics
 import subprocess
 import sys
@@ -13,7 +14,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -21,15 +22,17 @@ from typing import Any
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests/sql"))
 from postgres_server import Postgres, environment, temporary_postgres
 
+PEER = "pg_recvlogical"
 ROUNDS = 3
 RATE = 1000  # Transactions a second, while latency is measured.
 LONGEST = 80  # Seconds, for any one program.
 TABLES = ["pgbench_accounts", "pgbench_tellers", "pgbench_branches", "pgbench_history"]
 VIEW = """
-SELECT (SELECT sum(abalance) FROM pgbench_accounts) AS accounts,
-       (SELECT sum(tbalance) FROM pgbench_tellers) AS tellers,
-       (SELECT sum(bbalance) FROM pgbench_branches) AS branches,
-       (SELECT count(*) FROM pgbench_history) AS moves"""
+SELECT sum(a) AS accounts, sum(t) AS tellers, sum(b) AS branches, sum(h) AS moves FROM (
+  SELECT abalance AS a, 0 AS t, 0 AS b, 0 AS h FROM pgbench_accounts
+  UNION ALL SELECT 0, tbalance, 0, 0 FROM pgbench_tellers
+  UNION ALL SELECT 0, 0, bbalance, 0 FROM pgbench_branches
+  UNION ALL SELECT 0, 0, 0, 1 FROM pgbench_history) balances"""
 # pgbench's own transaction, but its last statement notes the time just before the commit.
 TRANSACTION = """
 \\set aid random(1, 100000)
@@ -44,6 +47,12 @@ INSERT INTO pgbench_history VALUES (:tid, 1, :aid, :delta, clock_timestamp());
 END;
 """
 Delta = dict[str, Any]
+
+
+def seconds_until(right: Delta, deltas: Iterator[Delta], start: float) -> float:
+    if not any(delta["doc"] == right for delta in deltas):
+        sys.exit("the result is wrong")
+    return time.perf_counter() - start
 
 
 class Bench:
@@ -115,56 +124,68 @@ class Bench:
             sys.exit("some deltas never came")
         return found
 
-    def slots(self) -> list[str]:
-        """Once all are free."""
+    def until(self, query: str) -> str:
         deadline = time.monotonic() + LONGEST
-        while self.server.script("SELECT 1 FROM pg_replication_slots WHERE active"):
+        while not (answer := self.server.script(query)):
             if time.monotonic() > deadline:
-                sys.exit("a slot is still in use")
+                sys.exit(f"there is still no row of: {query}")
             time.sleep(0.05)
-        return self.server.script("SELECT slot_name FROM pg_replication_slots").split()
+        return answer
 
-    def drain(self, right: Delta) -> float:
-        """With stored state, and from the program's start."""
+    def hold_back(self, stack: ExitStack) -> tuple[Iterator[Delta], int]:
+        """Starts a run with no state, and suspends the server's process that feeds it."""
+        deltas = stack.enter_context(self.freshet({"totals": VIEW}))
+        next(deltas)
+        newest = "SELECT * FROM pg_stat_replication ORDER BY backend_start DESC LIMIT 1"
+        sender = int(self.until(f"SELECT pid FROM ({newest}) r WHERE state = 'streaming'"))
+        os.kill(sender, signal.SIGSTOP)
+        stack.callback(os.kill, sender, signal.SIGCONT)
+        return deltas, sender
+
+    def rewind(self, slot: str) -> None:
+        self.until(f"SELECT 1 FROM pg_replication_slots WHERE slot_name = '{slot}' AND NOT active")
+        self.server.script(
+            f"SELECT pg_drop_replication_slot('{slot}');"
+            f"SELECT pg_copy_logical_replication_slot('start', '{slot}')"
+        )
+
+    def restart(self, right: Delta) -> float:
+        shutil.rmtree(self.folder / "round", ignore_errors=True)
+        shutil.copytree(self.folder / "state", self.folder / "round")
         start = time.perf_counter()
         with self.freshet({"totals": VIEW}, "--state", "round") as deltas:
-            if not any(delta["doc"] == right for delta in deltas):
-                sys.exit("the result is wrong")
-            return time.perf_counter() - start
+            return seconds_until(right, deltas, start)
 
     def receive(self, slot: str, end: str) -> float:
         options = ["-o", "proto_version=1", "-o", "publication_names=bench", "-f", os.devnull]
         start = time.perf_counter()
-        self.call(
-            "pg_recvlogical", "-d", self.server.url(), "-S", slot, "--start", "-E", end, *options
-        )
+        self.call(PEER, "-d", self.server.url(), "-S", slot, "--start", "-E", end, *options)
         return time.perf_counter() - start
 
     def backlog(self, transactions: int) -> dict[str, float]:
-        """Both read the same log, from copies of one slot. Gives the median seconds."""
+        """All read the same stretch of the log, in turns. Gives the median seconds."""
         with self.freshet({"totals": VIEW}, "--state", "state") as deltas:
             next(deltas)
-        [slot] = self.slots()
+        slot = self.until("SELECT slot_name FROM pg_replication_slots WHERE NOT active")
         self.server.script(f"SELECT pg_copy_logical_replication_slot('{slot}', 'start')")
-        self.load(transactions)
-        end = self.server.script("SELECT pg_current_wal_lsn()")
-        right = json.loads(self.server.script(f"SELECT to_json(q) FROM ({VIEW}) q"))
-
-        def rewind() -> None:
-            self.slots()
-            self.server.script(
-                f"SELECT pg_drop_replication_slot('{slot}');"
-                f"SELECT pg_copy_logical_replication_slot('start', '{slot}')"
-            )
-
-        seconds: dict[str, list[float]] = {"freshet": [], "pg_recvlogical": []}
-        for _ in range(ROUNDS):
-            rewind()
-            shutil.copytree(self.folder / "state", self.folder / "round")
-            seconds["freshet"].append(self.drain(right))
-            shutil.rmtree(self.folder / "round")
-            rewind()
-            seconds["pg_recvlogical"].append(self.receive(slot, end))
+        seconds: dict[str, list[float]] = {
+            PEER: [],
+            "freshet": [],
+            "freshet --state, restarted": [],
+        }
+        with ExitStack() as stack:
+            held = [self.hold_back(stack) for _ in range(ROUNDS)]
+            self.load(transactions)
+            end = self.server.script("SELECT pg_current_wal_flush_lsn()")
+            right = json.loads(self.server.script(f"SELECT to_json(q) FROM ({VIEW}) q"))
+            for deltas, sender in held:
+                self.rewind(slot)
+                seconds[PEER].append(self.receive(slot, end))
+                start = time.perf_counter()
+                os.kill(sender, signal.SIGCONT)
+                seconds["freshet"].append(seconds_until(right, deltas, start))
+                self.rewind(slot)
+                seconds["freshet --state, restarted"].append(self.restart(right))
         return {name: statistics.median(each) for name, each in seconds.items()}
 
 
@@ -172,7 +193,7 @@ def main() -> None:
     if len(sys.argv) not in (2, 3):
         sys.exit(__doc__)
     transactions = int(sys.argv[2]) // 20 * 20 if len(sys.argv) == 3 else 100_000
-    settings = {"wal_level": "logical", "statement_timeout": "0"}
+    settings = {"wal_level": "logical", "statement_timeout": "0", "wal_sender_timeout": "0"}
     with temporary_postgres(**settings) as server, tempfile.TemporaryDirectory() as folder:
         bench = Bench(str(Path(sys.argv[1]).resolve()), server, Path(folder))
         cuts = statistics.quantiles(bench.latencies(transactions // 10), n=100)
@@ -180,13 +201,10 @@ def main() -> None:
             f"commit to delta at {RATE} a second: median {cuts[49]:.2f} ms, p99 {cuts[98]:.2f} ms"
         )
         seconds = bench.backlog(transactions)
+        print(f"a backlog of {transactions} transactions, each of 4 changes:")
         for name, each in seconds.items():
-            print(
-                f"{name}: {transactions} transactions in {each:.2f} s, {transactions / each:.0f}/s"
-            )
-        print(
-            f"backlog: {seconds['pg_recvlogical'] / seconds['freshet']:.2f}x pg_recvlogical's rate"
-        )
+            rate = f"{transactions / each:.0f} a second, {seconds[PEER] / each:.2f}x"
+            print(f"  {name}: {each:.2f} s, {rate}")
 
 
 if __name__ == "__main__":

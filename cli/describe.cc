@@ -20,6 +20,10 @@ namespace {
 std::vector<Value> KeyOf(const InputSample& input, const std::string& name,
                          const TableSample& table) {
   std::vector<Value> key;
+  if (input.known_keys.contains(name)) {
+    for (const std::string& column : input.known_keys.at(name)) key.push_back(Value::Text(column));
+    return key;
+  }
   key.reserve(input.key.size());
   for (const expr::Path& part : input.key) key.push_back(Value::Text(part.ToString()));
   if (!key.empty()) return key;
@@ -48,8 +52,9 @@ std::string ForPeople(const InputSample& input) {
   for (const auto& [name, table] : input.tables) {
     const std::vector<Value> key = KeyOf(input, name, table);
     const auto append = [](std::string* out, const Value& part) { *out += part.as_text(); };
-    text += Cat("\n", name, ": ", Count(table.rows(), "row"),
-                key.empty() ? ", no likely key" : ", likely key ", absl::StrJoin(key, ", ", append),
+    text += Cat("\n", name, ": ", Count(table.rows(), "row"), key.empty() ? ", no " : ", ",
+                input.known_keys.empty() ? "likely key" : "key", key.empty() ? "" : " ",
+                absl::StrJoin(key, ", ", append),
                 table.has_more_fields() ? "; it has more fields than these" : "", "\n");
     if (table.fields().empty()) continue;
     std::vector<Value> rows;

@@ -1,10 +1,14 @@
 #include "cli/sampler.h"
 
+#include <absl/strings/str_replace.h>
+
 #include <algorithm>
 #include <filesystem>
 
 #include "cli/job.h"
 #include "connectors/file/bytes.h"
+#include "connectors/postgres/survey.h"
+#include "pipeline/spec/secrets.h"
 #include "plugins/library/library_plugin.h"
 #include "plugins/stages/modules.h"
 
@@ -128,11 +132,35 @@ class Sampler {
   int64_t records_ = 0;
 };
 
+bool IsDatabase(const std::string& written) {
+  return written.starts_with("postgresql://") || written.starts_with("postgres://");
+}
+
+// The stage takes the password from the environment, so that it is never printed.
+absl::StatusOr<InputSample> SampleDatabase(const std::string& url, int64_t most_rows) {
+  const std::string shown = WithoutSecrets(Located::From(Value::Text(url), {})).text;
+  InputSample sample{.stage = ArgumentStage("_input", "postgres", shown),
+                     .format = "postgres",
+                     .of_changes = true,
+                     .is_whole = true};
+  Configure(sample.stage, "url",
+            Value::Text(absl::StrReplaceAll(shown, {{"***", "${PGPASSWORD}"}})));
+  ASSIGN_OR_RETURN(const auto tables, postgres::Survey(url, most_rows));
+  for (const auto& [name, key, rows] : tables) {
+    sample.known_keys[name] = key;
+    sample.is_whole &= std::ssize(rows) < most_rows;
+    TableSample& table = sample.tables.emplace_back(name, TableSample()).second;
+    for (const Value& row : rows) table.Add({.doc = row});
+  }
+  return sample;
+}
+
 }  // namespace
 
 absl::StatusOr<std::vector<InputArgument>> ListInputs(const std::string& written,
                                                       Plugins& plugins) {
   InputArgument input(written);
+  if (IsDatabase(written)) input.path = written;  // It may have a `=`.
   for (Plugin* plugin : plugins.all()) {
     if (plugin->kind() == PluginKind::kDataSource && input.path.starts_with(plugin->name() + ":"))
       input.data_source = plugin;
@@ -148,6 +176,7 @@ absl::StatusOr<std::vector<InputArgument>> ListInputs(const std::string& written
 
 absl::StatusOr<InputSample> SampleInput(const InputArgument& input, const Arguments& arguments,
                                         Plugins& plugins, Console& console) {
+  if (IsDatabase(input.path)) return SampleDatabase(input.path, arguments.sample_rows);
   return Sampler(input, arguments, plugins, console).Read();
 }
 

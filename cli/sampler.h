@@ -1,6 +1,7 @@
 // Reads the start of an input, for `describe`.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,8 @@ struct InputSample {
   std::string format;
   bool of_changes = false;
   std::vector<expr::Path> key;  // If the format has one for all its tables.
+  // Of a database, by table: what its catalogue has.
+  std::map<std::string, std::vector<std::string>> known_keys;
   std::vector<std::pair<std::string, TableSample>> tables;
   int64_t unreadable = 0;
   bool is_whole = false;

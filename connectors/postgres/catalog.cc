@@ -70,6 +70,13 @@ std::string TextAt(const Value& object, std::string_view field) {
   return std::string(FieldOf(object, field).as_text());
 }
 
+std::string ToJsonList(const Names& names) {
+  std::vector<Value> texts;
+  texts.reserve(names.size());
+  for (const std::string& name : names) texts.push_back(Value::Text(name));
+  return ToJson(Value::List(texts));
+}
+
 enum KeyFlag : uint8_t { kIsPrimary, kIsChosenIdentity };
 
 Names KeyWith(KeyFlag flag, const Value& relation) {
@@ -136,6 +143,11 @@ absl::Status CheckPart(const Part& part, const SourceTable& table) {
 
 }  // namespace
 
+std::string SourceTable::InFrom() const {
+  const bool is_partitioned = parts.size() != 1 || parts[0].sql_name != sql_name;
+  return is_partitioned ? sql_name : "ONLY " + sql_name;
+}
+
 bool SourceTable::HasIdentity() const {
   return std::ranges::none_of(parts, [](const Part& part) { return part.identity.empty(); });
 }
@@ -189,13 +201,7 @@ absl::StatusOr<Catalog> CatalogReader::Read() {
 absl::StatusOr<SourceTable> CatalogReader::TableFrom(const Wanted& wanted, const Value& described) {
   const Value& relation = FieldOf(described, "table");
   if (relation.is_null()) {
-    ASSIGN_OR_RETURN(const Rows rows,
-                     sql_->Query("SELECT CASE WHEN pg_table_is_visible(c.oid) THEN ''"
-                                 " ELSE nspname || '.' END || relname"
-                                 " FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace"
-                                 " WHERE relkind IN ('r', 'p') AND c.oid >= 16384 ORDER BY 1"));
-    Names known;
-    for (const Names& row : rows) known.push_back(row[0]);
+    ASSIGN_OR_RETURN(const Names known, ReadableTables(*sql_));
     return Unfit("the database has an ", UnknownName("table", wanted.name(), known));
   }
   SourceTable table{.wanted = wanted,
@@ -231,11 +237,19 @@ absl::Status CheckServer(Connection& sql) {
                "; run ALTER SYSTEM SET wal_level = logical, and restart it");
 }
 
-std::string ToJsonList(const Names& names) {
-  std::vector<Value> texts;
-  texts.reserve(names.size());
-  for (const std::string& name : names) texts.push_back(Value::Text(name));
-  return ToJson(Value::List(texts));
+absl::StatusOr<Names> ReadableTables(Connection& sql) {
+  constexpr const char* kTables = R"(
+SELECT CASE WHEN pg_table_is_visible(c.oid) THEN '' ELSE nspname || '.' END || relname
+FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+WHERE relkind IN ('r', 'p') AND relpersistence = 'p' AND NOT relispartition
+  AND nspname NOT IN ('pg_catalog', 'information_schema') AND relname <> '_freshet_steps'
+  AND has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT')
+  AND NOT row_security_active(c.oid)
+ORDER BY 1)";
+  ASSIGN_OR_RETURN(const Rows rows, sql.Query(kTables));
+  Names names;
+  for (const Names& row : rows) names.push_back(row[0]);
+  return names;
 }
 
 }  // namespace freshet::postgres

@@ -48,6 +48,7 @@ struct SourceTable {
   Names primary_key;
   std::vector<Part> parts;
 
+  std::string InFrom() const;  // What selects its rows, and none of its heirs'.
   bool HasIdentity() const;
   Names Key() const;  // By which the log finds a row. Empty if it takes the whole row, or cannot.
   bool IsKeyedAsInCatalog() const;
@@ -78,6 +79,7 @@ class CatalogReader {
 
 // Whether the server writes a log that can be followed.
 absl::Status CheckServer(Connection& sql);
-std::string ToJsonList(const Names& names);
+// The names of the users' tables, but for partitions.
+absl::StatusOr<Names> ReadableTables(Connection& sql);
 
 }  // namespace freshet::postgres

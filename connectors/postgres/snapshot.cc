@@ -8,19 +8,13 @@
 namespace freshet::postgres {
 namespace {
 
-// A partitioned table has no rows of its own, and another may have heirs.
-std::string RowsOfTable(const SourceTable& table) {
-  const bool is_plain = table.parts.size() == 1 && table.parts[0].sql_name == table.sql_name;
-  return Cat(is_plain ? "ONLY " : "", table.sql_name);
-}
-
 // Transactions are not isolated from TRUNCATE or ALTER TABLE. Until the tables are locked, one of
 // those may spoil the snapshot.
 absl::Status LockTables(const Session& session, const Catalog& catalog) {
   Names tables;
   Names parts = {"0"};
   for (const SourceTable& table : catalog.tables) {
-    tables.push_back(RowsOfTable(table));
+    tables.push_back(table.InFrom());
     for (const Part& part : table.parts) parts.push_back(Cat(part.oid));
   }
   ASSIGN_OR_RETURN(const std::string rewritten,
@@ -38,7 +32,7 @@ absl::Status CopyTable(const Session& session, const SourceTable& table, uint32_
   for (const SourceColumn& column : table.columns) columns.push_back(QuoteName(column.name));
   Connection& connection = session.replication;
   RETURN_IF_ERROR(WithFix(connection.Run(Cat("COPY (SELECT ", absl::StrJoin(columns, ", "),
-                                             " FROM ", RowsOfTable(table), ") TO STDOUT")),
+                                             " FROM ", table.InFrom(), ") TO STDOUT")),
                           Cat("as a superuser, run ALTER ROLE ", connection.role(), " BYPASSRLS")));
   while (connection.is_copying()) {
     ASSIGN_OR_RETURN(const std::string_view line, connection.NextMessage());

@@ -325,6 +325,24 @@ class SourceTest(DatabaseTest):
                     DELETE FROM t WHERE ctid = (SELECT min(ctid) FROM t WHERE n = 2)""")
         self.until_equal()
 
+    def test_other_replica_identities(self):
+        self.sql(f"""
+            CREATE TABLE t (id int PRIMARY KEY, code int NOT NULL, twice int GENERATED ALWAYS
+                            AS (2 * id) STORED, CONSTRAINT by_code UNIQUE (code) INCLUDE (id));
+            ALTER TABLE t REPLICA IDENTITY USING INDEX by_code;
+            CREATE TABLE u (id int PRIMARY KEY DEFERRABLE, body text);
+            ALTER TABLE u REPLICA IDENTITY FULL;
+            INSERT INTO t VALUES (1, 10), (2, 20);
+            INSERT INTO u VALUES (1, {LARGE}), (2, 'small')""")
+        self.follow(self.spec({"t": {}, "u": {}}))
+        self.until_equal("u", "TABLE u")
+        self.sql("""UPDATE t SET id = 3 WHERE id = 1; UPDATE t SET code = 30 WHERE id = 2;
+                    UPDATE u SET id = 3 - id""")
+        self.until_equal("u", "TABLE u")
+        self.until_equal("t", "SELECT id, code FROM t")
+        self.assertEqual(list(self.deltas.views["t"]), ["[10]", "[30]"])
+        self.assertIn('table "t" has no twice', self.log)
+
     def test_names_stay_names(self):
         self.sql("""CREATE SCHEMA "a'b"; CREATE TABLE "a'b"."T"";--" ("x""y" int PRIMARY KEY);
                     INSERT INTO "a'b"."T"";--" VALUES (1)""")
@@ -427,6 +445,19 @@ class SourceTest(DatabaseTest):
         self.until(lambda: len(self.slots()), 1)
         self.stop()
         self.assertEqual(self.deltas.rows("t"), [])
+
+    def test_it_waits_for_a_server_that_is_away(self):
+        self.sql(TABLE)
+        SERVER.stop("fast")
+        try:
+            self.follow(self.spec(**{"ready-timeout-ms": 1000 * PATIENCE}))
+            self.until(lambda: "connecting again" in self.log)
+        finally:
+            SERVER.start()
+        self.until_equal()
+        SERVER.stop("fast")
+        self.addCleanup(SERVER.start)
+        self.stop()
 
     def test_it_answers_the_server_while_a_sink_blocks(self):
         self.sql(TABLE + f"ALTER DATABASE {self.database} SET wal_sender_timeout = '3s'")
@@ -722,7 +753,45 @@ class SinkTest(DatabaseTest):
             )
 
 
-class ExampleTest(DatabaseTest):
+class CommandTest(DatabaseTest):
+    def test_describe_lists_a_database_and_writes_a_spec_that_runs(self):
+        self.sql(f"""{TABLE} CREATE SCHEMA s; CREATE TABLE s.u (at date, note text);
+                     ALTER TABLE s.u REPLICA IDENTITY FULL;
+                     INSERT INTO s.u VALUES ('2026-01-01', ''), ('2026-01-02', NULL)""")
+        url = SERVER.url(self.database, "postgres:hush") + "?sslmode=disable"
+        tables = self.freshet("describe", url, "--output", "json").lines
+        self.assertEqual(
+            [(each["table"], each["rows"], each["key"]) for each in tables],
+            [("s.u", 2, []), ("t", 2, ["id"])],
+        )
+        self.assertEqual(
+            [list(field.values()) for field in tables[0]["fields"]],
+            [["at", "date", 0], ["note", "text", 0.5]],
+        )
+        text = self.freshet("describe", url).out
+        self.assertIn("t: 2 rows, key id", text)
+        spec = self.freshet("describe", url, "--output", "spec").out
+        self.assertNotIn("hush", text + spec + str(tables))
+        process = self.follow(spec, env=environment() | {"PGPASSWORD": "hush"})
+        counts = {line["view"]: line["doc"]["n"] for line in map(self.next_line, [process] * 2)}
+        self.assertEqual(counts, {"s_u_count": 2, "t_count": 2})
+
+    def test_sql_finds_the_types_in_the_values(self):
+        self.sql("""
+            CREATE TABLE t (id int PRIMARY KEY, at timestamptz, day date, wait interval,
+                            price numeric(8, 2), code text, tags text[], more jsonb)""")
+        query = """
+            SELECT id / 2 AS half, price * 3 AS thrice, (day + 1)::text AS next, tags[2] AS tag,
+                   extract(hour FROM at + wait) AS hour, more ->> 'a' AS a
+            FROM t WHERE at > '2026-01-01' AND code = '07' AND 'y' = ANY (tags)"""
+        self.follow(self.spec(views={"v": {"sql": query}}))
+        self.sql("""
+            INSERT INTO t SELECT i, '2026-03-01 10:00+02', '2026-02-28', '3 hours', 0.1, code,
+                                 '{x,y}', '{"a": 1}'
+            FROM (VALUES (3, '07'), (5, '7')) v (i, code)""")
+        self.assertEqual(len(self.select(query)), 1)
+        self.until_equal("v", query)
+
     def test_the_example(self):
         example = ROOT / "examples/postgres"
         self.sql((example / "shop.sql").read_text())
@@ -792,6 +861,8 @@ class LoadTest(DatabaseTest):
                     time.sleep(draw.uniform(0, 0.3))
                     self.kill()
                     self.follow(spec, *flags, "--workers", str(draw.randint(1, 2)))
+            elif trouble == "alter":
+                self.sql("ALTER TABLE pgbench_accounts ADD more float8 DEFAULT random()")
             else:
                 SERVER.stop(trouble)
                 SERVER.start()
@@ -812,9 +883,9 @@ class LoadTest(DatabaseTest):
         self.assertEqual(numbers, sorted(set(numbers)))
 
     def test_restarts_of_the_server(self):
-        self.assert_right_under_load(["fast", "immediate"])
+        self.assert_right_under_load(["fast", "alter", "immediate"])
 
     def test_kills_and_restarts_with_state(self):
-        troubles = ["kill", "kill", "fast", "kill", "immediate", "kill", "kill"]
+        troubles = ["kill", "kill", "fast", "kill", "immediate", "kill", "alter", "kill"]
         self.assert_right_under_load(troubles, "--state", "state")
         self.assertEqual(len(self.slots()), 1)
