@@ -67,7 +67,7 @@ class DatabaseSink final : public Sink {
   }
 
   absl::Status Write(const StepResult& result) override {
-    const absl::Status written = WriteStep(result);
+    absl::Status written = WriteStep(result);
     if (written.ok()) {
       step_ = result.step;
     } else if (!absl::IsUnavailable(written)) {

@@ -12,6 +12,12 @@ namespace {
 
 constexpr const char* kOwnColumn = "Kept by Freshet";  // As its comment.
 
+// In jsonb a time is text, so such keys would be confused or not found.
+absl::Status MixedKey(const std::string& column) {
+  return Invalid("the key column ", column,
+                 " mixes times with other values; give the stage `digest-key: true`");
+}
+
 }  // namespace
 
 absl::Status CheckName(std::string_view name) {
@@ -115,6 +121,11 @@ absl::Status TargetTable::FitColumns(const RowChanges& rows) {
       RETURN_IF_ERROR(Widen(i, *type, needed[i]));
     }
   }
+  for (const size_t column : layout_.key_columns()) {
+    const auto has_time = [&](const TableRow& row) { return row.cells[column].is_time(); };
+    if (ColumnAt(column).is_json && std::ranges::any_of(rows.upserts, has_time))
+      return MixedKey(NameOf(column));
+  }
   return absl::OkStatus();
 }
 
@@ -136,6 +147,8 @@ absl::Status TargetTable::Widen(size_t column, Type from, Type to_hold) {
   // By way of text, a double keeps all its digits.
   std::string converted = is_used.empty() ? "NULL" : Cat(name, "::text::", type);
   if (to == Type::kObject && !is_used.empty()) {
+    const bool has_times = from >= Type::kTimestamp && from <= Type::kInterval;
+    if (has_times && std::ranges::count(layout_.key_columns(), column) != 0) return MixedKey(name);
     converted = Cat("to_jsonb(", name, ")");
     if (from == Type::kTimestamp)
       converted = Cat("to_jsonb(replace(", converted, " #>> '{}', '+00:00', 'Z'))");

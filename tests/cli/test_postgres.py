@@ -658,6 +658,19 @@ class SinkTest(DatabaseTest):
         self.fill(upsert(id=1, n="one"))
         self.assertEqual(self.rows(), [{"id": 1, "n": "one"}])
 
+    def test_a_key_that_mixes_times_and_text_needs_a_digest(self):
+        key = {"@cond": [{"@eq": ["$.id", 1]}, "$.day", "$.text"]}
+        view = {"inputs": "t", "key": "k", "ops": [{"@project": {"k": key}}]}
+        source = {"key": "id", "columns": {"day": "date"}}
+        rows = [upsert(id=id, day="2026-01-01", text="2026-01-01") for id in (1, 2)]
+        for content in "".join(rows), "".join(reversed(rows)):
+            self.assertIn(
+                "digest-key", self.fill(content, spec=self.sink(view, source), status=1).err
+            )
+            self.fill(content, spec=self.sink(view, source, **{"digest-key": True}))
+            self.assertEqual(self.select("SELECT k FROM v"), [{"k": "2026-01-01"}] * 2)
+            self.sql("DROP TABLE v")
+
     def test_keys_with_nulls_and_bags_follow_random_changes(self):
         draw = random.Random(8)
         rows, lines = {}, []
@@ -886,6 +899,7 @@ class LoadTest(DatabaseTest):
         self.assert_right_under_load(["fast", "alter", "immediate"])
 
     def test_kills_and_restarts_with_state(self):
-        troubles = ["kill", "kill", "fast", "kill", "immediate", "kill", "alter", "kill"]
+        troubles = ["kill", "kill", "fast", "kill", "immediate", "kill", "kill", "alter"]
         self.assert_right_under_load(troubles, "--state", "state")
         self.assertEqual(len(self.slots()), 1)
+        self.assertEqual(self.log.count("reading all tables again"), 1, self.log)
