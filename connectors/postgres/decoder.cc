@@ -56,6 +56,7 @@ class RowBuilder {
  public:
   RowBuilder(const SourceTable& table, const Projection& needed) : needed_(&needed) {
     std::vector<Value> names;
+    names.reserve(table.columns.size());
     for (const SourceColumn& column : table.columns) names.push_back(Value::Text(column.name));
     const bool is_whole = needed.all() || std::ranges::any_of(names, [&](const Value& name) {
                             return needed.IsOtherSpelling(name.as_text());
