@@ -1,5 +1,7 @@
 #include "dbsp/operators/join.h"
 
+#include <algorithm>
+
 namespace freshet::dbsp {
 namespace {
 
@@ -56,8 +58,19 @@ void Join::Step(size_t shard, Context& context) {
   KeyedRows fewer = left.size() < right.size() ? left : right;
   RowsByKey by_key;
   MoveRows(fewer, by_key);
-  if (left.size() < right.size()) return ProbeIndex(right, by_key, meet_reversed);
-  ProbeIndex(left, by_key, meet);
+  const size_t before = out.size();
+  if (left.size() < right.size()) {
+    ProbeIndex(right, by_key, meet_reversed);
+  } else {
+    ProbeIndex(left, by_key, meet);
+  }
+
+  // Two updates that meet give eight rows, which sum to two. Left as they are, they would multiply
+  // along a chain of joins.
+  const auto retracts = [](const Row& row) { return row.weight < 0; };
+  if (out.size() - before > std::max(left.size(), right.size()) &&
+      std::ranges::any_of(std::span(out).subspan(before), retracts))
+    Consolidate(out);
 }
 
 }  // namespace freshet::dbsp

@@ -63,6 +63,15 @@ TEST_CASE("engine: a join of append-only tables sums the rows that it cannot tel
   CHECK_LT(engine->rows_processed(), 2000);
 }
 
+TEST_CASE("engine: updates that meet do not multiply along a chain of joins") {
+  std::string sums = "0 AS s";
+  for (int i = 0; i < 10; ++i) sums += Cat(", (SELECT sum(x + ", i, ") FROM a) AS s", i);
+  const auto engine = EngineFor(Cat("  v: {sql: 'SELECT ", sums, "'}"));
+  for (int x = 0; x < 3; ++x) Must(engine->Apply(Put(0, Cat(R"({"id":1,"x":)", x, "}"))));
+  CHECK_HAS(Text(Must(engine->Read("v"))), R"("s8":10,"s9":11})");
+  CHECK_LT(engine->rows_processed(), 3000);
+}
+
 TEST_CASE("engine: step 1 carries the initial content, and silent steps count") {
   const auto engine = EngineFor(
       R"(  n: {inputs: a, ops: {"@group": {compute: {n: {"@count": $}, sum: {"@sum": $.x}}}}})");
