@@ -41,6 +41,7 @@ absl::StatusOr<ExitStatus> TendState(const StateArguments& arguments, Console& c
     for (const std::string& table : arguments.drop)
       RETURN_IF_ERROR(durable::DropTable(*archive, table));
     RETURN_IF_ERROR(archive->Commit());
+    RETURN_IF_ERROR(archive->Settle());
   }
   ASSIGN_OR_RETURN(const std::shared_ptr<durable::Contents> contents,
                    durable::Contents::Open(arguments.backup.value_or(arguments.directory)));

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <set>
 
 #include "dbsp/value/compare.h"
 #include "dbsp/value/digest.h"
@@ -77,27 +78,52 @@ std::string NewOrigin() {
 }
 
 FileBookmarks::FileBookmarks(const Bookmarks& bookmarks) {
-  for (const auto& [origin, bookmark] : bookmarks) {
-    if (std::optional<FileNote> note = FileNote::From(bookmark.note))
-      open_.push_back({origin, bookmark.offset, *std::move(note)});
+  std::set<std::string> paths;
+  for (auto each = bookmarks.rbegin(); each != bookmarks.rend(); ++each) {
+    const std::optional<FileNote> note = FileNote::From(each->second.note);
+    if (!note) continue;
+    open_.push_back({{each->first, each->second.offset, *note}, !paths.insert(note->path).second});
   }
 }
 
-std::optional<FileBookmarks::Claim> FileBookmarks::TakeFor(const FileNote& file, int descriptor) {
-  const auto found = std::ranges::find_if(open_, [&](const Claim& claim) {
-    return (Equal(claim.note.inode, file.inode) || claim.note.HasNameOf(file)) &&
-           claim.note.is_plain == file.is_plain && claim.note.Fits(descriptor);
-  });
-  if (found == open_.end()) return std::nullopt;
-  Claim claim = std::move(*found);
-  open_.erase(found);
+FileBookmarks::Claim FileBookmarks::TakeFor(const FileNote& file, int descriptor) {
+  const auto take = [&](const auto& is_it) -> std::optional<Claim> {
+    const auto found = std::ranges::find_if(open_, [&](const Open& each) {
+      const FileNote& note = each.claim.note;
+      return is_it(each) && note.is_plain == file.is_plain && note.Fits(descriptor);
+    });
+    if (found == open_.end()) return std::nullopt;
+    Claim claim = std::move(found->claim);
+    open_.erase(found);
+    return claim;
+  };
+  const auto is_same_file = [&](const Open& each) {
+    return Equal(each.claim.note.inode, file.inode);
+  };
+  const auto has_its_path = [&](const Open& each) {
+    return !each.has_lost_its_name && each.claim.note.path == file.path;
+  };
+  const auto has_its_name = [&](const Open& each) {
+    using Path = std::filesystem::path;
+    return !each.has_lost_its_name &&
+           Path(each.claim.note.path).filename() == Path(file.path).filename();
+  };
+  if (std::optional<Claim> claim = take(is_same_file)) return *claim;
+  if (std::optional<Claim> claim = take(has_its_path)) return *claim;
+  if (file.path != kStandardInput && std::ranges::any_of(open_, has_its_path))
+    return {.origin = NewOrigin(), .warning = kWasReplaced};
+  Claim claim = take(has_its_name).value_or(Claim{NewOrigin()});
+  if (!claim.note.path.empty())
+    claim.warning =
+        Cat("this is taken for a copy of ", claim.note.path, ", and read on from there");
   return claim;
 }
 
-std::vector<std::string> FileBookmarks::ReplacedBy(const FileNote& file, int descriptor) const {
+std::vector<std::string> FileBookmarks::EarlierContents(const FileNote& file,
+                                                        int descriptor) const {
   std::vector<std::string> origins;
-  for (const Claim& claim : open_) {
-    if (claim.note.path == file.path && !claim.note.Fits(descriptor))
+  for (const auto& [claim, unused] : open_) {
+    if (Equal(claim.note.inode, file.inode) && !claim.note.Fits(descriptor))
       origins.push_back(claim.origin);
   }
   return origins;

@@ -11,6 +11,8 @@ namespace freshet {
 // Of the first and the last 16 KiB of a file's first `size` bytes. Empty if it is shorter.
 std::string DigestOfEnds(int descriptor, uint64_t size);
 
+inline constexpr const char* kStandardInput = "/dev/stdin";  // As a path.
+
 struct FileNote {
   std::string written;    // Its path, as the user gave it.
   std::string path;       // The same, absolute.
@@ -25,13 +27,13 @@ struct FileNote {
   static std::optional<FileNote> From(const Value& note);  // Unless it is another source's.
   Value ToValue() const;
 
-  bool HasNameOf(const FileNote& other) const {
-    return path == other.path || written == other.written;
-  }
   bool Fits(int descriptor) const { return DigestOfEnds(descriptor, size) == digest; }
   // For no more than the bytes up to `offset`, if it can be, so that the rest may be corrected.
   FileNote UpTo(uint64_t offset) const;
 };
+
+inline constexpr const char* kWasReplaced =
+    "the file was replaced or cut short since the last run; reading it from its start";
 
 // An origin that no stream has had.
 std::string NewOrigin();
@@ -43,17 +45,23 @@ class FileBookmarks {
     std::string origin;
     uint64_t used = 0;
     FileNote note;
+    std::string warning;  // For the file's first batch.
   };
 
   explicit FileBookmarks(const Bookmarks& bookmarks);
 
-  // A file keeps its bookmark when it is renamed, or when a longer copy takes its name.
-  std::optional<Claim> TakeFor(const FileNote& file, int descriptor);
-  // The origins of files that had its name, and other bytes.
-  std::vector<std::string> ReplacedBy(const FileNote& file, int descriptor) const;
+  // A file keeps its bookmark when it is renamed, or when a copy takes its name, in any folder.
+  // Otherwise it gets a new origin.
+  Claim TakeFor(const FileNote& file, int descriptor);
+  // The origins of what this very file held before it was rewritten.
+  std::vector<std::string> EarlierContents(const FileNote& file, int descriptor) const;
 
  private:
-  std::vector<Claim> open_;  // Oldest first.
+  struct Open {
+    Claim claim;
+    bool has_lost_its_name = false;  // To a later file.
+  };
+  std::vector<Open> open_;  // Newest first.
 };
 
 }  // namespace freshet

@@ -100,33 +100,26 @@ class FileSource final : public Source {
     std::string path;
     std::unique_ptr<InputFile> file;
     std::optional<FileBookmarks::Claim> claim;
-    bool replaces_another = false;
 
     absl::Status Open(const FileSourceOptions& options, const Targets& targets) {
       if (file != nullptr) return absl::OkStatus();
       ASSIGN_OR_RETURN(file, InputFile::Open(path, options, targets));
       if (!claim) return absl::OkStatus();
-      if (claim->used != 0 && !claim->note.Fits(file->descriptor())) {
-        claim = {NewOrigin()};
-        replaces_another = true;
-      }
-      file->Resume(*claim, replaces_another);
+      if (claim->used != 0 && !claim->note.Fits(file->descriptor()))
+        claim = {.origin = NewOrigin(), .warning = kWasReplaced};
+      file->Resume(*claim);
       return absl::OkStatus();
     }
   };
 
-  // Finds an open file's bookmark, or starts one. Gives the origins that the file has replaced.
+  // Finds an open file's bookmark, or starts one. Gives the origins that it has made obsolete.
   std::vector<std::string> Claim(Entry& entry) {
     InputFile& file = *entry.file;
     if (!bookmarks_ || !file.is_regular()) return {};
     const FileNote note = file.note();
-    std::vector<std::string> replaced;
-    if (!entry.path.empty()) replaced = bookmarks_->ReplacedBy(note, file.descriptor());
-    const auto found = bookmarks_->TakeFor(note, file.descriptor());
-    entry.replaces_another = !found && !replaced.empty();
-    entry.claim = found ? *found : FileBookmarks::Claim{NewOrigin()};
-    file.Resume(*entry.claim, entry.replaces_another);
-    return replaced;
+    entry.claim = bookmarks_->TakeFor(note, file.descriptor());
+    file.Resume(*entry.claim);
+    return bookmarks_->EarlierContents(note, file.descriptor());
   }
 
   bool Watches() const { return options_.follow && !options_.patterns.empty() && all_regular_; }

@@ -55,16 +55,16 @@ void InputFile::Begin() {
 }
 
 FileNote InputFile::note() const {
-  FileNote note = FileNote::Of(name_ == "stdin" ? "/dev/stdin" : name_, descriptor());
+  FileNote note = FileNote::Of(name_ == "stdin" ? kStandardInput : name_, descriptor());
   note.is_plain = offset_ == 0 && UnpackedName(name_) == name_ && options_.encoding.empty();
   return note;
 }
 
-void InputFile::Resume(FileBookmarks::Claim claim, bool replaces_another) {
-  FileNote now = note();
-  now.a_break = claim.note.a_break;
-  claim_ = {std::move(claim.origin), claim.used, std::move(now)};
-  replaces_another_ = replaces_another;
+void InputFile::Resume(FileBookmarks::Claim claim) {
+  const Position a_break = claim.note.a_break;
+  claim.note = note();
+  claim.note.a_break = a_break;
+  claim_ = std::move(claim);
 }
 
 // The start of a file is read in any case, for its header.
@@ -91,11 +91,9 @@ void InputFile::Sign(Batch& batch) {
   batch.origin = claim_->origin;
   batch.used = claim_->used;
   batch.note = note.ToValue();
-  if (!std::exchange(replaces_another_, false)) return;
+  if (claim_->warning.empty()) return;
   batch.records.push_back(
-      {.kind = Record::kWarning,
-       .problem =
-           "the file was replaced or cut short since the last run; reading it from its start"});
+      {.kind = Record::kWarning, .problem = std::exchange(claim_->warning, "")});
 }
 
 void InputFile::SetRotated(bool rotated) {
@@ -139,7 +137,7 @@ absl::StatusOr<Source::State> InputFile::BeginAgain(Batch& batch) {
        .problem = "the file was cut short or rewritten; reading it from its start"});
   if (lseek(descriptor_.number(), 0, SEEK_SET) != 0) return SystemError(name_);
   Begin();
-  if (claim_) Resume({NewOrigin()}, false);
+  if (claim_) Resume({NewOrigin()});
   return Source::State::kFlowing;
 }
 

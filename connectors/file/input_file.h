@@ -23,7 +23,7 @@ class InputFile {
 
   FileNote note() const;  // Of a regular file, with nothing read.
   // Before the first read: its batches will have this origin, and none of what the claim has used.
-  void Resume(FileBookmarks::Claim claim, bool replaces_another);
+  void Resume(FileBookmarks::Claim claim);
 
   absl::StatusOr<Source::State> Read(Batch& batch);
   // Of one that is followed: whether its name is gone. Its writer may still have it open, so it
@@ -59,7 +59,6 @@ class InputFile {
   struct stat status_ {};
   bool rotated_ = false;
   std::optional<FileBookmarks::Claim> claim_;
-  bool replaces_another_ = false;
   Clock::time_point active_ = Clock::now();
 
   // Since its start.

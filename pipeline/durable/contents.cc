@@ -88,8 +88,10 @@ absl::StatusOr<Value> Contents::Describe() {
   ASSIGN_OR_RETURN(const auto roster, archive_->ReadByName({Collection::kSinks}));
   std::vector<Value> sinks;
   for (const auto& [stage, reads] : roster) {
+    std::vector<Value> names;
+    std::ranges::copy_if(reads.items(), std::back_inserter(names), &Value::is_text);
     sinks.push_back(MakeObject({{"sink", Value::Text(stage.starts_with('_') ? "stdout" : stage)},
-                                {"views", Value::List(reads.items())}}));
+                                {"views", Value::List(names)}}));
   }
   ASSIGN_OR_RETURN(const Value positions, DescribePositions());
   ASSIGN_OR_RETURN(const std::vector<Delta> errors, RowsOf(kErrorsChannel));
@@ -109,7 +111,10 @@ absl::StatusOr<Value> Contents::Describe() {
 absl::Status Contents::Complete(Spec& spec) {
   ASSIGN_OR_RETURN(const std::vector<TableSpec> stored, StoredTables(*archive_));
   spec.stages.clear();
-  for (TableSpec& table : spec.tables) table.inputs.clear();
+  for (TableSpec& table : spec.tables) {
+    table.inputs.clear();
+    table.append_only = false;  // A source may have keyed its rows all the same.
+  }
   const auto is_free = [&](const std::string& name) {
     return std::ranges::count(spec.tables, name, &TableSpec::name) == 0 &&
            std::ranges::count(spec.views, name, &ViewSpec::name) == 0;

@@ -56,16 +56,17 @@ absl::Status Directory::CheckFormat(Access access) {
                                              kFormatVersion, "; upgrade to use it"));
   }
   if (access != Access::kCreate) return absl::NotFoundError(Cat(name, ": there is no state here"));
-  // A first start that was cut short may have left some of these.
+  // A first start that was cut short has left the draft, and perhaps more.
+  const bool has_draft = std::filesystem::exists(path_ / kFormatDraft, unused);
   for (const auto& entry : std::filesystem::directory_iterator(path_, unused)) {
     const std::string file = entry.path().filename();
-    if (file == "store" || file == kMarkFile || file == kFormatDraft || file == "lost+found")
-      continue;
+    if (has_draft || file == "lost+found") continue;
     return absl::FailedPreconditionError(
         Cat(name, ": this holds other files, such as ", file, "; name a new or empty directory"));
   }
   is_new_ = true;
-  return absl::OkStatus();
+  if (OpenToWrite(path_ / kFormatDraft).number() < 0) return SystemError(name);
+  return SyncFolder(name);
 }
 
 absl::Status Directory::Inaugurate() {

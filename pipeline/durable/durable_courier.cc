@@ -18,11 +18,13 @@ constexpr size_t kMostUnconfirmedRows = 1'000'000;
 
 }  // namespace
 
-DurableCourier::DurableCourier(Archive& archive, Engine& engine, Network& network)
+DurableCourier::DurableCourier(Archive& archive, Engine& engine, Network& network,
+                               std::set<std::string> resting)
     : archive_(archive),
       engine_(engine),
       network_(network),
       sinks_(network, engine),
+      resting_(std::move(resting)),
       shown_(archive),
       committer_(archive) {}
 
@@ -53,6 +55,8 @@ absl::Status DurableCourier::Seal(std::optional<StepResult> step, std::vector<Ad
   std::map<Collection, dbsp::Postings> postings;
   postings[{Collection::kBookmarks}] = PostingsOf(advances);
   if (step) {
+    std::erase_if(step->views,
+                  [&](const ViewChange& each) { return resting_.contains(each.view); });
     postings[{Collection::kRun}] = {{Value::Text(kStepKey), Value::Int(step->step)}};
     for (auto& [name, ledger] : engine_.ledgers().all()) postings[name] = ledger.Take();
     for (const ViewChange& change : step->views)

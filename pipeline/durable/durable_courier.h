@@ -4,6 +4,8 @@
 // what they have been given, and a later commit trades those parcels for the sinks' notes.
 #pragma once
 
+#include <set>
+
 #include "pipeline/durable/committer.h"
 #include "pipeline/durable/shown.h"
 #include "pipeline/runtime/courier.h"
@@ -12,8 +14,8 @@ namespace freshet::durable {
 
 class DurableCourier final : public Courier {
  public:
-  // The log must be empty, or about to be confirmed.
-  DurableCourier(Archive& archive, Engine& engine, Network& network);
+  // The log must be empty. The deltas of `resting` views go nowhere.
+  DurableCourier(Archive& archive, Engine& engine, Network& network, std::set<std::string> resting);
 
   absl::Status Reject(int64_t step, const Error& error) override;
   absl::Status PassOn(size_t outlet, std::span<const Record> records, Carries carries) override;
@@ -45,6 +47,7 @@ class DurableCourier final : public Courier {
   Engine& engine_;
   Network& network_;
   Dispatcher sinks_;
+  const std::set<std::string> resting_;
 
   Parcel open_;
   size_t open_bytes_ = 0;

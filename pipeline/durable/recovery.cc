@@ -20,7 +20,7 @@ class Recovery {
   absl::StatusOr<std::unique_ptr<Courier>> Run(Monitor& monitor, bool strict) {
     RETURN_IF_ERROR(ReadRun());
     RETURN_IF_ERROR(roster_.Resume(id_, last_step_, monitor));
-    auto courier = std::make_unique<DurableCourier>(archive_, engine_, network_);
+    auto courier = std::make_unique<DurableCourier>(archive_, engine_, network_, roster_.resting());
     std::optional<StepResult> step;
     if (last_step_ > 0) {
       ASSIGN_OR_RETURN(step, Fill(*courier));
@@ -85,7 +85,7 @@ class Recovery {
   absl::StatusOr<StepResult> DifferenceTo(const StepResult& whole) {
     StepResult difference{.step = whole.step, .clock = whole.clock};
     for (const ViewSpec& view : engine_.spec().views) {
-      if (!engine_.Reports(view.name)) continue;
+      if (!engine_.Reports(view.name) || roster_.resting().contains(view.name)) continue;
       const ViewChange empty{view.name, !view.key.empty()};
       const auto content = std::ranges::find(whole.views, view.name, &ViewChange::view);
       ASSIGN_OR_RETURN(std::vector<ViewChange> changes,
@@ -124,9 +124,11 @@ class Recovery {
       const std::string& view = collection.owner;
       const bool is_shown =
           collection.kind == Collection::kShownRows || collection.kind == Collection::kShownCopies;
-      const bool is_resting = !engine_.Maintains(view) &&
-                              std::ranges::count(engine_.spec().views, view, &ViewSpec::name) != 0;
-      if (!(is_shown ? roster_.NeedsShown(view) : is_resting)) archive_.Drop(collection);
+      const bool is_idle = !engine_.Maintains(view) &&
+                           std::ranges::count(engine_.spec().views, view, &ViewSpec::name) != 0;
+      const bool has_reader =
+          view == kErrorsChannel || engine_.Reports(view) || roster_.resting().contains(view);
+      if (!(is_shown ? has_reader : is_idle)) archive_.Drop(collection);
     }
   }
 

@@ -8,11 +8,34 @@ namespace {
 
 bool IsOfCommand(const std::string& stage) { return stage.starts_with('_'); }
 
-bool ShareAView(const auto& before, const auto& now) {
-  return std::ranges::any_of(now, [&](const auto& view) { return before.contains(view.first); });
+}  // namespace
+
+Roster::Past Roster::Past::From(const Value& stored) {
+  Past past;
+  for (size_t i = 0; i < stored.items().size(); ++i) {
+    const std::string_view view = stored.shape().names()[i].as_text();
+    if (stored[i].is_null()) {
+      past.lapsed.emplace(view);
+    } else {
+      past.seen.emplace(view, stored[i].as_text());
+    }
+  }
+  return past;
 }
 
-}  // namespace
+Value Roster::Past::ToValue() const {
+  Value stored = MakeObject({});
+  for (const std::string& view : lapsed) stored.Set(Value::Text(view), kNull);
+  for (const auto& [view, name] : seen) stored.Set(Value::Text(view), Value::Text(name));
+  return stored;
+}
+
+void Roster::Past::KeepOnly(const std::function<bool(const std::string& view)>& is_kept) {
+  for (const auto& view : seen) {
+    if (!is_kept(view.first)) lapsed.insert(view.first);
+  }
+  std::erase_if(seen, [&](const auto& view) { return lapsed.contains(view.first); });
+}
 
 Roster::Views Roster::ViewsOf(const Outlet& outlet) const {
   Views views = outlet.views.value_or(Views());
@@ -23,15 +46,26 @@ Roster::Views Roster::ViewsOf(const Outlet& outlet) const {
   return views;
 }
 
-absl::StatusOr<bool> Roster::ResumeSink(const Outlet& outlet, SinkHistory history) {
+absl::StatusOr<bool> Roster::ResumeSink(const Outlet& outlet, SinkHistory history,
+                                        Monitor& monitor) {
   const Views now = ViewsOf(outlet);
-  const Views& before = seen_[outlet.stage];
-  // One that has been given other inputs altogether would keep the rows of its old ones.
-  if (!IsOfCommand(outlet.stage) && !before.empty() && !ShareAView(before, now))
-    history.note = kNull;
+  const Past& past = pasts_[outlet.stage];
+  const bool is_known = !history.note.is_null() && history.last_step > 0;
+  // A sink that has missed deletes, or has other inputs altogether, would keep rows that are gone.
+  bool has_gap = false;
+  bool has_any_again = past.seen.empty();
+  for (const auto& [view, name] : now) {
+    has_any_again |= past.seen.contains(view);
+    has_gap |= past.lapsed.contains(view);
+    if (!past.lapsed.contains(view) || !IsOfCommand(outlet.stage)) continue;
+    monitor.OnWarning(
+        Cat("some steps of ", Quote(name), " were not printed, so it is printed whole"));
+  }
+  if (!IsOfCommand(outlet.stage) && (has_gap || !has_any_again)) history.note = kNull;
+
   std::map<std::string, std::string> by_own_name;
   for (const ViewSpec& view : engine_.spec().views) {
-    if (view.key.empty() || !now.contains(view.name) || !before.contains(view.name)) continue;
+    if (view.key.empty() || !now.contains(view.name) || !past.seen.contains(view.name)) continue;
     history.keyed_views.push_back(now.at(view.name));
     by_own_name[now.at(view.name)] = view.name;
   }
@@ -39,8 +73,13 @@ absl::StatusOr<bool> Roster::ResumeSink(const Outlet& outlet, SinkHistory histor
     ASSIGN_OR_RETURN(const Shown shown, Shown::Read(archive_, by_own_name[name]));
     return shown.Rows();
   };
-  ASSIGN_OR_RETURN(const bool goes_on, outlet.sink->Resume(history));
-  return goes_on && !history.note.is_null();
+  ASSIGN_OR_RETURN(const bool can_go_on, outlet.sink->Resume(history));
+  const bool goes_on = can_go_on && !history.note.is_null();
+  if (is_known && !goes_on) {
+    monitor.OnWarning(Cat("stage ", Quote(outlet.stage),
+                          " does not hold what it would need to go on, so it starts afresh"));
+  }
+  return goes_on;
 }
 
 absl::Status Roster::Resume(const std::string& state_id, int64_t last_step, Monitor& monitor) {
@@ -49,27 +88,34 @@ absl::Status Roster::Resume(const std::string& state_id, int64_t last_step, Moni
   ASSIGN_OR_RETURN(std::vector<Parcel> log, Parcel::ReadLog(archive_));
   for (const auto& [stage, views] : stored) {
     const bool runs = std::ranges::count(network_.outlets, stage, &Outlet::stage) != 0;
-    if (!runs && !(IsOfCommand(stage) && log.empty())) continue;
-    Views& seen = seen_[stage];
-    for (size_t i = 0; i < views.items().size(); ++i)
-      seen.emplace(views.shape().names()[i].as_text(), views[i].as_text());
+    if (!runs && !IsOfCommand(stage)) continue;
+    Past& past = pasts_[stage] = Past::From(views);
+    past.KeepOnly([&](const std::string& /*view*/) { return runs || log.empty(); });
+    archive_.Set({Collection::kSinks}, Value::Text(stage), past.ToValue());
   }
   for (const Outlet& outlet : network_.outlets) {
     ASSIGN_OR_RETURN(const bool goes_on,
-                     ResumeSink(outlet, {state_id, notes[outlet.stage], last_step}));
-    if (goes_on) continue;
-    seen_.erase(outlet.stage);
-    if (stored.contains(outlet.stage) && last_step > 0) {
-      monitor.OnWarning(Cat("stage ", Quote(outlet.stage),
-                            " does not hold what the last run left there, so it starts afresh"));
-    }
+                     ResumeSink(outlet, {state_id, notes[outlet.stage], last_step}, monitor));
+    if (!goes_on) pasts_.erase(outlet.stage);
   }
   for (const auto& [stage, views] : stored) {
-    if (seen_.contains(stage)) continue;
+    if (pasts_.contains(stage)) continue;
     archive_.Set({Collection::kSinks}, Value::Text(stage), kNull);
     archive_.Set({Collection::kNotes}, Value::Text(stage), kNull);
   }
+  FindResting();
   return Replay(std::move(log));
+}
+
+void Roster::FindResting() {
+  for (const auto& [stage, past] : pasts_) {
+    for (const ViewSpec& view : engine_.spec().views) {
+      if (IsOfCommand(stage) && past.seen.contains(view.name)) resting_.insert(view.name);
+    }
+  }
+  for (const Outlet& outlet : network_.outlets) {
+    for (const auto& view : ViewsOf(outlet)) resting_.erase(view.first);
+  }
 }
 
 // Each sink gets what it read when the parcels were made.
@@ -77,7 +123,7 @@ absl::Status Roster::Replay(std::vector<Parcel> log) {
   Network earlier;
   for (const Outlet& outlet : network_.outlets) {
     if (!HasResumed(outlet)) continue;
-    const Views& views = seen_.at(outlet.stage);
+    const Views& views = pasts_.at(outlet.stage).seen;
     earlier.outlets.push_back({outlet.stage, outlet.sink, views, views.contains(kErrorsChannel)});
   }
   Dispatcher sinks(earlier, engine_);
@@ -101,43 +147,31 @@ absl::Status Roster::StoreNote(const Outlet& outlet) {
 std::set<std::string> Roster::NewTo(const Outlet& outlet) const {
   std::set<std::string> unseen;
   for (const auto& [view, name] : ViewsOf(outlet)) {
-    if (!HasResumed(outlet) || !seen_.at(outlet.stage).contains(view)) unseen.insert(view);
+    if (!HasResumed(outlet) || !pasts_.at(outlet.stage).seen.contains(view)) unseen.insert(view);
   }
   return unseen;
 }
 
-void Roster::KeepWhatIsNotPrinted(Views& views) {
-  std::erase_if(views, [&](const auto& view) {
-    return engine_.Reports(view.first) ||
-           std::ranges::count(engine_.spec().views, view.first, &ViewSpec::name) == 0;
-  });
-  for (const auto& view : views) resting_.insert(view.first);
-}
-
 absl::Status Roster::Store() {
-  std::map<std::string, Views> reading;
-  for (const auto& [stage, views] : seen_) {
-    if (IsOfCommand(stage)) KeepWhatIsNotPrinted(reading[stage] = views);
+  std::map<std::string, Past> pasts = pasts_;
+  for (auto& each : pasts) {
+    const bool may_rest = IsOfCommand(each.first);
+    each.second.KeepOnly(
+        [&](const std::string& view) { return may_rest && resting_.contains(view); });
   }
   for (const Outlet& outlet : network_.outlets) {
-    reading[outlet.stage].merge(ViewsOf(outlet));
+    pasts[outlet.stage].seen.merge(ViewsOf(outlet));
     if (!HasResumed(outlet)) RETURN_IF_ERROR(StoreNote(outlet));
   }
-  for (const auto& [stage, views] : reading) {
-    Value names = MakeObject({});
-    for (const auto& [view, name] : views) names.Set(Value::Text(view), Value::Text(name));
-    archive_.Set({Collection::kSinks}, Value::Text(stage), std::move(names));
-  }
-  std::vector<Value> reported;
+  for (const auto& [stage, past] : pasts)
+    archive_.Set({Collection::kSinks}, Value::Text(stage), past.ToValue());
+  std::vector<Value> current;
   for (const std::string& view : engine_.spec().ViewNames()) {
-    if (engine_.Reports(view) && !view.starts_with('_')) reported.push_back(Value::Text(view));
+    if (engine_.Reports(view) && !resting_.contains(view) && !view.starts_with('_'))
+      current.push_back(Value::Text(view));
   }
-  archive_.Set({Collection::kRun}, Value::Text(kViewsKey), Value::List(reported));
+  archive_.Set({Collection::kRun}, Value::Text(kViewsKey), Value::List(current));
   return absl::OkStatus();
-}
-
-bool Roster::NeedsShown(const std::string& view) const {
-  return view == kErrorsChannel || engine_.Reports(view) || resting_.contains(view);
 }
 
 }  // namespace freshet::durable

@@ -67,6 +67,26 @@ rocksdb::Options OptionsFor(Access access) {
   return options;
 }
 
+// Whether what came after the oldest sorted run could replace or delete half of it.
+bool MayBeMuchDead(rocksdb::DB& db) {
+  std::vector<rocksdb::LiveFileMetaData> files;
+  db.GetLiveFilesMetaData(&files);
+  if (files.empty()) return false;
+  const auto oldest = std::ranges::max_element(files, {}, [](const auto& file) {
+    return std::pair(file.level, UINT64_MAX - file.largest_seqno);
+  });
+  struct {
+    uint64_t bytes = 0;
+    uint64_t rows = 0;
+  } old, newer;
+  for (const rocksdb::LiveFileMetaData& file : files) {
+    const bool is_old = oldest->level == 0 ? &file == &*oldest : file.level == oldest->level;
+    (is_old ? old : newer).bytes += file.size;
+    (is_old ? old : newer).rows += is_old ? file.num_entries : file.num_deletions;
+  }
+  return 2 * newer.bytes > old.bytes || 2 * newer.rows > old.rows;
+}
+
 absl::Status Translated(const rocksdb::Status& status) {
   if (status.ok()) return absl::OkStatus();
   const std::string cause = status.getState() == nullptr ? status.ToString() : status.getState();
@@ -81,6 +101,7 @@ struct Store::Impl {
   std::unique_ptr<rocksdb::DB> db;
   rocksdb::WriteBatch batch;
   absl::Status health;  // Of the batch.
+  bool has_erased_range = false;
 };
 
 Store::Store(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
@@ -122,6 +143,7 @@ void Store::Put(std::string_view key, std::string_view value) {
 // These fail only for a key of gigabytes.
 void Store::Erase(std::string_view key) { impl_->batch.Delete(key).PermitUncheckedError(); }
 void Store::Erase(std::string_view first, std::string_view end) {
+  impl_->has_erased_range = true;
   impl_->batch.DeleteRange(first, end).PermitUncheckedError();
 }
 
@@ -136,6 +158,11 @@ absl::Status Store::Commit() {
   return impl_->health;
 }
 
-absl::Status Store::Settle() { return Translated(impl_->db->Flush({})); }
+absl::Status Store::Settle() {
+  RETURN_IF_ERROR(Translated(impl_->db->Flush({})));
+  if (!std::exchange(impl_->has_erased_range, false) && !MayBeMuchDead(*impl_->db))
+    return absl::OkStatus();
+  return Translated(impl_->db->CompactRange({}, nullptr, nullptr));
+}
 
 }  // namespace freshet::durable

@@ -32,7 +32,8 @@ class Store {
   void Erase(std::string_view key);
   void Erase(std::string_view first, std::string_view end);
   absl::Status Commit();  // It has reached the disk when this returns.
-  // Moves recent commits to sorted files, where they take less room and are quicker to read.
+  // Moves recent commits to sorted files, where they take less room and are quicker to read. If
+  // much of those may be dead rows, it merges them.
   absl::Status Settle();
 
  private:

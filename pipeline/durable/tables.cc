@@ -19,7 +19,9 @@ Value DefinitionOf(const TableSpec& table) {
   Value columns = MakeObject({});
   for (const Column& column : table.columns)
     columns.Set(Value::Text(column.path.ToString()), StoredColumn(column));
-  return MakeObject({{"key", KeyOf(table)}, {"columns", columns}});
+  return MakeObject({{"key", KeyOf(table)},
+                     {"columns", columns},
+                     {"from", table.from.empty() ? kNull : Value::Text(table.from)}});
 }
 
 std::string KeyInWords(const Value& definition) {
@@ -32,6 +34,8 @@ std::string KeyInWords(const Value& definition) {
 std::string ConflictBetween(const Value& stored, const Value& wanted) {
   if (!Equal(FieldOf(stored, "key"), FieldOf(wanted, "key")))
     return Cat("was stored with ", KeyInWords(stored), ", and now has ", KeyInWords(wanted));
+  if (!Equal(FieldOf(stored, "from"), FieldOf(wanted, "from")))
+    return "was stored with another `from`";
   const Value& columns = FieldOf(stored, "columns");
   for (size_t i = 0; i < columns.items().size(); ++i) {
     const Value& name = columns.shape().names()[i];

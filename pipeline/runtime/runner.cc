@@ -91,6 +91,10 @@ class Runner final : public Transactions::Listener {
  private:
   bool Stopping() const { return options_.stop != nullptr && options_.stop->load(); }
 
+  bool WillResume(const Feed& feed) const {
+    return courier_.is_durable() && feed.route->source->can_read_again();
+  }
+
   // A server's snapshot is joined with what the files have, so those are awaited with it.
   void OpenFeeds() {
     const bool has_snapshot = std::ranges::any_of(
@@ -131,8 +135,7 @@ class Runner final : public Transactions::Listener {
       if (live->state == Source::State::kIdle && !last) RETURN_IF_ERROR(Pause());
     }
     for (Feed& feed : feeds_) {
-      const bool will_resume = courier_.is_durable() && feed.route->source->can_read_again();
-      for (Transactions& each : feed.transactions) RETURN_IF_ERROR(each.Stop(will_resume));
+      for (Transactions& each : feed.transactions) RETURN_IF_ERROR(each.Stop(WillResume(feed)));
     }
     return absl::OkStatus();
   }
@@ -183,7 +186,7 @@ class Runner final : public Transactions::Listener {
     if (!feed.ended()) return absl::OkStatus();
     feed.ahead.reset();
     NoteCaughtUp(feed);
-    for (Transactions& each : feed.transactions) RETURN_IF_ERROR(each.End());
+    for (Transactions& each : feed.transactions) RETURN_IF_ERROR(each.End(WillResume(feed)));
     return absl::OkStatus();
   }
 
@@ -274,6 +277,12 @@ class Runner final : public Transactions::Listener {
     RETURN_IF_ERROR(courier_.Reject(summary_.steps + 1, error));
     return options_.strict ? absl::AbortedError("stopped at the first bad input")
                            : absl::OkStatus();
+  }
+
+  void OnPostponed(const std::string& file, int64_t line) override {
+    monitor_.OnWarning(Cat(Place{file, line}.ToString(),
+                           ": the transaction that begins here has no commit yet; the next run "
+                           "reads it again"));
   }
 
   absl::Status Report(const Record& record, const Arrival& arrival) {

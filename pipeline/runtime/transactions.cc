@@ -39,16 +39,20 @@ absl::Status Transactions::Commit() {
   return listener_->OnCommitted(changes);
 }
 
-absl::Status Transactions::End() {
+absl::Status Transactions::End(bool will_resume) {
   if (open_ && open_->is_implied) return Commit();
-  if (open_) cursor_.Rewind();
-  return Abandon("the input ends before its commit");
+  if (open_ && will_resume) listener_->OnPostponed(open_->file, open_->line);
+  return LeaveOpen(will_resume, "the input ends before its commit");
 }
 
 absl::Status Transactions::Stop(bool will_resume) {
+  return LeaveOpen(will_resume, "the run was stopped before its commit");
+}
+
+absl::Status Transactions::LeaveOpen(bool will_resume, const std::string& cause) {
   if (open_) cursor_.Rewind();
   if (will_resume) open_.reset();
-  return Abandon("the run was stopped before its commit");
+  return Abandon(cause);
 }
 
 absl::Status Transactions::Abandon(const std::string& cause) {

@@ -18,6 +18,7 @@ class Transactions {
     virtual ~Listener() = default;
     virtual absl::Status OnCommitted(std::span<Change> changes) = 0;
     virtual absl::Status OnAbandoned(const Error& error, int64_t records) = 0;
+    virtual void OnPostponed(const std::string& file, int64_t line) = 0;
   };
 
   Transactions(const Route::Exit& exit, Listener& listener)
@@ -29,7 +30,7 @@ class Transactions {
   absl::Status Take(Record& record, const std::string& file);
   // Of the input, or of the run. A later run reads a transaction that is left open again, since its
   // commit may yet come.
-  absl::Status End();
+  absl::Status End(bool will_resume);
   absl::Status Stop(bool will_resume);
 
  private:
@@ -46,6 +47,7 @@ class Transactions {
 
   absl::Status Begin(const Record& mark, const std::string& file);
   absl::Status Commit();
+  absl::Status LeaveOpen(bool will_resume, const std::string& cause);
   absl::Status Abandon(const std::string& cause);
 
   std::string stage_;

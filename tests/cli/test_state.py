@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import random
 import shutil
 import signal
 import subprocess
@@ -89,6 +90,26 @@ class ResumeTest(StateTest):
             self.assertIn("in.jsonl: the file was replaced or cut short", result.err)
         self.assertEqual(self.resume("t=in.jsonl", spec=BAG).err, "")
 
+    def test_a_file_that_goes_back_to_its_old_content_is_read_again(self):
+        for step, n in enumerate((1, 2, 1), 1):
+            self.write("new", upsert(id=0, n=n))
+            (self.folder / "new").rename(self.folder / "in.jsonl")
+            self.assertEqual(self.resume("in.jsonl").ids, [(step, 0)])
+
+    def test_the_rest_of_a_rotated_file_can_be_fetched_later(self):
+        self.resume("t=" + self.write("in", docs(1)), spec=BAG)
+        self.append("in", docs(2))
+        (self.folder / "in").rename(self.folder / "in.1")
+        self.resume("t=" + self.write("in", docs(3)), spec=BAG)
+        self.assertEqual(self.resume("t=in.1", "t=in", spec=BAG).ids, [(3, 2)])
+
+    def test_a_copy_in_another_folder_goes_on_from_the_position_of_its_original(self):
+        self.resume("t=" + self.write("in.jsonl", docs(1)), spec=BAG)
+        (self.folder / "moved").mkdir()
+        result = self.resume("t=" + self.write("moved/in.jsonl", docs(1, 2)), spec=BAG)
+        self.assertEqual(result.ids, [(2, 2)])
+        self.assertIn("moved/in.jsonl: this is taken for a copy of /", result.err)
+
     def test_the_line_that_stopped_a_strict_run_may_be_corrected(self):
         self.write("in.jsonl", docs(1) + "{oops\n" + docs(3))
         self.assertEqual(self.resume("t=in.jsonl", "--strict", spec=BAG, status=1).ids, [(1, 1)])
@@ -97,7 +118,9 @@ class ResumeTest(StateTest):
 
     def test_a_transaction_that_was_left_open_is_read_again(self):
         self.write("in.jsonl", upsert(id=1) + BEGIN + upsert(id=2))
-        self.assertEqual(self.resume("in.jsonl", spec=BAG, status=3).ids, [(1, 1)])
+        result = self.resume("in.jsonl", spec=BAG)
+        self.assertEqual(result.ids, [(1, 1)])
+        self.assertIn("in.jsonl:2: the transaction that begins here has no commit yet", result.err)
         self.append("in.jsonl", COMMIT)
         self.assertEqual(self.resume("in.jsonl", spec=BAG).ids, [(2, 2)])
 
@@ -205,6 +228,28 @@ pipeline:
         self.assertEqual(printed.lines, [{"id": 1}])
         self.assertEqual(self.read("out.csv").split(), ["_step,_op,id", "1,upsert,1"])
 
+    def test_stdout_gets_the_deletes_of_a_run_that_printed_a_snapshot(self):
+        self.resume(stdin=upsert(id=1))
+        self.resume("--output=snapshot", stdin=change("delete", id=1))
+        self.assertEqual(deltas(self.resume()), [(3, "v", "delete", {"id": 1})])
+
+    def test_a_sink_that_has_missed_steps_of_a_view_is_told_of_and_starts_afresh(self):
+        spec = """
+tables: {t: {key: id}}
+views: {v: {inputs: t, key: id}, w: {inputs: t}}
+pipeline: {out: {module: file, inputs: INPUTS, config: {path: out.jsonl}}}"""
+        both, one = (spec.replace("INPUTS", inputs) for inputs in ("[v, w]", "v"))
+        self.resume("--view=v", spec=both, stdin=upsert(id=1) + upsert(id=2))
+        self.resume(spec=one, stdin=change("delete", id=1))
+        result = self.resume("--view=v", spec=both)
+        self.assertEqual(result.ids, [(3, 2)])
+        self.assertIn('some steps of "v" were not printed', result.err)
+        self.assertIn('stage "out" does not hold', result.err)
+        lines = [json.loads(line) for line in self.read("out.jsonl").splitlines()]
+        self.assertEqual(
+            [(line["view"], line["doc"]["id"]) for line in lines], [("v", 2), ("w", 2)]
+        )
+
     def test_stdout_gets_a_step_that_it_could_not_take_with_the_same_number(self):
         self.resume(stdin=upsert(id=1))
         with open("/dev/full", "wb") as full:
@@ -267,6 +312,10 @@ class ChangedSpecTest(StateTest):
         self.assertIn("no longer takes its stored row", self.resume(spec=spec, status=2).err)
         self.assertEqual(self.query("SELECT count(n) FROM t"), [{"count": 3}])
 
+    def test_a_new_from_is_refused(self):
+        spec = self.spec("{key: id, from: other}", v="TABLE t")
+        self.assertIn("was stored with another `from`", self.resume(spec=spec, status=2).err)
+
     def test_a_new_key_is_refused_until_the_table_is_dropped(self):
         spec = self.spec("{key: n}", v="SELECT id FROM t WHERE id < 3")
         refused = self.resume(spec=spec, status=2).err
@@ -307,9 +356,19 @@ class DirectoryTest(StateTest):
         self.assertIn(
             "there is no state here", self.freshet("query", "--state=state", "TABLE t").err
         )
-        self.write("state/notes.txt", "mine")
-        self.assertIn("holds other files, such as notes.txt", self.resume(status=1).err)
-        self.assertEqual([path.name for path in self.files()], ["notes.txt"])
+        (self.folder / "state/store").mkdir()
+        self.assertIn("holds other files, such as store", self.resume(status=1).err)
+        self.assertEqual([path.name for path in self.files()], ["store"])
+
+    def test_its_size_follows_the_live_rows(self):
+        def size_after(changes):
+            self.resume(spec="tables: {t: {key: id}}", stdin="".join(changes))
+            return sum(len(content or "") for _, content in self.files().values())
+
+        noise = random.Random(1).randbytes
+        sizes = [size_after(upsert(id=n, s=noise(500).hex()) for n in range(500)) for _ in range(5)]
+        self.assertLess(max(sizes), 1.6 * sizes[0])
+        self.assertLess(size_after(change("delete", id=n) for n in range(500)), sizes[0] / 10)
 
     def test_a_backup_resumes_like_its_original_and_overwrites_nothing(self):
         self.resume("t=" + self.write("in.jsonl", docs(1)), spec=BAG)
