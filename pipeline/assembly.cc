@@ -29,7 +29,12 @@ plan::Demands DemandsOf(const Spec& spec, const Plans& plans, const EngineOption
                      demands);
   }
   for (const TableSpec& table : spec.tables) {
-    if (options.keeps_whole_tables() || (!options.rewrites && demands.contains(table.name)))
+    if (options.durable) demands.try_emplace(table.name);
+    // What is stored for a bag, or for a change with unchanged fields, comes from memory.
+    const bool stores_from_memory =
+        options.durable && (table.key.empty() || !options.complete_changes);
+    if (options.attachable || stores_from_memory ||
+        (!options.rewrites && demands.contains(table.name)))
       demands[table.name] = Fields::All();
   }
   return demands;
@@ -38,7 +43,7 @@ plan::Demands DemandsOf(const Spec& spec, const Plans& plans, const EngineOption
 // For each table that needs only some of its documents, the test that tells which.
 std::map<std::string, expr::ExprPtr> WantedOf(const Plans& plans, const plan::Demands& demands,
                                               const EngineOptions& options) {
-  if (!options.rewrites || !options.complete_changes || options.keeps_whole_tables()) return {};
+  if (!options.rewrites || !options.complete_changes || options.keeps_every_row()) return {};
   plan::FirstTests first_tests;
   for (const auto& [view, plan] : plans) {
     if (demands.contains(view)) plan::AddFirstTests(*plan, first_tests);
@@ -53,7 +58,7 @@ std::map<std::string, expr::ExprPtr> WantedOf(const Plans& plans, const plan::De
 
 TableInput::Kind KindOf(const TableSpec& table, const EngineOptions& options) {
   if (!table.append_only) return TableInput::Kind::kChanging;
-  return options.keeps_whole_tables() ? TableInput::Kind::kAppendOnly : TableInput::Kind::kPassing;
+  return options.keeps_every_row() ? TableInput::Kind::kAppendOnly : TableInput::Kind::kPassing;
 }
 
 std::string KeyNote(const lower::Identity& key) {
@@ -90,7 +95,7 @@ plan::PlanPtr Assembly::PlanOf(const ViewSpec& view) const {
 void Assembly::AddTable(const TableSpec& table, const Fields* read, const expr::ExprPtr& wanted) {
   const TableInput::Kind kind = KindOf(table, options);
   const Intake& intake = intakes.emplace_back(table, read == nullptr ? Fields() : *read,
-                                              kind != TableInput::Kind::kPassing);
+                                              kind != TableInput::Kind::kPassing, options.durable);
   std::shared_ptr<TableInput>& input = tables.emplace_back();
   if (read == nullptr) return;
   const lower::Identity key = lower::IdentityOf(table.key);

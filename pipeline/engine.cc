@@ -222,7 +222,7 @@ bool Engine::HasRetries() const {
 }
 
 plan::Offer Engine::OfferFor(uint32_t table) const {
-  if (options().keeps_whole_tables() || !options().rewrites) return {};
+  if (options().keeps_every_row() || !options().rewrites) return {};
   std::vector<plan::PlanPtr> plans;
   for (const ViewSpec& view : spec().views) {
     if (impl_->relations.contains(view.name)) plans.push_back(impl_->PlanOf(view));

@@ -35,7 +35,7 @@ struct EngineOptions {
   size_t rows_to_share = 256;  // A step that moves fewer stays on the caller's thread.
   bool rewrites = true;        // Off, plans run as they are written, on whole documents.
   bool attachable = false;     // Keeps whole documents and every view's content, for Attach().
-  bool durable = false;        // Keeps whole documents, and notes in ledgers what must be stored.
+  bool durable = false;        // Notes in ledgers what must be stored.
   // No change will have `unchanged` fields, so a table may forget what no view would let through.
   bool complete_changes = false;
   bool readable = true;     // Keeps the content of reported views, for Read().
@@ -47,7 +47,7 @@ struct EngineOptions {
   std::shared_ptr<Plugins> plugins;
   std::shared_ptr<AnswerJournal> journal;  // For a Verifier of views that call plugins.
 
-  bool keeps_whole_tables() const { return attachable || durable; }
+  bool keeps_every_row() const { return attachable || durable; }
 };
 
 class Engine {

@@ -7,6 +7,7 @@ namespace {
 
 // The start of a collection's keys in the store.
 std::string PrefixOf(uint32_t number) {
+  static_assert(sizeof(number) == Store::kPrefixSize);
   std::string prefix;
   for (int shift = 24; shift >= 0; shift -= 8) prefix += static_cast<char>(number >> shift);
   return prefix;
@@ -76,20 +77,24 @@ std::vector<Collection> Archive::collections() const {
   return all;
 }
 
-absl::Status Archive::Scan(const Collection& collection, bool checks_keys, const Visitor& visit) {
+absl::Status Archive::Scan(const Collection& collection, const Fields& wanted, bool checks_keys,
+                           const Visitor& visit) const {
   const auto number = numbers_.find(collection);
   if (number == numbers_.end()) return absl::OkStatus();
   const std::string prefix = PrefixOf(number->second);
+  Encoder expected;
   const auto is_key_of = [&](std::string_view stored, const Value& key) {
-    std::string expected = prefix;
-    encoder_.AppendKey(key, collection.equality(), expected);
-    return stored == expected;
+    expected.Clear();
+    expected.AppendKey(key, collection.equality());
+    return stored.substr(prefix.size()) == expected.bytes();
   };
+  Decoder keys;
+  Decoder values(wanted);
   absl::Status visited;
   const absl::Status scanned = store_->Scan(
       prefix, PrefixOf(number->second + 1), [&](std::string_view stored, std::string_view record) {
-        std::optional<Value> key = decoder_.Take(record);
-        std::optional<Value> value = decoder_.Take(record);
+        std::optional<Value> key = keys.Take(record);
+        std::optional<Value> value = values.Take(record);
         if (!key || !value || !record.empty() || (checks_keys && !is_key_of(stored, *key)))
           return absl::DataLossError("a record cannot be read");
         dbsp::Posting posting{*std::move(key), *std::move(value)};
@@ -98,11 +103,13 @@ absl::Status Archive::Scan(const Collection& collection, bool checks_keys, const
   return visited.ok() ? Explained(scanned) : visited;
 }
 
-absl::Status Archive::Read(const Collection& collection, const Visitor& visit) {
-  return Scan(collection, false, visit);
+absl::Status Archive::Read(const Collection& collection, const Visitor& visit,
+                           const Fields& wanted) const {
+  return Scan(collection, wanted, false, visit);
 }
 
-absl::StatusOr<std::map<std::string, Value>> Archive::ReadByName(const Collection& collection) {
+absl::StatusOr<std::map<std::string, Value>> Archive::ReadByName(
+    const Collection& collection) const {
   std::map<std::string, Value> values;
   RETURN_IF_ERROR(Read(collection, [&](dbsp::Posting& posting) {
     values.emplace(posting.key.as_text(), std::move(posting.value));
@@ -111,16 +118,16 @@ absl::StatusOr<std::map<std::string, Value>> Archive::ReadByName(const Collectio
   return values;
 }
 
-absl::Status Archive::Verify() {
+absl::Status Archive::Verify() const {
   RETURN_IF_ERROR(Explained(store_->VerifyFiles()));
   for (const auto& each : numbers_)
-    RETURN_IF_ERROR(
-        Scan(each.first, true, [](dbsp::Posting& /*any*/) { return absl::OkStatus(); }));
+    RETURN_IF_ERROR(Scan(each.first, Fields::All(), true,
+                         [](dbsp::Posting& /*any*/) { return absl::OkStatus(); }));
   return absl::OkStatus();
 }
 
 // The copy is no state until it is whole.
-absl::Status Archive::CopyTo(const std::string& new_path) {
+absl::Status Archive::CopyTo(const std::string& new_path) const {
   constexpr int64_t kRecordsPerCommit = 100'000;
   if (std::error_code unused;
       std::filesystem::exists(new_path, unused) && !std::filesystem::is_empty(new_path, unused))
@@ -129,7 +136,7 @@ absl::Status Archive::CopyTo(const std::string& new_path) {
   int64_t records = 0;
   for (const Collection& collection : collections()) {
     copy->NumberOf(collection);
-    RETURN_IF_ERROR(Scan(collection, true, [&](dbsp::Posting& posting) {
+    RETURN_IF_ERROR(Scan(collection, Fields::All(), true, [&](dbsp::Posting& posting) {
       copy->Post(collection, {&posting, 1});
       return ++records % kRecordsPerCommit == 0 ? copy->Explained(copy->store_->Commit())
                                                 : absl::OkStatus();
@@ -147,23 +154,35 @@ uint32_t Archive::NumberOf(const Collection& collection) {
   return numbers_[collection] = number;
 }
 
+// The store takes keys several times faster in their order.
 void Archive::Post(const Collection& collection, std::span<const dbsp::Posting> postings) {
   constexpr size_t kAhead = 8;
-  std::string key = PrefixOf(NumberOf(collection));
-  std::string record;
-  const size_t prefix = key.size();
-  for (size_t i = 0; i < postings.size(); ++i) {
-    if (i + kAhead < postings.size()) postings[i + kAhead].value.Prefetch();
-    key.resize(prefix);
-    encoder_.AppendKey(postings[i].key, collection.equality(), key);
-    if (postings[i].value.is_null()) {
+  const std::string prefix = PrefixOf(NumberOf(collection));
+  std::vector<size_t> starts = {0};
+  keys_.Clear();
+  for (const dbsp::Posting& posting : postings) {
+    keys_.AppendRaw(prefix);
+    keys_.AppendKey(posting.key, collection.equality());
+    starts.push_back(keys_.bytes().size());
+  }
+  std::vector<std::pair<std::string_view, const dbsp::Posting*>> sorted;
+  sorted.reserve(postings.size());
+  for (size_t i = 0; i < postings.size(); ++i)
+    sorted.emplace_back(keys_.bytes().substr(starts[i], starts[i + 1] - starts[i]), &postings[i]);
+  std::ranges::sort(sorted);
+
+  for (size_t i = 0; i < sorted.size(); ++i) {
+    const auto& [key, posting] = sorted[i];
+    if (i + kAhead < sorted.size()) sorted[i + kAhead].second->value.Prefetch();
+    if (i + 1 < sorted.size() && sorted[i + 1].first == key) continue;
+    if (posting->value.is_null()) {
       store_->Erase(key);
       continue;
     }
-    record.clear();
-    encoder_.Append(postings[i].key, record);
-    encoder_.Append(postings[i].value, record);
-    store_->Put(key, record);
+    record_.Clear();
+    record_.Append(posting->key);
+    record_.Append(posting->value);
+    store_->Put(key, record_.bytes());
   }
 }
 

@@ -1,5 +1,5 @@
 // What a state directory holds: collections of values, which change in commits.
-// One thread at a time may call it. Its errors name the directory, and say what to do.
+// Threads may read it at once, or one may write. Its errors name the directory, and say what to do.
 #pragma once
 
 #include <map>
@@ -26,11 +26,14 @@ class Archive {
   std::vector<Collection> collections() const;
 
   // These see what is committed. Integer keys that are not negative come in order.
-  absl::Status Read(const Collection& collection, const Visitor& visit);
-  absl::StatusOr<std::map<std::string, Value>> ReadByName(const Collection& collection);
-  absl::Status Verify();  // Every file and every record.
-  absl::Status CopyTo(const std::string& new_path);
+  // `wanted` is as for a Decoder of the values.
+  absl::Status Read(const Collection& collection, const Visitor& visit,
+                    const Fields& wanted = Fields::All()) const;
+  absl::StatusOr<std::map<std::string, Value>> ReadByName(const Collection& collection) const;
+  absl::Status Verify() const;  // Every file and every record.
+  absl::Status CopyTo(const std::string& new_path) const;
 
+  // Of postings with one key, the last counts.
   void Post(const Collection& collection, std::span<const dbsp::Posting> postings);
   void Set(const Collection& collection, Value key, Value value);
   void Drop(const Collection& collection);
@@ -44,7 +47,8 @@ class Archive {
   static absl::Status Explain(const std::string& path, const absl::Status& status);
   absl::Status Explained(const absl::Status& status) const { return Explain(path_, status); }
   absl::Status Load(Access access);
-  absl::Status Scan(const Collection& collection, bool checks_keys, const Visitor& visit);
+  absl::Status Scan(const Collection& collection, const Fields& wanted, bool checks_keys,
+                    const Visitor& visit) const;
   uint32_t NumberOf(const Collection& collection);
 
   std::string path_;
@@ -52,8 +56,8 @@ class Archive {
   std::unique_ptr<Store> store_;
   std::map<Collection, uint32_t> numbers_ = {{{Collection::kCatalogue}, 0}};
   int64_t commits_ = 0;
-  Encoder encoder_;
-  Decoder decoder_;
+  Encoder keys_;
+  Encoder record_;
 };
 
 }  // namespace freshet::durable

@@ -1,5 +1,7 @@
 #include "pipeline/durable/codec.h"
 
+#include <endian.h>
+
 #include "dbsp/value/digest.h"
 
 namespace freshet::durable {
@@ -23,105 +25,132 @@ enum Tag : char {
   kDigestTag,
 };
 
-void AppendCount(Uint128 count, std::string& bytes) {
-  for (; count >= 0x80; count >>= 7) bytes += static_cast<char>(count | 0x80);
-  bytes += static_cast<char>(count);
+Tag TagOf(const Value& value) {
+  constexpr std::array kByType = {kNullTag,    kFalseTag,     kIntTag,   kDoubleTag,
+                                  kDecimalTag, kTimestampTag, kDateTag,  kIntervalTag,
+                                  kTextTag,    kListTag,      kObjectTag};
+  return value.is_bool() && value.as_bool() ? kTrueTag : kByType[static_cast<size_t>(value.type())];
 }
 
-void AppendSigned(Int128 number, std::string& bytes) {
-  AppendCount(static_cast<Uint128>(number) << 1 ^ static_cast<Uint128>(number >> 127), bytes);
-}
-
-void AppendWord(uint64_t word, std::string& bytes) {
-  for (int shift = 56; shift >= 0; shift -= 8) bytes += static_cast<char>(word >> shift);
-}
-
-void AppendSized(std::string_view text, std::string& bytes) {
-  AppendCount(text.size(), bytes);
-  bytes += text;
-}
+constexpr size_t kLongestCount = 19;
 
 }  // namespace
 
-const std::string& Encoder::NamesOf(const Shape& shape) {
+char* Encoder::Extend(size_t count) {
+  size_ += count;
+  if (size_ > buffer_.size()) [[unlikely]]
+    buffer_.resize(2 * size_);
+  return buffer_.data() + size_ - count;
+}
+
+void Encoder::AppendRaw(std::string_view bytes) { bytes.copy(Extend(bytes.size()), bytes.size()); }
+
+template <class Unsigned>
+void Encoder::AppendCount(Unsigned count) {
+  char* end = Extend(kLongestCount);
+  for (; count >= 0x80; count >>= 7) *end++ = static_cast<char>(count | 0x80);
+  *end++ = static_cast<char>(count);
+  size_ = end - buffer_.data();
+}
+
+void Encoder::AppendSigned(Int128 number) {
+  AppendCount(static_cast<Uint128>(number) << 1 ^ static_cast<Uint128>(number >> 127));
+}
+
+void Encoder::AppendWord(uint64_t word) {
+  const uint64_t swapped = htobe64(word);
+  std::memcpy(Extend(sizeof(swapped)), &swapped, sizeof(swapped));
+}
+
+void Encoder::AppendSized(std::string_view text) {
+  AppendCount(text.size());
+  AppendRaw(text);
+}
+
+void Encoder::AppendNames(const Shape& shape) {
   Names& names = names_[shape.id() % names_.size()];
   if (std::exchange(names.shape, shape.id()) != shape.id()) {
-    std::string all;
-    for (const Value& name : shape.names()) AppendSized(name.as_text(), all);
-    names.bytes.clear();
-    AppendSized(all, names.bytes);
+    const size_t start = size_;
+    for (const Value& name : shape.names()) AppendSized(name.as_text());
+    names.bytes = bytes().substr(start);
+    size_ = start;
   }
-  return names.bytes;
+  AppendSized(names.bytes);
 }
 
-void Encoder::Append(const Value& value, std::string& bytes) {
+void Encoder::Append(const Value& value) {
+  AppendTag(TagOf(value));
   switch (value.type()) {
     case Type::kNull:
-      bytes += kNullTag;
-      return;
     case Type::kBool:
-      bytes += value.as_bool() ? kTrueTag : kFalseTag;
       return;
     case Type::kInt:
-      return AppendSigned(value.as_int(), bytes += kIntTag);
+      return AppendSigned(value.as_int());
     case Type::kDouble:
-      return AppendWord(std::bit_cast<uint64_t>(value.as_double()), bytes += kDoubleTag);
+      return AppendWord(std::bit_cast<uint64_t>(value.as_double()));
     case Type::kDecimal:
-      AppendSigned(value.as_decimal().units, bytes += kDecimalTag);
-      return AppendCount(value.as_decimal().scale, bytes);
+      AppendSigned(value.as_decimal().units);
+      return AppendCount(static_cast<unsigned>(value.as_decimal().scale));
     case Type::kTimestamp:
-      return AppendSigned(value.as_timestamp().micros, bytes += kTimestampTag);
+      return AppendSigned(value.as_timestamp().micros);
     case Type::kDate:
-      return AppendSigned(value.as_date().days, bytes += kDateTag);
+      return AppendSigned(value.as_date().days);
     case Type::kInterval:
-      AppendSigned(value.as_interval().months, bytes += kIntervalTag);
-      AppendSigned(value.as_interval().days, bytes);
-      return AppendSigned(value.as_interval().micros, bytes);
+      AppendSigned(value.as_interval().months);
+      AppendSigned(value.as_interval().days);
+      return AppendSigned(value.as_interval().micros);
     case Type::kText:
-      return AppendSized(value.as_text(), bytes += kTextTag);
+      return AppendSized(value.as_text());
     case Type::kList:
-      AppendCount(value.items().size(), bytes += kListTag);
+      AppendCount(value.items().size());
       break;
     case Type::kObject:
-      (bytes += kObjectTag) += NamesOf(value.shape());
+      AppendNames(value.shape());
       break;
   }
+  constexpr size_t kAhead = 24;
+  const std::span<const Value> items = value.items();
   value.PrefetchItems();
-  for (const Value& item : value.items()) Append(item, bytes);
-}
-
-void Encoder::AppendCanonical(const Value& value, std::string& bytes) {
-  if (value.is_number()) return Append(CanonicalNumber(value), bytes);
-  if (value.type() == Type::kDate) return AppendSigned(InstantOf(value), bytes += kTimestampTag);
-  if (value.type() == Type::kInterval)
-    return AppendSigned(value.as_interval().Length(), bytes += kIntervalTag);
-  if (value.is_list()) {
-    AppendCount(value.items().size(), bytes += kListTag);
-    for (const Value& item : value.items()) AppendCanonical(item, bytes);
-  } else if (value.is_object()) {
-    AppendCount(value.items().size(), bytes += kObjectTag);
-    for (const uint32_t slot : value.shape().slots_by_name()) {
-      AppendSized(value.shape().names()[slot].as_text(), bytes);
-      AppendCanonical(value[slot], bytes);
-    }
-  } else {
-    Append(value, bytes);
+  for (size_t i = 0; i < items.size(); ++i) {
+    if (i + kAhead < items.size()) items[i + kAhead].Prefetch();
+    Append(items[i]);
   }
 }
 
-void Encoder::AppendKey(const Value& key, dbsp::KeyEquality equality, std::string& bytes) {
+void Encoder::AppendCanonical(const Value& value) {
+  if (value.is_number()) return Append(CanonicalNumber(value));
+  if (value.type() == Type::kDate) return Append(Value::Of(Timestamp{InstantOf(value)}));
+  if (value.type() != Type::kInterval && !value.is_list() && !value.is_object())
+    return Append(value);
+  AppendTag(TagOf(value));
+  if (value.type() == Type::kInterval) return AppendSigned(value.as_interval().Length());
+  AppendCount(value.items().size());
+  if (value.is_list()) {
+    for (const Value& item : value.items()) AppendCanonical(item);
+    return;
+  }
+  for (const uint32_t slot : value.shape().slots_by_name()) {
+    AppendSized(value.shape().names()[slot].as_text());
+    AppendCanonical(value[slot]);
+  }
+}
+
+void Encoder::AppendKey(const Value& key, dbsp::KeyEquality equality) {
   constexpr size_t kLongestKey = 32;
   const bool by_value = equality == dbsp::KeyEquality::kByValue;
   // Integers sort as they count, which keeps the log in order and new rows together.
   if (const Value& number = by_value && key.is_number() ? CanonicalNumber(key) : key;
-      number.is_int())
-    return AppendWord(static_cast<uint64_t>(number.as_int()), bytes += kOrderedIntTag);
-  const size_t start = bytes.size();
-  by_value ? AppendCanonical(key, bytes) : Append(key, bytes);
-  if (bytes.size() - start <= kLongestKey) return;
-  const std::string digest = DigestOf(std::string_view(bytes).substr(start));
-  bytes.resize(start);
-  (bytes += kDigestTag) += digest;
+      number.is_int()) {
+    AppendTag(kOrderedIntTag);
+    return AppendWord(static_cast<uint64_t>(number.as_int()));
+  }
+  const size_t start = size_;
+  by_value ? AppendCanonical(key) : Append(key);
+  if (size_ - start <= kLongestKey) return;
+  const std::string digest = DigestOf(bytes().substr(start));
+  size_ = start;
+  AppendTag(kDigestTag);
+  AppendRaw(digest);
 }
 
 // Once it has run past the end, it gives zeros.
@@ -138,21 +167,28 @@ class Decoder::Reader {
   }
 
   uint8_t Byte() {
-    const std::string_view byte = Bytes(1);
-    return byte.empty() ? 0 : byte[0];
+    if (rest_.empty()) [[unlikely]] {
+      ok_ = false;
+      return 0;
+    }
+    const uint8_t byte = rest_.front();
+    rest_.remove_prefix(1);
+    return byte;
   }
-  Uint128 Count() {
-    Uint128 count = 0;
-    for (int shift = 0; shift < 128; shift += 7) {
+  bool Takes(Tag tag) { return rest_.starts_with(tag) && Byte() == tag; }
+  template <class Unsigned = uint64_t>
+  Unsigned Count() {
+    Unsigned count = 0;
+    for (size_t shift = 0; shift < 8 * sizeof(count); shift += 7) {
       const uint8_t byte = Byte();
-      count |= Uint128{byte & 0x7FU} << shift;
+      count |= Unsigned{byte & 0x7FU} << shift;
       if (byte < 0x80) break;
     }
     return count;
   }
   template <class Number>
   Number Signed() {
-    const Uint128 folded = Count();
+    const auto folded = Count<std::conditional_t<sizeof(Number) <= 8, uint64_t, Uint128>>();
     return static_cast<Number>(folded >> 1 ^ -(folded & 1));
   }
   uint64_t Word() {
@@ -163,9 +199,9 @@ class Decoder::Reader {
   std::string_view Sized() { return Bytes(Count()); }
 
  private:
-  std::string_view Bytes(Uint128 count) {
+  std::string_view Bytes(size_t count) {
     if (count > rest_.size()) Fail();
-    const std::string_view taken = rest_.substr(0, static_cast<size_t>(count));
+    const std::string_view taken = rest_.substr(0, count);
     rest_.remove_prefix(taken.size());
     return taken;
   }
@@ -174,16 +210,54 @@ class Decoder::Reader {
   bool ok_ = true;
 };
 
-const Shape* Decoder::ShapeOf(std::string_view names) {
-  constexpr size_t kMostShapes = 4096;
-  if (const auto known = shapes_.find(names); known != shapes_.end()) return known->second.get();
+// Valid until the next call.
+const Decoder::Layout* Decoder::LayoutOf(std::string_view names) {
+  const size_t hash =
+      names.empty() ? 0 : names.size() * 31 + names[names.size() / 2] + names.back();
+  Layout& layout = layouts_[hash % layouts_.size()];
+  if (layout.shape != nullptr && layout.names == names) return &layout;
   std::vector<Value> each;
   Reader reader(names);
   while (!reader.rest().empty()) each.push_back(Value::Text(reader.Sized()));
   Shape::Ref shape = Shape::Of(each);
   if (!reader.ok() || shape->repeats_a_name()) return nullptr;
-  if (shapes_.size() == kMostShapes) shapes_.clear();
-  return shapes_.emplace(names, std::move(shape)).first->second.get();
+  layout = {std::string(names), std::move(shape)};
+  for (const Value& name : each) layout.is_wanted.push_back(wanted_.Find(name) != nullptr);
+  return &layout;
+}
+
+void Decoder::Skip(Reader& reader) {
+  uint64_t items = 0;
+  if (reader.Takes(kTextTag)) {
+    reader.Sized();
+  } else if (reader.Takes(kIntTag)) {
+    reader.Count();
+  } else if (reader.Takes(kListTag)) {
+    items = reader.Count();
+  } else if (reader.Takes(kObjectTag)) {
+    for (Reader names(reader.Sized()); !names.rest().empty(); ++items) names.Sized();
+  } else {
+    Read(reader);
+  }
+  for (; items > 0 && reader.ok(); --items) Skip(reader);
+}
+
+Value Decoder::ReadOutermost(Reader& reader) {
+  if (wanted_.all() || !reader.Takes(kObjectTag)) return Read(reader);
+  const std::string_view names = reader.Sized();
+  const Layout* layout = LayoutOf(names);
+  if (layout == nullptr) return reader.Fail();
+  Value object = Value::BlankObject(*layout->shape);
+  const std::span<Value> fields = object.Edit();
+  for (size_t slot = 0; slot < fields.size(); ++slot) {
+    if (!layout->is_wanted[slot]) {
+      Skip(reader);
+      continue;
+    }
+    fields[slot] = Read(reader);
+    if (fields[slot].is_list() || fields[slot].is_object()) layout = LayoutOf(names);
+  }
+  return object;
 }
 
 Value Decoder::Read(Reader& reader) {
@@ -210,15 +284,15 @@ Value Decoder::Read(Reader& reader) {
     case kTextTag:
       return Value::Text(reader.Sized());
     case kListTag: {
-      const Uint128 size = reader.Count();
+      const size_t size = reader.Count();
       if (size > reader.rest().size()) return reader.Fail();
-      whole = Value::BlankList(static_cast<size_t>(size));
+      whole = Value::BlankList(size);
       break;
     }
     case kObjectTag: {
-      const Shape* shape = ShapeOf(reader.Sized());
-      if (shape == nullptr) return reader.Fail();
-      whole = Value::BlankObject(*shape);
+      const Layout* layout = LayoutOf(reader.Sized());
+      if (layout == nullptr) return reader.Fail();
+      whole = Value::BlankObject(*layout->shape);
       break;
     }
     default:
@@ -230,7 +304,7 @@ Value Decoder::Read(Reader& reader) {
 
 std::optional<Value> Decoder::Take(std::string_view& bytes) {
   Reader reader(bytes);
-  Value value = Read(reader);
+  Value value = ReadOutermost(reader);
   bytes = reader.rest();
   return reader.ok() ? std::optional(std::move(value)) : std::nullopt;
 }

@@ -2,20 +2,24 @@
 #pragma once
 
 #include <array>
-#include <map>
 #include <optional>
 #include <string>
 
 #include "dbsp/ledger.h"
-#include "dbsp/value/shape.h"
+#include "expr/json/fields.h"
 
 namespace freshet::durable {
 
+// Appends to bytes of its own.
 class Encoder {
  public:
-  void Append(const Value& value, std::string& bytes);
+  void Append(const Value& value);
   // A few bytes that are the same exactly for keys that are equal.
-  void AppendKey(const Value& key, dbsp::KeyEquality equality, std::string& bytes);
+  void AppendKey(const Value& key, dbsp::KeyEquality equality);
+  void AppendRaw(std::string_view bytes);
+
+  std::string_view bytes() const { return {buffer_.data(), size_}; }  // Valid until it grows.
+  void Clear() { size_ = 0; }
 
  private:
   struct Names {
@@ -23,24 +27,44 @@ class Encoder {
     std::string bytes;
   };
 
-  const std::string& NamesOf(const Shape& shape);
-  void AppendCanonical(const Value& value, std::string& bytes);
+  char* Extend(size_t count);
+  void AppendTag(char tag) { *Extend(1) = tag; }
+  template <class Unsigned>
+  void AppendCount(Unsigned count);
+  void AppendSigned(Int128 number);
+  void AppendWord(uint64_t word);
+  void AppendSized(std::string_view text);
+  void AppendNames(const Shape& shape);
+  void AppendCanonical(const Value& value);
 
+  std::vector<char> buffer_;
+  size_t size_ = 0;
   std::array<Names, 64> names_;  // By the low bits of a shape's id.
 };
 
 class Decoder {
  public:
+  // Of an outermost object, it builds only the fields that are `wanted`. The others are null.
+  explicit Decoder(Fields wanted = Fields::All()) : wanted_(std::move(wanted)) {}
+
   // Takes one value from the start. nullopt if the bytes are not one.
   std::optional<Value> Take(std::string_view& bytes);
 
  private:
   class Reader;
+  struct Layout {
+    std::string names;
+    Shape::Ref shape;
+    std::vector<bool> is_wanted;
+  };
 
   Value Read(Reader& reader);
-  const Shape* ShapeOf(std::string_view names);
+  Value ReadOutermost(Reader& reader);
+  void Skip(Reader& reader);
+  const Layout* LayoutOf(std::string_view names);
 
-  std::map<std::string, Shape::Ref, std::less<>> shapes_;
+  const Fields wanted_;
+  std::array<Layout, 256> layouts_;  // By a hash of their names.
 };
 
 }  // namespace freshet::durable

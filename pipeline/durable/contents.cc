@@ -33,10 +33,11 @@ absl::StatusOr<std::vector<Delta>> Contents::RowsOf(const std::string& view) {
 
 absl::StatusOr<int64_t> Contents::CountRows(const std::string& table) {
   int64_t rows = 0;
-  RETURN_IF_ERROR(ForEachRow(*archive_, table, [&](const Change& /*row*/, int64_t copies) {
-    rows += copies;
-    return absl::OkStatus();
-  }));
+  RETURN_IF_ERROR(
+      ForEachRow(*archive_, table, Fields(), [&](const Change& /*row*/, int64_t copies) {
+        rows += copies;
+        return absl::OkStatus();
+      }));
   return rows;
 }
 

@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_format.h>
 
+#include <future>
 #include <random>
 
 #include "pipeline/durable/bookmarks.h"
@@ -45,6 +46,8 @@ class Recovery {
   }
 
  private:
+  using ShownByView = std::map<std::string, Shown>;
+
   // A server may be told the id, so that is stored before all else.
   absl::Status ReadRun() {
     ASSIGN_OR_RETURN(auto run, archive_.ReadByName({Collection::kRun}));
@@ -61,10 +64,12 @@ class Recovery {
 
   // Gives a step only if some sink has need of one.
   absl::StatusOr<std::optional<StepResult>> Fill(DurableCourier& courier) {
+    auto reading = std::async(std::launch::async, &Recovery::ReadShown, this, ComparedViews());
     RETURN_IF_ERROR(Restore(archive_, engine_));
     engine_.CountStepsFrom(last_step_);
     ASSIGN_OR_RETURN(StepResult whole, engine_.Step());
-    ASSIGN_OR_RETURN(StepResult difference, DifferenceTo(whole));
+    ASSIGN_OR_RETURN(ShownByView shown, reading.get());
+    StepResult difference = DifferenceBetween(std::move(shown), whole);
     bool is_needed =
         !difference.views.empty() || !difference.errors.empty() || !difference.resolved.empty();
     for (const Outlet& outlet : network_.outlets) {
@@ -77,26 +82,39 @@ class Recovery {
     return difference;
   }
 
-  absl::StatusOr<std::vector<ViewChange>> DifferenceTo(const ViewChange& whole) {
-    ASSIGN_OR_RETURN(Shown shown, Shown::Read(archive_, whole.view));
-    return std::move(shown).DifferenceTo(whole);
+  std::vector<std::string> ComparedViews() const {
+    std::vector<std::string> views = {kErrorsChannel};
+    for (const ViewSpec& view : engine_.spec().views) {
+      if (engine_.Reports(view.name) && !roster_.resting().contains(view.name))
+        views.push_back(view.name);
+    }
+    return views;
   }
 
-  absl::StatusOr<StepResult> DifferenceTo(const StepResult& whole) {
+  absl::StatusOr<ShownByView> ReadShown(const std::vector<std::string>& views) const {
+    ShownByView shown;
+    for (const std::string& view : views) {
+      ASSIGN_OR_RETURN(shown[view], Shown::Read(archive_, view));
+    }
+    return shown;
+  }
+
+  StepResult DifferenceBetween(ShownByView shown, const StepResult& whole) const {
     StepResult difference{.step = whole.step, .clock = whole.clock};
     for (const ViewSpec& view : engine_.spec().views) {
-      if (!engine_.Reports(view.name) || roster_.resting().contains(view.name)) continue;
+      if (!shown.contains(view.name)) continue;
       const ViewChange empty{view.name, !view.key.empty()};
       const auto content = std::ranges::find(whole.views, view.name, &ViewChange::view);
-      ASSIGN_OR_RETURN(std::vector<ViewChange> changes,
-                       DifferenceTo(content == whole.views.end() ? empty : *content));
+      std::vector<ViewChange> changes =
+          std::move(shown[view.name]).DifferenceTo(content == whole.views.end() ? empty : *content);
       if (changes.empty()) continue;
       std::ranges::move(changes, std::back_inserter(difference.views));
       std::ranges::copy_if(whole.shared_keys, std::back_inserter(difference.shared_keys),
                            [&](const auto& shared) { return shared.first == view.name; });
     }
-    ASSIGN_OR_RETURN(const std::vector<ViewChange> errors, DifferenceTo(ErrorsAsView(whole)));
-    if (!errors.empty()) SetErrors(errors[0].deltas, difference);
+    for (const ViewChange& errors :
+         std::move(shown[kErrorsChannel]).DifferenceTo(ErrorsAsView(whole)))
+      SetErrors(errors.deltas, difference);
     return difference;
   }
 

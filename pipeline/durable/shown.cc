@@ -20,7 +20,7 @@ dbsp::Weight CountIn(const Value& count) { return count.is_null() ? 0 : count.as
 
 }  // namespace
 
-absl::StatusOr<Shown> Shown::Read(Archive& archive, const std::string& view,
+absl::StatusOr<Shown> Shown::Read(const Archive& archive, const std::string& view,
                                   std::span<const Parcel> unconfirmed) {
   Shown shown;
   for (const bool keyed : {true, false}) {
@@ -95,15 +95,6 @@ std::vector<ViewChange> Shown::DifferenceTo(const ViewChange& whole) && {
   return changes;
 }
 
-void ShownKeeper::Draft::Set(const Value& index, dbsp::Posting posting) {
-  size_t& position = latest.FindOrAdd(index, Hash(index)).position;
-  if (latest.size() > postings.size()) {
-    position = postings.size();
-    postings.emplace_back();
-  }
-  postings[position] = std::move(posting);
-}
-
 absl::StatusOr<dbsp::HashTable<ShownKeeper::Count>*> ShownKeeper::CountsOf(
     const Collection& collection) {
   const auto [known, is_new] = counts_.try_emplace(collection);
@@ -117,13 +108,14 @@ absl::StatusOr<dbsp::HashTable<ShownKeeper::Count>*> ShownKeeper::CountsOf(
   return &counts;
 }
 
-absl::Status ShownKeeper::Add(const ViewChange& change, std::map<Collection, Draft>& drafts) {
+absl::Status ShownKeeper::Add(const ViewChange& change,
+                              std::map<Collection, dbsp::Postings>& drafts) {
   if (change.deltas.empty()) return absl::OkStatus();
   const Collection collection = CollectionOf(change.view, change.keyed);
-  Draft& draft = drafts[collection];
+  dbsp::Postings& draft = drafts[collection];
   if (change.keyed) {
     ForEachDelta(change.deltas, [&](const Delta& delta, int sign) {
-      draft.Set(delta.key, {delta.key, sign > 0 ? delta.doc : kNull});
+      draft.push_back({delta.key, sign > 0 ? delta.doc : kNull});
     });
     return absl::OkStatus();
   }
@@ -132,21 +124,21 @@ absl::Status ShownKeeper::Add(const ViewChange& change, std::map<Collection, Dra
     const Value print = Fingerprint(delta.doc);
     Count& count = counts->FindOrAdd(print, Hash(print));
     count.copies += sign * delta.copies;
-    draft.Set(print, {delta.doc, CountOrNull(count.copies)});
+    draft.push_back({delta.doc, CountOrNull(count.copies)});
     if (count.copies == 0) counts->Erase(count, Hash(print));
   });
   return absl::OkStatus();
 }
 
 absl::Status ShownKeeper::Confirm(std::span<const std::shared_ptr<Parcel>> parcels) {
-  std::map<Collection, Draft> drafts;
+  std::map<Collection, dbsp::Postings> drafts;
   for (const std::shared_ptr<Parcel>& parcel : parcels) {
     parcel->EraseFromLog(archive_);
     if (!parcel->step) continue;
     for (const ViewChange& change : parcel->step->views) RETURN_IF_ERROR(Add(change, drafts));
     RETURN_IF_ERROR(Add(ErrorsAsView(*parcel->step), drafts));
   }
-  for (const auto& [collection, draft] : drafts) archive_.Post(collection, draft.postings);
+  for (const auto& [collection, draft] : drafts) archive_.Post(collection, draft);
   return absl::OkStatus();
 }
 

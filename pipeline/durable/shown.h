@@ -9,7 +9,7 @@ namespace freshet::durable {
 class Shown {
  public:
   // As it will be once these parcels are confirmed.
-  static absl::StatusOr<Shown> Read(Archive& archive, const std::string& view,
+  static absl::StatusOr<Shown> Read(const Archive& archive, const std::string& view,
                                     std::span<const Parcel> unconfirmed = {});
 
   std::vector<Delta> Rows() const;  // In no order.
@@ -39,19 +39,7 @@ class ShownKeeper {
     Value key;
     dbsp::Weight copies = 0;
   };
-  struct Latest {
-    Value key;
-    size_t position = 0;
-  };
-  // One collection's postings, with only the last for each key.
-  struct Draft {
-    dbsp::Postings postings;
-    dbsp::HashTable<Latest> latest;
-
-    void Set(const Value& index, dbsp::Posting posting);
-  };
-
-  absl::Status Add(const ViewChange& change, std::map<Collection, Draft>& drafts);
+  absl::Status Add(const ViewChange& change, std::map<Collection, dbsp::Postings>& drafts);
   absl::StatusOr<dbsp::HashTable<Count>*> CountsOf(const Collection& collection);
 
   Archive& archive_;

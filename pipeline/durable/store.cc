@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <rocksdb/db.h>
 #include <rocksdb/file_system.h>
-#include <rocksdb/memtablerep.h>
+#include <rocksdb/slice_transform.h>
 #include <rocksdb/table.h>
 #include <sys/file.h>
 
@@ -52,14 +52,15 @@ rocksdb::Options OptionsFor(Access access) {
   options.max_file_opening_threads = 1;
   options.max_bgerror_resume_count = 0;
   options.compression = rocksdb::kLZ4Compression;
-  // A run only writes, so its rows are sorted once, on their way to a file.
   options.allow_concurrent_memtable_write = false;
-  if (access != Access::kRead)
-    options.memtable_factory = std::make_shared<rocksdb::VectorRepFactory>();
-  // Files are merged once the newer ones are half as large as the oldest, which bounds dead rows.
+  options.memtable_insert_with_hint_prefix_extractor.reset(
+      rocksdb::NewFixedPrefixTransform(Store::kPrefixSize));
+  // A run only writes, so files are merged late: when there are eight, and then all of them if the
+  // newer ones are as large as the oldest.
   options.compaction_style = rocksdb::kCompactionStyleUniversal;
-  options.level0_file_num_compaction_trigger = 3;
-  options.compaction_options_universal.max_size_amplification_percent = 50;
+  options.level0_file_num_compaction_trigger = 8;
+  options.compaction_options_universal.max_size_amplification_percent = 100;
+  options.max_subcompactions = 2;
   rocksdb::BlockBasedTableOptions table;
   table.block_size = size_t{32} << 10;
   table.no_block_cache = true;

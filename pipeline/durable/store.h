@@ -1,5 +1,5 @@
 // An ordered map of bytes on disk, whose changes commit together: all that Freshet asks of RocksDB.
-// One thread at a time may call it. Damage is an absl::DataLossError.
+// Threads may scan it at once, or one may write. Damage is an absl::DataLossError.
 #pragma once
 
 #include <functional>
@@ -19,6 +19,9 @@ enum class Access : uint8_t {
 
 class Store {
  public:
+  // Among keys that share so many bytes, a write is quick if it follows the last one closely.
+  static constexpr size_t kPrefixSize = 4;
+
   using Visitor = std::function<absl::Status(std::string_view key, std::string_view value)>;
 
   static absl::StatusOr<std::unique_ptr<Store>> Open(const std::string& path, Access access);

@@ -53,16 +53,24 @@ absl::Status RefuseTable(const Archive& archive, const std::string& table,
                            archive.path(), " --drop ", table, "`"));
 }
 
-absl::Status RestoreTable(Archive& archive, uint32_t table, Engine& engine) {
+// What a table notes while it is restored is of use only if it is to be stored anew.
+absl::Status RestoreTable(Archive& archive, uint32_t table, bool is_changed, Engine& engine) {
+  constexpr int64_t kRowsBetweenClearings = 4096;
   const std::string& name = engine.spec().tables[table].name;
-  const auto stage = [&](const Change& row, int64_t copies) {
-    const absl::Status staged = StageRows(table, row, copies, engine);
+  const auto ledger = engine.ledgers().all().find({Collection::kRows, name});
+  const bool has_ledger = ledger != engine.ledgers().all().end();
+  int64_t rows = 0;
+  const auto stage = [&](Change row, int64_t copies) {
+    if (has_ledger && !is_changed && ++rows % kRowsBetweenClearings == 0) ledger->second.Take();
+    const Value doc = row.doc;
+    absl::Status staged = StageRows(table, std::move(row), copies, engine);
     if (staged.ok()) return staged;
     return RefuseTable(
         archive, name,
-        Cat("no longer takes its stored row ", Excerpt(row.doc), " (", MessageOf(staged), ")"));
+        Cat("no longer takes its stored row ", Excerpt(doc), " (", MessageOf(staged), ")"));
   };
-  RETURN_IF_ERROR(ForEachRow(archive, name, stage));
+  const Fields wanted = has_ledger && is_changed ? Fields::All() : engine.tables()[table].kept();
+  RETURN_IF_ERROR(ForEachRow(archive, name, wanted, stage));
   // The table's last change is made again, so that the next finds the document that it took away.
   return archive.Read({Collection::kMoved, name}, [&](const dbsp::Posting& row) {
     RETURN_IF_ERROR(stage({.keyed = true, .doc = row.value, .key = row.key}, 1));
@@ -79,12 +87,14 @@ Value KeyOf(const TableSpec& table) {
   return key;
 }
 
-absl::Status ForEachRow(
-    Archive& archive, const std::string& table,
-    const std::function<absl::Status(const Change& row, int64_t copies)>& visit) {
-  RETURN_IF_ERROR(archive.Read({Collection::kRows, table}, [&](dbsp::Posting& row) {
-    return visit({.keyed = true, .doc = std::move(row.value), .key = std::move(row.key)}, 1);
-  }));
+absl::Status ForEachRow(Archive& archive, const std::string& table, const Fields& wanted,
+                        const RowVisitor& visit) {
+  RETURN_IF_ERROR(archive.Read(
+      {Collection::kRows, table},
+      [&](dbsp::Posting& row) {
+        return visit({.keyed = true, .doc = std::move(row.value), .key = std::move(row.key)}, 1);
+      },
+      wanted));
   return archive.Read({Collection::kCopies, table}, [&](const dbsp::Posting& row) {
     if (row.value.is_int()) return visit({.doc = row.key}, row.value.as_int());
     for (const Value& run : row.value.items())
@@ -116,16 +126,16 @@ absl::StatusOr<std::vector<TableSpec>> StoredTables(Archive& archive) {
   return tables;
 }
 
-absl::Status StageRows(uint32_t table, const Change& row, int64_t copies, Engine& engine) {
-  Change admitted = row;
-  admitted.table = table;
-  admitted.unchanged = Value::Bool(true);  // NOT NULL is a rule for what comes in.
-  RETURN_IF_ERROR(engine.tables()[table].Admit(admitted));
-  admitted.unchanged = kNull;
-  for (; copies > 0; --copies) {
-    Change change = admitted;
-    engine.Stage({&change, 1});
+absl::Status StageRows(uint32_t table, Change row, int64_t copies, Engine& engine) {
+  row.table = table;
+  row.unchanged = Value::Bool(true);  // NOT NULL is a rule for what comes in.
+  RETURN_IF_ERROR(engine.tables()[table].Admit(row));
+  row.unchanged = kNull;
+  for (; copies > 1; --copies) {
+    Change copy = row;
+    engine.Stage({&copy, 1});
   }
+  engine.Stage({&row, 1});
   return absl::OkStatus();
 }
 
@@ -137,9 +147,12 @@ absl::Status Restore(Archive& archive, Engine& engine) {
       return absl::OkStatus();
     }));
   }
+  ASSIGN_OR_RETURN(auto stored, archive.ReadByName({Collection::kTables}));
   for (uint32_t table = 0; table < engine.tables().size(); ++table) {
-    if (engine.Maintains(engine.spec().tables[table].name))
-      RETURN_IF_ERROR(RestoreTable(archive, table, engine));
+    const TableSpec& spec = engine.spec().tables[table];
+    const bool is_changed = !Equal(stored[spec.name], DefinitionOf(spec));
+    if (engine.Maintains(spec.name))
+      RETURN_IF_ERROR(RestoreTable(archive, table, is_changed, engine));
   }
   return absl::OkStatus();
 }

@@ -11,15 +11,17 @@ absl::Status CheckTables(Archive& archive, const Spec& spec);
 // With its key, and no columns.
 absl::StatusOr<std::vector<TableSpec>> StoredTables(Archive& archive);
 
+using RowVisitor = std::function<absl::Status(Change row, int64_t copies)>;
+
 Value KeyOf(const TableSpec& table);  // A list of paths.
-absl::Status ForEachRow(
-    Archive& archive, const std::string& table,
-    const std::function<absl::Status(const Change& row, int64_t copies)>& visit);
+// Documents that have a key may lack what is not `wanted`.
+absl::Status ForEachRow(Archive& archive, const std::string& table, const Fields& wanted,
+                        const RowVisitor& visit);
 
 // Stages all that is stored for the engine's tables, and restores the ledgers of its views.
 absl::Status Restore(Archive& archive, Engine& engine);
 // Stages a document for a table, with or without a key.
-absl::Status StageRows(uint32_t table, const Change& row, int64_t copies, Engine& engine);
+absl::Status StageRows(uint32_t table, Change row, int64_t copies, Engine& engine);
 // After the step that followed Restore(). It posts the definitions, and the rows of a table only if
 // a new column may have converted them.
 absl::Status StoreTables(Archive& archive, Engine& engine);

@@ -21,11 +21,12 @@ absl::Status ConvertInPlace(const Column& column, Value& value) {
 
 }  // namespace
 
-Intake::Intake(TableSpec spec, const Fields& read, bool stored)
+Intake::Intake(TableSpec spec, const Fields& read, bool stored, bool durable)
     : spec_(std::move(spec)), stored_(stored) {
   for (const expr::Path& part : spec_.key) plan::AddPath(part, Fields::All(), kept_);
   kept_.Add({}, read);
-  needed_ = spec_.key.empty() && stored ? Fields::All() : kept_;  // Fingerprints need all.
+  const bool takes_fingerprints = spec_.key.empty() && stored;
+  needed_ = takes_fingerprints || durable ? Fields::All() : kept_;
   for (const Column& column : spec_.columns) {
     plan::AddPath(column.path, Fields::All(), needed_);
     const auto overlaps = [&](const expr::Path& part) {

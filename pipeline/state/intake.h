@@ -14,8 +14,8 @@ namespace freshet {
 class Intake {
  public:
   // `read` is what the views read of this table's documents. An append-only table that is not
-  // `stored` needs no fingerprints.
-  Intake(TableSpec spec, const Fields& read, bool stored = true);
+  // `stored` needs no fingerprints. A `durable` one needs whole documents, whatever it keeps.
+  Intake(TableSpec spec, const Fields& read, bool stored = true, bool durable = false);
 
   const TableSpec& spec() const { return spec_; }
   const Fields& kept() const { return kept_; }

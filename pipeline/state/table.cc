@@ -53,7 +53,6 @@ void Table::ApplyKeyed(Change& change, uint64_t hash, dbsp::ZSet& delta) {
     if (Stored* stored = keyed_.Find(change.key, hash)) {
       delta.push_back({std::move(stored->doc), -1});
       keyed_.Erase(*stored, hash);
-      if (rows_ != nullptr) rows_->Note(std::move(change.key), kNull);
     }
     return;
   }
@@ -68,7 +67,6 @@ void Table::ApplyKeyed(Change& change, uint64_t hash, dbsp::ZSet& delta) {
     delta.emplace_back(change.doc, 1);
   }
   doc = std::move(change.doc);
-  if (rows_ != nullptr) rows_->Note(std::move(change.key), doc);
 }
 
 void Table::ApplyToBag(Change& change, uint64_t hash, dbsp::ZSet& delta) {

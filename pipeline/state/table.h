@@ -22,8 +22,8 @@ void FillUnchanged(const Value& stored, Change& change);
 
 class Table {
  public:
-  // `rows` gets each document by its key. `copies` gets, by each document that has no key, the
-  // number of its copies, or if they are spelled in several ways a list of [spelling, number].
+  // `rows` gets the keys that a truncate removes. `copies` gets, by each document that has no key,
+  // the number of its copies, or if they are spelled in several ways a list of [spelling, number].
   void NoteChangesOn(dbsp::Ledger::Page* rows, dbsp::Ledger::Page* copies) {
     rows_ = rows;
     copies_ = copies;

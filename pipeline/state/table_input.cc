@@ -13,8 +13,8 @@ TableInput::TableInput(size_t shards, Kind kind, Trimmer trimmer, const std::str
   dbsp::Ledger* rows = ledgers.Add({Collection::kRows, name});
   dbsp::Ledger* copies = ledgers.Add({Collection::kCopies, name});
   for (size_t shard = 0; shard < shards; ++shard) {
-    states_[shard].table.NoteChangesOn(dbsp::Ledger::PageOf(rows, shard),
-                                       dbsp::Ledger::PageOf(copies, shard));
+    states_[shard].rows = dbsp::Ledger::PageOf(rows, shard);
+    states_[shard].table.NoteChangesOn(states_[shard].rows, dbsp::Ledger::PageOf(copies, shard));
   }
 }
 
@@ -48,7 +48,7 @@ void TableInput::Queue(Change&& change, dbsp::Circuit& circuit) {
 }
 
 void TableInput::Step(size_t shard, dbsp::Context& context) {
-  auto& [table, queue, moved] = states_[shard];
+  auto& [table, queue, moved, rows] = states_[shard];
   if (shards() > 1) {
     for (const Change& change : queue) change.doc.Prefetch();  // Another core may have built it.
   }
@@ -58,6 +58,11 @@ void TableInput::Step(size_t shard, dbsp::Context& context) {
       table.Apply({std::exchange(applied, change), change}, Output(shard));
       if (change->moves) moved = table.Find(change->key);
       FillUnchanged(table.Find(change->key), *change);
+    }
+    if (rows != nullptr && change->op == Change::kTruncate) {
+      table.Apply({std::exchange(applied, change + 1), change + 1}, Output(shard));
+    } else if (rows != nullptr && change->keyed) {
+      rows->Note(change->key, change->op == Change::kDelete ? kNull : change->doc);
     }
     trimmer_.Trim(*change, context);
   }

@@ -39,6 +39,7 @@ class TableInput final : public dbsp::Stream {
     Table table;
     std::vector<Change> queue;
     Value moved;
+    dbsp::Ledger::Page* rows = nullptr;  // It gets whole documents, by key.
   };
 
   void QueueOn(size_t shard, Change&& change, dbsp::Circuit& circuit);

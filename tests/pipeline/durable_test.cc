@@ -37,24 +37,39 @@ TEST_CASE("codec: a value comes back as it was spelled, and no part of one is a 
   durable::Encoder encoder;
   durable::Decoder decoder;
   for (const Value& value : ValuesOfEveryKind()) {
-    std::string bytes;
-    encoder.Append(value, bytes);
+    encoder.Clear();
+    encoder.Append(value);
+    const std::string_view bytes = encoder.bytes();
     std::string_view rest = bytes;
     CHECK(Identical(Must(decoder.Take(rest)), value));
     CHECK(rest.empty());
     for (size_t size = 0; size < bytes.size(); ++size) {
-      rest = std::string_view(bytes).substr(0, size);
+      rest = bytes.substr(0, size);
       REQUIRE_FALSE(decoder.Take(rest).has_value());
     }
+  }
+}
+
+TEST_CASE("codec: a field that is not wanted is passed over") {
+  Fields wanted;
+  wanted.Add(std::array{Value::Text("kept")}, Fields::All());
+  durable::Decoder decoder(wanted);
+  for (const Value& value : ValuesOfEveryKind()) {
+    durable::Encoder encoder;
+    encoder.Append(MakeObject({{"before", value}, {"kept", value}, {"after", value}}));
+    std::string_view rest = encoder.bytes();
+    CHECK(Identical(Must(decoder.Take(rest)),
+                    MakeObject({{"before", kNull}, {"kept", value}, {"after", kNull}})));
+    CHECK(rest.empty());
   }
 }
 
 TEST_CASE("codec: keys have the same bytes exactly if they are equal") {
   durable::Encoder encoder;
   const auto key_of = [&](const Value& value, dbsp::KeyEquality equality) {
-    std::string bytes;
-    encoder.AppendKey(value, equality, bytes);
-    return bytes;
+    encoder.Clear();
+    encoder.AppendKey(value, equality);
+    return std::string(encoder.bytes());
   };
   const std::vector<Value> values = ValuesOfEveryKind();
   for (const Value& a : values) {
@@ -153,7 +168,10 @@ void RunCase(const Value& views, std::span<const Value> steps, size_t workers,
              const std::string& state, FoldingSink& sink) {
   const auto engine = Must(Engine::Create(
       Must(Spec::Parse(Cat(R"({"tables":)", kTables, R"(,"views":)", ToJson(views), "}"))),
-      {.workers = workers, .rows_to_share = 1, .durable = !state.empty()}));
+      {.workers = workers,
+       .rows_to_share = 1,
+       .durable = !state.empty(),
+       .complete_changes = workers != 3}));
   Network network;
   Route& route = network.routes.emplace_back(Route{std::make_unique<CaseSource>(steps, *engine)});
   route.hops.push_back({.stage = "case"});
