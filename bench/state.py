@@ -65,7 +65,7 @@ class Shop:
         plain, whole, durable, restart = (statistics.median(each) for each in times.values())
         print(
             f"{view:15} {plain:6.2f} {whole:6.2f} {durable:8.2f} {restart:8.2f}"
-            f" {whole / durable:14.0%} {restart / plain:14.2f}"
+            f" {whole / durable:14.0%} {restart / whole:14.2f} {restart / plain:14.2f}"
         )
 
     def mebibytes(self) -> float:
@@ -97,7 +97,7 @@ class Shop:
 def main(shop: Shop) -> None:
     print(f"{shop.count:,} changes, --workers={shop.workers}, median seconds of {ROUNDS}")
     print("plain: in memory, with the fields that are read; whole: with whole documents")
-    print(f"{'':15}  plain  whole  durable  restart  whole/durable  restart/plain")
+    print(f"{'':15}  plain  whole  durable  restart  whole/durable  restart/whole  restart/plain")
     for view in VIEWS:
         shop.race(view)
     print(f"disk use with {VIEWS[1]}, over the same keys")

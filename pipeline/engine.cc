@@ -215,6 +215,13 @@ bool Engine::Reports(const std::string& view) const {
   return output != impl_->outputs.end() && output->second->is_reported();
 }
 
+size_t Engine::table_rows() const {
+  size_t rows = 0;
+  for (const std::shared_ptr<TableInput>& table : impl_->tables)
+    rows += table == nullptr ? 0 : table->size();
+  return rows;
+}
+
 bool Engine::HasRetries() const {
   bool has_any = false;
   impl_->ForEachDue([&](dbsp::Operator& /*op*/, size_t /*shard*/) { has_any = true; });

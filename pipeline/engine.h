@@ -82,6 +82,7 @@ class Engine {
   void CountStepsFrom(int64_t last);
   bool Maintains(const std::string& name) const;  // A table or a view.
   bool Reports(const std::string& view) const;
+  size_t table_rows() const;  // In all tables. Copies count once.
 
   // Whether a step would ask a plugin again, even with no change: it is healthy or active once
   // more.

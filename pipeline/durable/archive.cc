@@ -7,7 +7,6 @@ namespace {
 
 // The start of a collection's keys in the store.
 std::string PrefixOf(uint32_t number) {
-  static_assert(sizeof(number) == Store::kPrefixSize);
   std::string prefix;
   for (int shift = 24; shift >= 0; shift -= 8) prefix += static_cast<char>(number >> shift);
   return prefix;
@@ -154,7 +153,7 @@ uint32_t Archive::NumberOf(const Collection& collection) {
   return numbers_[collection] = number;
 }
 
-// The store takes keys several times faster in their order.
+// Sorting leaves one record for each key, and the store less to sort.
 void Archive::Post(const Collection& collection, std::span<const dbsp::Posting> postings) {
   constexpr size_t kAhead = 8;
   const std::string prefix = PrefixOf(NumberOf(collection));

@@ -39,6 +39,7 @@ class Archive {
   void Drop(const Collection& collection);
   absl::Status Commit();
   absl::Status Settle() { return Explained(store_->Settle()); }
+  absl::Status ShedDeadRows() { return Explained(store_->ShedDeadRows()); }
 
  private:
   Archive(std::string path, Directory directory)

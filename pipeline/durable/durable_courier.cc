@@ -63,7 +63,10 @@ absl::Status DurableCourier::Seal(std::optional<StepResult> step, std::vector<Ad
       rows += change.deltas.deletes.size() + change.deltas.upserts.size();
   }
   std::erase_if(postings, [](const auto& each) { return each.second.empty(); });
-  for (const auto& each : postings) rows += each.second.size();
+  for (const auto& [collection, each] : postings) {
+    rows += each.size();
+    if (collection.is_of_table()) table_changes_ += each.size();
+  }
   open_.number = ++parcels_;
   open_.step = std::move(step);
   const auto parcel = std::make_shared<Parcel>(std::exchange(open_, {}));
@@ -133,6 +136,9 @@ absl::Status DurableCourier::Finish() {
   RETURN_IF_ERROR(ConfirmAfter({}));
   RETURN_IF_ERROR(committer_.WaitFor(last_job_).status());
   RETURN_IF_ERROR(archive_.Settle());
+  // A merge is not worth its time after a run that made no change, or mostly added rows.
+  if (engine_.table_rows() < first_table_rows_ + table_changes_ / 2)
+    RETURN_IF_ERROR(archive_.ShedDeadRows());
   return finished;
 }
 

@@ -14,7 +14,7 @@ namespace freshet::durable {
 
 class DurableCourier final : public Courier {
  public:
-  // The log must be empty. The deltas of `resting` views go nowhere.
+  // The log must be empty, and the engine filled. The deltas of `resting` views go nowhere.
   DurableCourier(Archive& archive, Engine& engine, Network& network, std::set<std::string> resting);
 
   absl::Status Reject(int64_t step, const Error& error) override;
@@ -58,6 +58,8 @@ class DurableCourier final : public Courier {
   size_t delivered_rows_ = 0;
   Clock::time_point confirmed_ = Clock::now();
   int64_t last_job_ = 0;
+  const size_t first_table_rows_ = engine_.table_rows();
+  size_t table_changes_ = 0;
   bool has_failed_ = false;  // A sink may have part of a parcel, so nothing more is delivered.
 
   ShownKeeper shown_;  // For the committer's thread.

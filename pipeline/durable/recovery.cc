@@ -21,10 +21,9 @@ class Recovery {
   absl::StatusOr<std::unique_ptr<Courier>> Run(Monitor& monitor, bool strict) {
     RETURN_IF_ERROR(ReadRun());
     RETURN_IF_ERROR(roster_.Resume(id_, last_step_, monitor));
-    auto courier = std::make_unique<DurableCourier>(archive_, engine_, network_, roster_.resting());
     std::optional<StepResult> step;
     if (last_step_ > 0) {
-      ASSIGN_OR_RETURN(step, Fill(*courier));
+      ASSIGN_OR_RETURN(step, Fill());
     }
     if (step) monitor.OnStep(*step);
     if (step && strict && !step->errors.empty())
@@ -34,6 +33,8 @@ class Recovery {
     RETURN_IF_ERROR(roster_.Store());
     DropWhatNoViewNeeds();
     RETURN_IF_ERROR(ResumeSources());
+    auto courier = std::make_unique<DurableCourier>(archive_, engine_, network_, roster_.resting());
+    for (auto& [stage, own] : own_steps_) courier->Substitute(stage, std::move(own));
     // All that was posted since the fill must be in one commit with its step.
     if (step) {
       RETURN_IF_ERROR(courier->Seal(std::move(step), {}));
@@ -63,7 +64,7 @@ class Recovery {
   }
 
   // Gives a step only if some sink has need of one.
-  absl::StatusOr<std::optional<StepResult>> Fill(DurableCourier& courier) {
+  absl::StatusOr<std::optional<StepResult>> Fill() {
     auto reading = std::async(std::launch::async, &Recovery::ReadShown, this, ComparedViews());
     RETURN_IF_ERROR(Restore(archive_, engine_));
     engine_.CountStepsFrom(last_step_);
@@ -75,7 +76,7 @@ class Recovery {
     for (const Outlet& outlet : network_.outlets) {
       const std::set<std::string> unseen = roster_.NewTo(outlet);
       if (unseen.empty()) continue;
-      courier.Substitute(outlet.stage, Blend(whole, difference, unseen));
+      own_steps_[outlet.stage] = Blend(whole, difference, unseen);
       is_needed = true;
     }
     if (!is_needed) return std::nullopt;
@@ -164,6 +165,7 @@ class Recovery {
   Roster roster_;
   std::string id_;
   int64_t last_step_ = 0;
+  std::map<std::string, StepResult> own_steps_;  // By stage, for sinks that need more than others.
 };
 
 }  // namespace

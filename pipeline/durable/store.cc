@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <rocksdb/db.h>
 #include <rocksdb/file_system.h>
-#include <rocksdb/slice_transform.h>
+#include <rocksdb/memtablerep.h>
 #include <rocksdb/table.h>
 #include <sys/file.h>
 
@@ -52,15 +52,15 @@ rocksdb::Options OptionsFor(Access access) {
   options.max_file_opening_threads = 1;
   options.max_bgerror_resume_count = 0;
   options.compression = rocksdb::kLZ4Compression;
+  // Rows are sorted on their way to a file, by another thread than the one that commits.
   options.allow_concurrent_memtable_write = false;
-  options.memtable_insert_with_hint_prefix_extractor.reset(
-      rocksdb::NewFixedPrefixTransform(Store::kPrefixSize));
+  if (access != Access::kRead)
+    options.memtable_factory = std::make_shared<rocksdb::VectorRepFactory>();
   // A run only writes, so files are merged late: when there are eight, and then all of them if the
   // newer ones are as large as the oldest.
   options.compaction_style = rocksdb::kCompactionStyleUniversal;
   options.level0_file_num_compaction_trigger = 8;
   options.compaction_options_universal.max_size_amplification_percent = 100;
-  options.max_subcompactions = 2;
   rocksdb::BlockBasedTableOptions table;
   table.block_size = size_t{32} << 10;
   table.no_block_cache = true;
@@ -159,8 +159,9 @@ absl::Status Store::Commit() {
   return impl_->health;
 }
 
-absl::Status Store::Settle() {
-  RETURN_IF_ERROR(Translated(impl_->db->Flush({})));
+absl::Status Store::Settle() { return Translated(impl_->db->Flush({})); }
+
+absl::Status Store::ShedDeadRows() {
   if (!std::exchange(impl_->has_erased_range, false) && !MayBeMuchDead(*impl_->db))
     return absl::OkStatus();
   return Translated(impl_->db->CompactRange({}, nullptr, nullptr));

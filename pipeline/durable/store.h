@@ -19,9 +19,6 @@ enum class Access : uint8_t {
 
 class Store {
  public:
-  // Among keys that share so many bytes, a write is quick if it follows the last one closely.
-  static constexpr size_t kPrefixSize = 4;
-
   using Visitor = std::function<absl::Status(std::string_view key, std::string_view value)>;
 
   static absl::StatusOr<std::unique_ptr<Store>> Open(const std::string& path, Access access);
@@ -35,9 +32,10 @@ class Store {
   void Erase(std::string_view key);
   void Erase(std::string_view first, std::string_view end);
   absl::Status Commit();  // It has reached the disk when this returns.
-  // Moves recent commits to sorted files, where they take less room and are quicker to read. If
-  // much of those may be dead rows, it merges them.
+  // Moves recent commits to sorted files, where they take less room and are quicker to read.
   absl::Status Settle();
+  // Merges those files, if much of them may have been replaced or erased.
+  absl::Status ShedDeadRows();
 
  private:
   struct Impl;

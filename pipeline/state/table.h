@@ -38,6 +38,7 @@ class Table {
     const Stored* stored = keyed_.Find(key, Hash(key));
     return stored == nullptr ? kNull : stored->doc;
   }
+  size_t size() const { return keyed_.size() + bag_.size(); }  // Copies count once.
   void AppendContent(dbsp::ZSet& rows, dbsp::Weight sign = 1) const;
   dbsp::Footprint footprint() const;
 

@@ -81,6 +81,12 @@ void TableInput::Restate(dbsp::Weight sign, dbsp::Circuit& circuit) {
   }
 }
 
+size_t TableInput::size() const {
+  size_t rows = 0;
+  for (const State& state : states_) rows += state.table.size();
+  return rows;
+}
+
 dbsp::ZSet TableInput::Content() const {
   dbsp::ZSet rows;
   for (const State& state : states_) state.table.AppendContent(rows);

@@ -31,6 +31,7 @@ class TableInput final : public dbsp::Stream {
   const Value& moved() const { return states_[dbsp::ShardOf(Hash(*moving_key_), shards())].moved; }
   // Between steps. The change that takes its fields from that document may come in a later run.
   void NoteMoved();
+  size_t size() const;
   dbsp::ZSet Content() const;
   dbsp::Footprint footprint() const override;
 
