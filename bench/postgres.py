@@ -192,7 +192,7 @@ class Bench:
 def main() -> None:
     if len(sys.argv) not in (2, 3):
         sys.exit(__doc__)
-    transactions = int(sys.argv[2]) // 20 * 20 if len(sys.argv) == 3 else 80_000
+    transactions = int(sys.argv[2]) // 20 * 20 if len(sys.argv) == 3 else 30_000
     settings = {"wal_level": "logical", "statement_timeout": "0", "wal_sender_timeout": "0"}
     with temporary_postgres(**settings) as server, tempfile.TemporaryDirectory() as folder:
         bench = Bench(str(Path(sys.argv[1]).resolve()), server, Path(folder))

@@ -12,9 +12,5 @@ freshet_compile_apart(connectors setup "modules|file/(file_|bytes|input_|csv_|de
 
 # Each of these folders says what it links, and how it is compiled.
 foreach(name kafka kubernetes postgres sqlite)
-  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${name}/build.cmake)
-    string(TOUPPER FRESHET_${name} switch)
-    target_compile_definitions(freshet_setup PRIVATE ${switch})
-    include(${name}/build.cmake)
-  endif()
+  include(${name}/build.cmake)
 endforeach()

@@ -5,19 +5,11 @@
 
 #include "connectors/file/bytes.h"
 #include "connectors/file/file_modules.h"
-#include "expr/json/writer.h"
-#ifdef FRESHET_KAFKA
 #include "connectors/kafka/module.h"
-#endif
-#ifdef FRESHET_KUBERNETES
 #include "connectors/kubernetes/module.h"
-#endif
-#ifdef FRESHET_POSTGRES
 #include "connectors/postgres/module.h"
-#endif
-#ifdef FRESHET_SQLITE
 #include "connectors/sqlite/module.h"
-#endif
+#include "expr/json/writer.h"
 
 namespace freshet {
 namespace {
@@ -69,27 +61,6 @@ absl::StatusOr<Module> ParseJsonModule(const StageSpec& stage, const Format& lim
   return module;
 }
 
-using Connector = absl::StatusOr<Module> (*)(const StageSpec& stage,
-                                             const ModuleDefaults& defaults);
-
-// Those that this build has, by module.
-std::map<std::string, Connector> Connectors() {
-  std::map<std::string, Connector> connectors;
-#ifdef FRESHET_KAFKA
-  connectors["kafka"] = kafka::MakeModule;
-#endif
-#ifdef FRESHET_KUBERNETES
-  connectors["kubernetes"] = kubernetes::MakeModule;
-#endif
-#ifdef FRESHET_POSTGRES
-  connectors["postgres"] = postgres::MakeModule;
-#endif
-#ifdef FRESHET_SQLITE
-  connectors["sqlite"] = sqlite::MakeModule;
-#endif
-  return connectors;
-}
-
 absl::StatusOr<Module> MakeModule(const StageSpec& stage, Carries wanted, const Format& limits,
                                   FileModules& files,
                                   const std::map<std::string, ModuleMaker>& more) {
@@ -115,11 +86,15 @@ absl::StatusOr<Module> MakeModule(const StageSpec& stage, Carries wanted, const 
 
 ModuleMaker BuiltInModules(const ModuleDefaults& defaults,
                            std::map<std::string, ModuleMaker> more) {
-  for (const auto& [name, connector] : Connectors()) {
-    more[name] = [make = connector, defaults](const StageSpec& stage, Carries /*wanted*/) {
+  const auto add = [&](const char* name, auto make) {
+    more[name] = [make, defaults](const StageSpec& stage, Carries /*wanted*/) {
       return make(stage, defaults);
     };
-  }
+  };
+  add("kafka", kafka::MakeModule);
+  add("kubernetes", kubernetes::MakeModule);
+  add("postgres", postgres::MakeModule);
+  add("sqlite", sqlite::MakeModule);
   return [limits = defaults.format, files = std::make_shared<FileModules>(defaults),
           more = std::move(more)](const StageSpec& stage, Carries wanted) {
     return MakeModule(stage, wanted, limits, *files, more);

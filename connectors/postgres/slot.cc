@@ -50,13 +50,13 @@ Names Slot::publications() const {
 
 // Only stored places are confirmed, so a slot that is ahead is not the one that they came from.
 absl::StatusOr<bool> Slot::Holds(Lsn lsn, Connection& sql) const {
-  ASSIGN_OR_RETURN(
-      const std::string holds,
-      sql.Ask("SELECT $2::pg_lsn BETWEEN confirmed_flush_lsn AND pg_current_wal_insert_lsn()"
-              " FROM pg_replication_slots"
-              " WHERE slot_name = $1 AND database = current_database() AND wal_status <> 'lost'",
-              {{name_, LsnText(lsn)}}));
-  return holds == "t";
+  const absl::StatusOr<std::string> holds = sql.Ask(
+      "SELECT $2::pg_lsn BETWEEN confirmed_flush_lsn AND pg_current_wal_insert_lsn()"
+      " FROM pg_replication_slots"
+      " WHERE slot_name = $1 AND database = current_database() AND wal_status <> 'lost'",
+      {{name_, LsnText(lsn)}});
+  RETURN_IF_ERROR(holds.status());
+  return *holds == "t";
 }
 
 // Partitions are published under their own names. Under their root's, the log would leave out the

@@ -56,10 +56,13 @@ rocksdb::Options OptionsFor(Access access) {
   options.allow_concurrent_memtable_write = false;
   if (access != Access::kRead)
     options.memtable_factory = std::make_shared<rocksdb::VectorRepFactory>();
-  // A run only writes, so files are merged late: when there are eight, and then all of them if the
+  options.write_buffer_size = size_t{32} << 20;
+  options.max_write_buffer_number = 4;
+  options.max_background_flushes = 2;
+  // A run only writes, so files are merged late: when there are twelve, and then all of them if the
   // newer ones are as large as the oldest.
   options.compaction_style = rocksdb::kCompactionStyleUniversal;
-  options.level0_file_num_compaction_trigger = 8;
+  options.level0_file_num_compaction_trigger = 12;
   options.compaction_options_universal.max_size_amplification_percent = 100;
   rocksdb::BlockBasedTableOptions table;
   table.block_size = size_t{32} << 10;
