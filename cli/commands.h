@@ -41,6 +41,7 @@ struct Arguments {
   bool analyze = false;
   bool watch = false;
   bool raw_csv = false;
+  bool stays_live = false;  // Servers are followed, and not only read as they are now.
   bool is_offline = false;  // No source will be read, so none is asked about its tables.
 };
 

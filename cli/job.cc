@@ -83,6 +83,7 @@ absl::StatusOr<RunSummary> Job::Run(Console& console, Sink* sink, bool whole_doc
   RunOptions options{
       .strict = arguments_.strict, .whole_documents = whole_documents, .stop = &stop_requested};
   options.batch = arguments_.batch.value_or(options.batch);
+  options.ends_with_snapshots = !arguments_.stays_live;
   options.between_reads = [this] { host_->FollowSpec(); };
   HandleSignals();
   std::unique_ptr<Courier> courier;
@@ -121,6 +122,7 @@ ModuleMaker ModulesUnder(const Arguments& arguments, Plugins& plugins) {
   ModuleDefaults defaults{.follow = arguments.follow,
                           .marks = arguments.marks,
                           .dry_run = arguments.dry_run,
+                          .stays_live = arguments.stays_live,
                           .notify = Announce,
                           .is_stopping = WasInterrupted};
   Format& limits = defaults.format;

@@ -290,6 +290,7 @@ int Main(int argc, char** argv) {
     return app.exit(error) == 0 ? kDone : kWrongUsage;
   }
   std::signal(SIGPIPE, SIG_IGN);
+  arguments.stays_live = run.parsed() || arguments.watch;
   if (run.parsed()) return RunCommand(arguments);
   if (query.parsed()) return QueryCommand(arguments);
   if (shell.parsed()) return ShellCommand(arguments);

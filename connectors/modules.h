@@ -13,7 +13,8 @@ struct ModuleDefaults {
   Format format;  // Only its limits.
   bool follow = false;
   bool marks = false;
-  bool dry_run = false;  // A sink that would change a cluster prints its writes.
+  bool dry_run = false;    // A sink that would change a cluster prints its writes.
+  bool stays_live = true;  // Otherwise a server is read only to the end of its snapshot.
   // For a stage that waits for a server. Any thread may call them.
   std::function<void(const std::string& notice)> notify = [](const std::string& /*notice*/) {};
   std::function<bool()> is_stopping = [] { return false; };

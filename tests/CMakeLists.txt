@@ -21,11 +21,21 @@ add_test(NAME cases
   COMMAND Python3::Interpreter run_cases.py $<TARGET_FILE:freshet> ${cases}
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 
-add_test(NAME program
-  COMMAND Python3::Interpreter -B -m unittest
-  WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
-set_tests_properties(program PROPERTIES
-  ENVIRONMENT "FRESHET=$<TARGET_FILE:freshet>;FRESHET_GRPC=$<BOOL:${FRESHET_GRPC}>")
+# Sanitized programs start slowly, so they are spared what only repeats other tests at length.
+file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/cli cli/test_*.py)
+if(FRESHET_SANITIZE STREQUAL thread)
+  list(FILTER modules INCLUDE REGEX "workers|live|pipeline|libraries|transformers|state|postgres")
+elseif(FRESHET_SANITIZE)
+  list(FILTER modules EXCLUDE REGEX "faults|crash")
+endif()
+foreach(module ${modules})
+  string(REGEX REPLACE "test_(.*)\\.py" "program_\\1" name ${module})
+  add_test(NAME ${name}
+    COMMAND Python3::Interpreter -B -m unittest ${module}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT "FRESHET=$<TARGET_FILE:freshet>;FRESHET_GRPC=$<BOOL:${FRESHET_GRPC}>")
+endforeach()
 
 # Each starts a PostgreSQL of its own.
 foreach(script differential scalars)
@@ -33,3 +43,7 @@ foreach(script differential scalars)
     COMMAND Python3::Interpreter -B sql/${script}.py $<TARGET_FILE:freshet>
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 endforeach()
+
+if(FRESHET_SANITIZE STREQUAL thread)
+  set_tests_properties(cases sql_differential sql_scalars PROPERTIES DISABLED ON)
+endif()

@@ -8,6 +8,7 @@
 #include <set>
 
 #include "connectors/file/input_file.h"
+#include "pipeline/spec/secrets.h"
 
 namespace freshet {
 namespace {
@@ -47,7 +48,7 @@ class FileSource final : public Source {
     for (const std::string& pattern : options_.patterns) {
       const std::vector<std::string> paths = PathsMatching(pattern);
       if (paths.empty() && !options_.follow)
-        return absl::NotFoundError(Cat(pattern, ": no file matches"));
+        return absl::NotFoundError(Cat(WithoutPassword(pattern), ": no file matches"));
       for (const std::string& path : paths) RETURN_IF_ERROR(Add(path));
     }
     return absl::OkStatus();

@@ -72,7 +72,8 @@ class Upserts : public LineSink {
     if (!change.keyed && !change.deltas.deletes.empty()) {
       return absl::FailedPreconditionError(
           Cat("a document leaves ", Quote(change.view),
-              ", and a tombstone needs a key; give the view one, or use the format changes"));
+              ", and a tombstone needs a key; give the view one, or use the format changes, and "
+              "with --state write to a new topic"));
     }
     buffer_.Raw(std::string(change.deltas.deletes.size(), '\n'));
     for (const Delta& delta : change.deltas.upserts) {

@@ -125,6 +125,7 @@ absl::StatusOr<Module> MakeSource(const StageSpec& stage, const ModuleDefaults& 
   RETURN_IF_ERROR(settings.Read("group", options.group));
   RETURN_IF_ERROR(settings.Read("follow", options.follow));
   RETURN_IF_ERROR(settings.Read("snapshot", options.has_snapshot));
+  options.has_snapshot |= !defaults.stays_live;
   RETURN_IF_ERROR(settings.Read("accept-loss", options.accepts_loss));
   if (format.name == "csv") {
     ASSIGN_OR_RETURN(options.layout, ReadCsvLayout(stage, settings, format.csv));

@@ -96,6 +96,11 @@ class KafkaSink final : public Sink {
     const bool lost_receipt =
         !has_receipt_ && Equal(FieldOf(note, "has_receipt"), Value::Bool(true));
     if (!Equal(FieldOf(note, "topic"), Value::Text(address_)) || (lost_receipt && past.is_blank)) {
+      if (has_receipt_ && !past.is_blank) {
+        return absl::FailedPreconditionError(Cat(topic,
+                                                 " has what this stage wrote before, and it cannot "
+                                                 "go on from that; write to a new topic"));
+      }
       given_ = committed_;
       return false;
     }

@@ -130,6 +130,7 @@ class KafkaSource final : public Source {
       const Place place(client_->Topic(id.first), id.second);
       if (!partitions_.contains(place)) {
         if (!is_first && !options_.follow) continue;
+        if (is_first) RETURN_IF_ERROR(CheckCluster(survey.cluster_id, id));
         Partition partition = NewPartition(survey.cluster_id, id, is_first);
         partition.first_end = end;
         RETURN_IF_ERROR(StartFetching(place, partition.next));
@@ -140,6 +141,19 @@ class KafkaSource final : public Source {
       partitions_[place].end = end;
     }
     return absl::OkStatus();
+  }
+
+  // Offsets mean nothing in another cluster, and its messages would be added to the old ones.
+  absl::Status CheckCluster(const std::string& cluster_id, const PartitionId& id) const {
+    const std::string partition = Cat("/", id.first, "/", id.second);
+    const auto is_of_partition = [&](const auto& each) { return each.first.ends_with(partition); };
+    if (options_.accepts_loss || bookmarks_.contains(Cat("kafka:", cluster_id, partition)) ||
+        std::ranges::none_of(bookmarks_, is_of_partition))
+      return absl::OkStatus();
+    return absl::FailedPreconditionError(
+        Cat("topic ", Quote(id.first),
+            " was read from another cluster; start again with a new "
+            "state, or add this one's messages to its rows: accept-loss: true"));
   }
 
   Partition NewPartition(const std::string& cluster_id, const PartitionId& id,

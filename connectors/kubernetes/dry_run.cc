@@ -2,6 +2,7 @@
 
 #include "connectors/formats/cdc/decoders.h"
 #include "connectors/kubernetes/sink.h"
+#include "dbsp/value/field_path.h"
 #include "dbsp/value/shape.h"
 #include "expr/json/writer.h"
 #include "pipeline/runtime/descriptor.h"
@@ -18,6 +19,11 @@ Value WithoutSecretData(Value secret) {
     std::ranges::fill(data.Edit(), Value::Text("***"));
     secret.Set(Value::Text(field), std::move(data));
   }
+  // `kubectl apply` leaves a copy of the whole object in an annotation.
+  const Value applied = Value::Text("kubectl.kubernetes.io/last-applied-configuration");
+  if (Value* copy =
+          FieldPath({Value::Text("metadata"), Value::Text("annotations"), applied}).Edit(secret))
+    *copy = Value::Text("***");
   return secret;
 }
 

@@ -34,6 +34,7 @@ class ClusterSink final : public Sink {
  public:
   ClusterSink(SinkOptions options, Access access)
       : options_(std::move(options)),
+        address_(access.server),
         client_(std::make_shared<Login>(std::move(access)), [this] { return IsOutOfTime(); }) {}
 
   absl::StatusOr<bool> Resume(const SinkHistory& history) override {
@@ -121,8 +122,8 @@ class ClusterSink final : public Sink {
   };
 
   Value Target() const {
-    return Value::Text(
-        Cat(options_.patches ? "Patcher " : "Updater ", options_.resource.ToString()));
+    return Value::Text(Cat(options_.patches ? "Patcher " : "Updater ", options_.resource.ToString(),
+                           " at ", address_));
   }
   std::string Of(const std::string& news) const {
     return Cat("stage ", Quote(options_.stage), ", writing ", options_.resource.ToString(), ": ",
@@ -207,6 +208,7 @@ class ClusterSink final : public Sink {
   }
 
   const SinkOptions options_;
+  const std::string address_;
   Client client_;
   std::optional<Writer> writer_;  // Once the server has been found.
   Attempts server_;

@@ -63,6 +63,12 @@ absl::StatusOr<bool> Slot::Holds(Lsn lsn, Connection& sql) const {
 // truncation of one of them.
 absl::Status Slot::Publish(const Catalog& catalog, Connection& sql) const {
   if (!given_.empty()) return CheckGiven(catalog, sql);
+  ASSIGN_OR_RETURN(
+      const std::string reader,
+      sql.Ask("SELECT active_pid FROM pg_replication_slots WHERE slot_name = $1", {&name_, 1}));
+  if (!reader.empty() && !is_temporary_)
+    return absl::UnavailableError(
+        Cat("another run, perhaps on a copy of this state, is reading the slot ", name_));
   Sweep(sql);
   const Names names = publications();
   return WithFix(

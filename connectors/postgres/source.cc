@@ -206,6 +206,11 @@ absl::Status DescribeTables(const Server& server, std::span<TableSpec* const> sp
     if (spec.key.empty() && !spec.append_only)
       std::ranges::transform(table.Key(), std::back_inserter(spec.key), expr::Path::Field);
     RETURN_IF_ERROR(table.Check(sql.role()));
+    if (!spec.key.empty() && !table.IsKeyedAsInCatalog()) {
+      server.Tell(Cat("table ", Quote(spec.name),
+                      " has a key of its own, so rows are lost if a "
+                      "statement lets two share it, even for a moment"));
+    }
     if (table.generated.empty()) continue;
     server.Tell(Cat("the log lacks generated columns, so table ", Quote(spec.name), " has no ",
                     absl::StrJoin(table.generated, " or ")));

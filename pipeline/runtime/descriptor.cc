@@ -8,6 +8,8 @@
 #include <cerrno>
 #include <cstring>
 
+#include "pipeline/spec/secrets.h"
+
 namespace freshet {
 
 Descriptor Descriptor::CopyOf(int number) { return Descriptor(fcntl(number, F_DUPFD_CLOEXEC, 0)); }
@@ -26,7 +28,8 @@ void Doorbell::Answer() const {
 }
 
 absl::Status SystemError(const std::string& name) {
-  return absl::UnavailableError(Cat(name, ": ", std::strerror(errno)));
+  const char* cause = std::strerror(errno);
+  return absl::UnavailableError(Cat(WithoutPassword(name), ": ", cause));
 }
 
 absl::Status SyncFolder(const std::string& path) {

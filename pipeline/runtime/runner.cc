@@ -91,6 +91,10 @@ class Runner final : public Transactions::Listener {
  private:
   bool Stopping() const { return options_.stop != nullptr && options_.stop->load(); }
 
+  bool HasGivenEnough(const Feed& feed) const {
+    return options_.ends_with_snapshots && !feed.is_awaited &&
+           feed.route->source->starts_with_snapshot();
+  }
   bool WillResume(const Feed& feed) const {
     return courier_.is_durable() && feed.route->source->can_read_again();
   }
@@ -179,6 +183,7 @@ class Runner final : public Transactions::Listener {
       if (feed.ahead->empty()) break;
       RETURN_IF_ERROR(Deliver(feed, feed.ahead->Front()));
       ASSIGN_OR_RETURN(feed.state, feed.ahead->Pop());
+      if (HasGivenEnough(feed)) feed.state = Source::State::kEnded;
       RETURN_IF_ERROR(courier_.is_full() ? Seal() : courier_.Poll());
       RETURN_IF_ERROR(sinks_.WriteStats(summary_.steps, false));
       if (feed.state == Source::State::kIdle && !hands_over) break;

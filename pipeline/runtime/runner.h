@@ -11,9 +11,10 @@ namespace freshet {
 class Courier;
 
 struct RunOptions {
-  int64_t batch = 10'000;        // A step ends once it has this many changes.
-  bool strict = false;           // The first bad input or failing document ends the run.
-  bool whole_documents = false;  // Sources build every field, for a monitor that needs them.
+  int64_t batch = 10'000;            // A step ends once it has this many changes.
+  bool strict = false;               // The first bad input or failing document ends the run.
+  bool whole_documents = false;      // Sources build every field, for a monitor that needs them.
+  bool ends_with_snapshots = false;  // A server is read only as far as what it had at the start.
   const std::atomic<bool>* stop = nullptr;  // When set, the current step is the last.
   std::function<void()> between_reads;
   Courier* courier = nullptr;  // In place of one that delivers at once.

@@ -21,13 +21,20 @@ std::string MaskedWhere(const RE2& pattern, const std::string& text) {
 
 }  // namespace
 
-Located WithoutSecrets(Located config) {
-  static const RE2 kSecretName(
-      R"((?i)password|passphrase|secret|token$|jaas|key\.pem|oauthbearer\.config)");
-  static const RE2 kInUrl(R"((?s)(\w+://[^:/]*:)(.*))");
+std::string WithoutPassword(const std::string& written) {
+  static const RE2 kInUrl(R"((?s)([\w+]+://[^:/]*:)(.*))");
   static const RE2 kInQuery(R"((?s)(.*?[?&]\w*password=)([^&]*))");
   static const RE2 kInSettings(
       R"((?s)((?:|.*?\s)\w*password\s*=\s*)('(?:\\.|[^'])*'|(?:\\.|\S)+))");
+  std::string text = MaskedWhere(kInSettings, MaskedWhere(kInQuery, written));
+  if (const size_t at = text.rfind('@'); at != text.npos)
+    text = MaskedWhere(kInUrl, text.substr(0, at)) + text.substr(at);
+  return text;
+}
+
+Located WithoutSecrets(Located config) {
+  static const RE2 kSecretName(
+      R"((?i)password|passphrase|secret|token$|jaas|key\.pem|oauthbearer\.config)");
   for (size_t i = 0; i < config.items.size(); ++i) {
     Located& item = config.items[i];
     const bool is_secret = config.kind == Located::kMap &&
@@ -36,10 +43,7 @@ Located WithoutSecrets(Located config) {
     item = is_secret ? Located::From(Value::Text("***"), item.place) : WithoutSecrets(item);
   }
   if (!config.scalar.is_text()) return config;
-  std::string text = MaskedWhere(kInSettings, MaskedWhere(kInQuery, config.text));
-  if (const size_t at = text.rfind('@'); at != text.npos)
-    text = MaskedWhere(kInUrl, text.substr(0, at)) + text.substr(at);
-  return Located::From(Value::Text(text), config.place);
+  return Located::From(Value::Text(WithoutPassword(config.text)), config.place);
 }
 
 }  // namespace freshet

@@ -13,6 +13,7 @@
 #include "expr/json/writer.h"
 #include "expr/syntax.h"
 #include "pipeline/plugins/in_process.h"
+#include "pipeline/runtime/descriptor.h"
 #include "pipeline/spec/branches.h"
 #include "pipeline/spec/inputs.h"
 #include "pipeline/spec/operator/operator_file.h"
@@ -245,7 +246,7 @@ absl::Status CheckNewName(const std::string& name, const std::vector<std::string
 
 absl::StatusOr<std::string> ReadWholeFile(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
-  if (!file) return Invalid(path, ": ", std::strerror(errno));
+  if (!file) return Invalid(MessageOf(SystemError(path)));
   if (std::filesystem::is_directory(path)) return Invalid(path, ": this is a folder, not a file");
   return std::string(std::istreambuf_iterator<char>(file), {});
 }

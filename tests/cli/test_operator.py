@@ -162,6 +162,15 @@ class SourceTest(OfflineTest):
             {"text": "***", "binary": "***"},
         )
 
+    def test_a_dry_run_hides_the_copy_of_a_secret_that_kubectl_leaves(self):
+        secret = {"apiGroup": "", "kind": "Secret"}
+        spec = self.operator(controller("copy", [secret], [{"@select": True}], **secret))
+        applied = {"kubectl.kubernetes.io/last-applied-configuration": "hunter2"}
+        events = [thing("Secret", "s")]
+        events[0].get("object", events[0])["metadata"]["annotations"] = applied
+        written = self.play(spec, events, "--dry-run")[0]["doc"]
+        self.assertEqual(written["metadata"]["annotations"], dict.fromkeys(applied, "***"))
+
     def test_one_shot_seeds_a_view_and_periodic_is_no_input(self):
         sources = [{"kind": "Start", "type": "OneShot"}, {"kind": "Tick", "type": "Periodic"}]
         spec = self.operator(

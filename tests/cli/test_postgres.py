@@ -767,6 +767,19 @@ class SinkTest(DatabaseTest):
 
 
 class CommandTest(DatabaseTest):
+    def test_a_query_reads_the_database_as_it_is(self):
+        self.sql(TABLE)
+        spec = self.write("spec.yaml", self.spec())
+        result = self.freshet("query", "--spec", spec, "SELECT sum(n) FROM t")
+        self.assertEqual((result.status, result.lines), (0, [{"sum": 30}]), result.err)
+
+    def test_a_url_in_place_of_a_file_keeps_its_password(self):
+        for command in (["run"], ["query", "TABLE t"]):
+            for url in ("postgresql://me:hunter2@db/x", "postgresql://me:hunter2@db/x?a"):
+                result = self.freshet(*command, url)
+                self.assertIn("postgresql://me:***@db/x", result.err)
+                self.assertNotIn("hunter2", result.err)
+
     def test_describe_lists_a_database_and_writes_a_spec_that_runs(self):
         self.sql(f"""{TABLE} CREATE SCHEMA s; CREATE TABLE s.u (at date, note text);
                      ALTER TABLE s.u REPLICA IDENTITY FULL;

@@ -556,6 +556,15 @@ class StateTest(KafkaTest):
         self.run_spec(copy_of(kafka(source, follow=False), out=out), *self.STATE)
         self.assertEqual([message.value for message in received(sink)], ids(1, 2))
 
+    def test_a_sink_does_not_start_afresh_on_a_topic_that_it_has_written(self):
+        send(source := new_topic(), {"id": 1})
+        first, feed = new_topic(), kafka(source, follow=False)
+        for topic in (first, new_topic()):
+            self.run_spec(copy_of(feed, out=kafka(topic, ["t"])), *self.STATE)
+        process = self.launch(copy_of(feed, out=kafka(first, ["t"])), *self.STATE)
+        self.assertIn(b"write to a new topic", process.communicate(timeout=PATIENCE)[1])
+        self.assertEqual([message.value for message in received(first)], ids(1))
+
     def test_a_kill_within_a_commit_neither_loses_nor_doubles(self):
         for commits, of in itertools.product([True, False], ["t", "feed"]):
             with self.subTest(commits=commits, of=of), Relay(broker, commits) as relay:
