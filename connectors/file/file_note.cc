@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <ranges>
 #include <set>
 
 #include "dbsp/value/compare.h"
@@ -79,10 +80,9 @@ std::string NewOrigin() {
 
 FileBookmarks::FileBookmarks(const Bookmarks& bookmarks) {
   std::set<std::string> paths;
-  for (auto each = bookmarks.rbegin(); each != bookmarks.rend(); ++each) {
-    const std::optional<FileNote> note = FileNote::From(each->second.note);
-    if (!note) continue;
-    open_.push_back({{each->first, each->second.offset, *note}, !paths.insert(note->path).second});
+  for (const auto& [origin, bookmark] : std::views::reverse(bookmarks)) {
+    const std::optional<FileNote> note = FileNote::From(bookmark.note);
+    if (note) open_.push_back({{origin, bookmark.offset, *note}, !paths.insert(note->path).second});
   }
 }
 
