@@ -137,7 +137,8 @@ struct FoldingSink final : Sink, Monitor {
     };
     for (const Delta& delta : change.deltas.deletes) {
       REQUIRE(rows.contains(name_of(delta)));
-      if ((rows[name_of(delta)].weight -= delta.copies) == 0) rows.erase(name_of(delta));
+      rows[name_of(delta)].weight -= delta.copies;
+      if (rows[name_of(delta)].weight == 0) rows.erase(name_of(delta));
     }
     for (const Delta& delta : change.deltas.upserts) {
       dbsp::Row& row = rows.try_emplace(name_of(delta), dbsp::Row{kNull, 0}).first->second;
