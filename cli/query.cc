@@ -85,7 +85,7 @@ struct Subject {
 // Unless it is watched, all the input is one step.
 absl::StatusOr<Job> StartQuery(Subject subject, Arguments arguments, EngineOptions options,
                                Console& console) {
-  auto& [spec, stored] = subject;
+  auto [spec, stored] = std::move(subject);
   arguments.follow = arguments.watch;
   if (!arguments.watch) arguments.batch = arguments.batch.value_or(INT64_MAX);
   if (stored == nullptr || !arguments.inputs.empty())
