@@ -5,4 +5,4 @@ file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(freshet ${sources})
 target_compile_definitions(freshet PRIVATE FRESHET_VERSION="${PROJECT_VERSION}")
 target_link_libraries(freshet PRIVATE freshet_allocator freshet_suites freshet_plugins CLI11::CLI11 PkgConfig::EDIT)
-target_compile_options(freshet PRIVATE $<IF:$<BOOL:${FRESHET_SANITIZE}>,-O0,-O1> -fno-lto)  # No row passes through it.
+target_compile_options(freshet PRIVATE $<IF:$<CONFIG:Debug>,-O0,-O1> -fno-lto)  # No row passes through it.

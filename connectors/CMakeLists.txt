@@ -13,5 +13,7 @@ freshet_compile_apart(connectors setup "modules|file/(file_|bytes|input_|csv_|de
 # Each of these folders says what it links, and how it is compiled.
 foreach(name kafka kubernetes postgres sqlite)
   include(${name}/build.cmake)
-  target_compile_options(freshet_${name} PRIVATE $<$<BOOL:${FRESHET_SANITIZE}>:-O0>)  # For a short build.
+  if(FRESHET_SANITIZE)
+    target_compile_options(freshet_${name} PRIVATE -O0)  # For a short build.
+  endif()
 endforeach()

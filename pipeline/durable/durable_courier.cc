@@ -132,7 +132,7 @@ absl::Status DurableCourier::Flush() {
 
 absl::Status DurableCourier::Finish() {
   if (has_failed_) return absl::OkStatus();
-  const absl::Status finished = sinks_.Finish();
+  absl::Status finished = sinks_.Finish();
   RETURN_IF_ERROR(ConfirmAfter({}));
   RETURN_IF_ERROR(committer_.WaitFor(last_job_).status());
   RETURN_IF_ERROR(archive_.Settle());
