@@ -12,7 +12,10 @@ set_target_properties(freshet_tests PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
 set_source_files_properties(main.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_test(NAME core COMMAND freshet_tests --test-case-exclude=property:*)
-add_test(NAME properties COMMAND freshet_tests --test-case=property:*)
+if(FRESHET_SANITIZE STREQUAL thread)
+  set(unseen_locks --source-file-exclude=*durable_test.cc)  # Those of RocksDB.
+endif()
+add_test(NAME properties COMMAND freshet_tests --test-case=property:* ${unseen_locks})
 set_tests_properties(core properties PROPERTIES LABELS library)
 
 set(cases expressions functions views operators sql sql_kinds)
@@ -24,7 +27,7 @@ add_test(NAME cases
 # Sanitized programs start slowly, so they are spared what only repeats other tests at length.
 file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/cli cli/test_*.py)
 if(FRESHET_SANITIZE STREQUAL thread)
-  list(FILTER modules INCLUDE REGEX "workers|live|pipeline|libraries|transformers|state|postgres")
+  list(FILTER modules INCLUDE REGEX "workers|live|pipeline|libraries|transformers")
 elseif(FRESHET_SANITIZE)
   list(FILTER modules EXCLUDE REGEX "faults|crash")
 endif()

@@ -118,7 +118,8 @@ bool JsonSplitter::EndsItem(char c) {
       EndUnclosed();  // It lines up with this item, so it is the next one.
       return true;
     }
-    ++aligned_objects_;
+    if (aligned_objects_ == 0 || open_brackets_.size() <= aligned_depth_) ++aligned_objects_;
+    aligned_depth_ = open_brackets_.size();
   }
   if (c == '{' || c == '[') open_brackets_ += c;
   if ((c == '}' || c == ']') && !open_brackets_.empty()) open_brackets_.pop_back();

@@ -38,7 +38,8 @@ class JsonSplitter final : public Splitter {
   bool is_item_ = false;
   size_t first_line_size_ = 0;  // If that has more than a `{`, and so may be a line cut short.
   int64_t first_line_ = 0;
-  int aligned_objects_ = 0;  // Within it, that start in its own column.
+  int aligned_objects_ = 0;   // Within it, that start in its own column. A nest counts once.
+  size_t aligned_depth_ = 0;  // Of the last of those.
   std::string open_brackets_;
   char last_token_ = 0;
   bool in_string_ = false;

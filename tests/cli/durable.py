@@ -138,7 +138,6 @@ class DurableTest(ProgramTest):
         self.deltas = parse(self.wanted["deltas.jsonl"])
         for view, rows in self.shop.answers().items():
             self.assertEqual(fold(self.deltas, view), rows, view)
-        # With state, an error quotes more of its document.
         errors = [(error["message"], error["line"]) for error in parse(self.read("rejects.jsonl"))]
         self.start_over(self.shop.stream)
         self.whole_run = self.seconds_to_run()

@@ -100,6 +100,10 @@ TEST_CASE("property: a jump to a break gives the records that reading up to it d
   CHECK_GT(jumps, Seeds(300));
 }
 
+TEST_CASE("splitter: lines that are cut short, one after another, take no good line with them") {
+  CheckSplit("{\"a\":\n{\"b\":\n{}\n{}", "1:{\"a\":|2:{\"b\":|3:{}|4:{}|");
+}
+
 TEST_CASE("splitter: so do the items of an array, and a bad one costs only itself") {
   CheckSplit(" [\n {\"a\":\"]\\\"}\"},\n {\"b\":\n[1,{}]} ,7,\"s\"]\n",
              "2:{\"a\":\"]\\\"}\"}|3:{\"b\":\n[1,{}]}|4:7|4:\"s\"|");
