@@ -166,13 +166,13 @@ void CheckSinkHolds(FoldingSink& sink, const Engine& engine) {
 
 // With no `state`, in memory.
 void RunCase(const Value& views, std::span<const Value> steps, size_t workers,
-             const std::string& state, FoldingSink& sink) {
+             const std::string& state, bool is_trimmed, FoldingSink& sink) {
   const auto engine = Must(Engine::Create(
       Must(Spec::Parse(Cat(R"({"tables":)", kTables, R"(,"views":)", ToJson(views), "}"))),
       {.workers = workers,
        .rows_to_share = 1,
        .durable = !state.empty(),
-       .complete_changes = workers != 3}));
+       .complete_changes = is_trimmed}));
   Network network;
   Route& route = network.routes.emplace_back(Route{std::make_unique<CaseSource>(steps, *engine)});
   route.hops.push_back({.stage = "case"});
@@ -204,19 +204,21 @@ TEST_CASE("property: restarts change no step, and changed views cost only their 
                          [](const Value& step) { return !step.items().empty(); });
     INFO("seed ", seed, ": ", ToJson(views));
     Generator random(seed);
+    const bool is_trimmed = seed % 3 != 0;
     FoldingSink restarted;
     for (size_t end = 0; end < steps.size();) {
       end = std::min<size_t>(steps.size(), end + 1 + random.Below(static_cast<int>(steps.size())));
       if (random.OneIn(2)) restarted.fails_after = std::ssize(restarted.steps) + 1;
-      RunCase(views, std::span(steps).first(end), 1 + random.Below(3), state, restarted);
+      RunCase(views, std::span(steps).first(end), 1 + random.Below(3), state, is_trimmed,
+              restarted);
     }
-    RunCase(views, steps, 1, state, restarted);
+    RunCase(views, steps, 1, state, is_trimmed, restarted);
     CHECK_EQ(restarted.steps.size(), steps.size());
     FoldingSink unbroken;
-    RunCase(views, steps, 1, "", unbroken);
+    RunCase(views, steps, 1, "", false, unbroken);
     if (!Has(ToJson(views), "@now")) REQUIRE(restarted.steps == unbroken.steps);
 
-    RunCase(FieldOf(RandomCase(seed + 1'000'000), "views"), steps, 2, state, restarted);
+    RunCase(FieldOf(RandomCase(seed + 1'000'000), "views"), steps, 2, state, is_trimmed, restarted);
     CHECK_LE(restarted.steps.size(), steps.size() + 1);
     CHECK(Must(durable::Archive::Open(state, durable::Access::kRead))->Verify().ok());
     std::filesystem::remove_all(state);
