@@ -101,7 +101,7 @@ TEST_CASE("property: a jump to a break gives the records that reading up to it d
 }
 
 TEST_CASE("splitter: lines that are cut short, one after another, take no good line with them") {
-  CheckSplit("{\"a\":\n{\"b\":\n{}\n{}", "1:{\"a\":|2:{\"b\":|3:{}|4:{}|");
+  CheckSplit("{\"a\":\n{\"b\":\n{}\n{}", R"(1:{"a":|2:{"b":|3:{}|4:{}|)");
 }
 
 TEST_CASE("splitter: so do the items of an array, and a bad one costs only itself") {
