@@ -94,6 +94,12 @@ def pgoutput_events() -> Iterator[bytes]:
     )
     yield b"\0N" + row + b"\xff\1O" + row + b"N\0\x0bnu\xff\2K" + row
     yield b"\3" + b"\t".join(cells) + b"\n"
+    oid = bytes(4)
+    columns = b"".join(b"\0c%d\0" % n + bytes(8) for n in range(len(cells)))
+    relation = b"R" + oid + b"s\0t\0d" + struct.pack(">H", len(cells)) + columns
+    truncate = b"T\0\0\0\1\0" + oid
+    messages = [b"B" + bytes(20), relation, b"I" + oid + b"N" + row, truncate, b"C" + bytes(25)]
+    yield b"".join(b"\4w" + bytes(24) + each + b"\xff" for each in messages) + b"\4k" + b"\1" * 17
 
 
 def stored_records() -> Iterator[bytes]:

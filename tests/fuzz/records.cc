@@ -4,7 +4,7 @@
 
 #include "connectors/formats/format.h"
 #include "connectors/postgres/decoder.h"
-#include "connectors/postgres/inbox.h"
+#include "connectors/postgres/transcriber.h"
 #include "dbsp/value/compare.h"
 #include "dbsp/value/hash.h"
 #include "expr/json/writer.h"
@@ -85,15 +85,26 @@ void PgOutput(std::string_view input) {
   static const std::shared_ptr<const postgres::Catalog> kCatalog = CatalogOfEveryType();
   const std::unique_ptr<Transform> decoder = postgres::NewDecoder({{"t", 0, &SampleTable()}});
   const Projection whole;
-  for (const auto& event : absl::StrSplit(std::string(input), '\xFF', absl::SkipEmpty())) {
-    postgres::Parcel parcel;
-    parcel.Add({.kind = kKinds[event[0] & 3], .body = {event.data() + 1, event.size() - 1}});
-    Batch batch{.needed = {&whole}, .layout = kCatalog};
-    batch.records.push_back(
-        {.kind = Record::kRaw, .raw = {parcel.bytes.data(), parcel.bytes.size()}});
-    decoder->Apply(batch);
-    RequireSoundChanges(batch);
+  postgres::Progress progress;
+  postgres::Parcel parcel{kCatalog};
+  postgres::Transcriber transcriber(progress, parcel, absl::OkStatus);
+  for (const auto& piece : absl::StrSplit(std::string(input), '\xFF', absl::SkipEmpty())) {
+    const std::string_view body(piece.data() + 1, piece.size() - 1);
+    if ((piece[0] & 4) == 0) {
+      parcel.Add({.kind = kKinds[piece[0] & 3], .body = body});
+    } else if (!transcriber.Take(body).ok()) {
+      break;
+    }
+    transcriber.PassIdleLog();
   }
+  Batch batch{.needed = {&whole}, .layout = kCatalog};
+  size_t start = 0;
+  for (const auto& [kind, end, offset] : parcel.items) {
+    batch.records.push_back({.kind = kind, .raw = {parcel.bytes.data() + start, end - start}});
+    start = end;
+  }
+  decoder->Apply(batch);
+  RequireSoundChanges(batch);
 }
 
 void StoredRecord(std::string_view input) {

@@ -18,9 +18,10 @@ void Expression(std::string_view input);
 void SpecAndTemplates(std::string_view input);  // A NUL parts the two files.
 void Sql(std::string_view input);
 
-// What programs write. The first byte of the first two picks a format or a kind of event.
-void ChangeStream(std::string_view input);
-void PgOutput(std::string_view input);  // A byte 0xFF parts the events.
+// What programs write.
+void ChangeStream(std::string_view input);  // The first byte picks the format.
+// A byte 0xFF parts the pieces. The first of each says if it is a whole message, or which event.
+void PgOutput(std::string_view input);
 void StoredRecord(std::string_view input);
 
 }  // namespace freshet::fuzz
