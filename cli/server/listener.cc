@@ -212,7 +212,8 @@ class Listener::Impl {
     server_->set_keep_alive_max_count(INT32_MAX);
     server_->set_keep_alive_timeout(10);
     server_->set_read_timeout(10s);
-    server_->set_write_timeout(60s);
+    // A client that reads shows it only once a good part of its buffer, of megabytes, is free.
+    server_->set_write_timeout(10min);
   }
 
   void Route() {
