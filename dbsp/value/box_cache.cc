@@ -1,6 +1,7 @@
 #include "dbsp/value/box_cache.h"
 
 #include <atomic>
+#include <span>
 #include <utility>
 
 namespace freshet {
@@ -62,19 +63,20 @@ struct BoxCache::Keeper {
 };
 
 void* BoxCache::Fetch(size_t size) {
-  Bundle bundle;
-  if (size >= kSizes || !Keeper::depots[size].Take(bundle))
-    return ::operator new((size + 1) * kGrain);
-  Keeper::Open();
   const size_t bytes = (size + 1) * kGrain;
+  Bundle bundle;
+  if (size >= kSizes || !Keeper::depots[size].Take(bundle)) return ::operator new(bytes);
+  Keeper::Open();
   for (void* box : bundle) {
     __builtin_prefetch(box, 1);
     __builtin_prefetch(static_cast<char*>(box) + bytes - 1, 1);
   }
-  for (void* box : bundle) Free(box, bytes);
-  return Allocate(bytes);
+  // One never goes on the shelf, which is closed if the thread is ending.
+  for (void* box : std::span(bundle).first(bundle.size() - 1)) Free(box, bytes);
+  return bundle.back();
 }
 
+// A shelf that has no room is closed, and so empty, or else it is full and gives up a bundle.
 void BoxCache::Release(void* box, size_t size) {
   Keeper::Open();
   ::operator delete(box);
