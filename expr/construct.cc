@@ -67,11 +67,8 @@ absl::StatusOr<Value> CallEager(const Expr& call, std::span<const Value> argumen
 }
 
 absl::StatusOr<Value> Merge(const Value& earlier, const Value& later) {
-  if (earlier.is_list() && later.is_list()) {
-    std::vector<Value> items(earlier.items().begin(), earlier.items().end());
-    items.insert(items.end(), later.items().begin(), later.items().end());
-    return Value::List(items);
-  }
+  if (earlier.is_list() && later.is_list())
+    return Value::Concatenated(earlier.items(), later.items());
   if (!earlier.is_object() || !later.is_object()) return later;
   std::vector<Value> names(earlier.shape().names().begin(), earlier.shape().names().end());
   std::vector<Value> values(earlier.items().begin(), earlier.items().end());

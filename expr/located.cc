@@ -28,7 +28,7 @@ size_t EditDistance(std::string_view a, std::string_view b) {
 
 Located Located::From(const Value& value, const Place& place) {
   Located node{.place = place};
-  if (!value.is_list() && !value.is_object()) {
+  if (!value.has_items()) {
     node.scalar = value;
     node.text = value.is_text() ? std::string(value.as_text()) : ToJson(value);
     return node;

@@ -201,8 +201,7 @@ Value Unparse(const Expr& expr) {
   switch (expr.kind) {
     case Expr::kLiteral: {
       const Value& value = expr.literal;
-      const bool quoted =
-          value.is_list() || value.is_object() || IsPathText(value) || IsTimeText(value);
+      const bool quoted = value.has_items() || IsPathText(value) || IsTimeText(value);
       return quoted ? MakeObject({{"@literal", value}}) : value;
     }
     case Expr::kPath:
@@ -227,7 +226,7 @@ std::string SpellingOf(const Value& value) {
   if (value.type() == Type::kDecimal) return Cat(spelling, value.as_decimal().scale, ",");
   if (value.type() == Type::kInterval) return Cat(spelling, ScalarText(value), ",");
   if (value.is_double() && std::signbit(value.as_double())) return spelling + "-";
-  if (!value.is_list() && !value.is_object()) return spelling;
+  if (!value.has_items()) return spelling;
   for (size_t i = 0; i < value.items().size(); ++i)
     spelling +=
         Cat(value.is_object() ? ToJson(value.shape().names()[i]) : "", SpellingOf(value[i]));

@@ -6,13 +6,7 @@ namespace freshet::dbsp {
 namespace {
 
 // The times of one kind lie together in the order of values.
-bool AreOfOneKind(const Value& a, const Value& b) {
-  const auto kind = [](const Value& time) {
-    if (time.is_number()) return Type::kInt;
-    return time.type() == Type::kDate ? Type::kTimestamp : time.type();
-  };
-  return kind(a) == kind(b);
-}
+bool AreOfOneKind(const Value& a, const Value& b) { return TypeFamily(a) == TypeFamily(b); }
 
 void ForEachOfOtherKind(const auto& by_time, const Value& time, auto visit) {
   auto first = by_time.begin();

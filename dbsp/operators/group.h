@@ -16,7 +16,6 @@ namespace freshet::dbsp {
 struct Grouping {
   struct Aggregate {
     Fold fold;
-
     bool skips_null = true;
     bool distinct = false;
   };

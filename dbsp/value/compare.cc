@@ -10,12 +10,6 @@
 namespace freshet {
 namespace {
 
-// Types that compare with one another share the first of them.
-Type FamilyOf(const Value& value) {
-  if (value.is_number()) return Type::kInt;
-  return value.type() == Type::kDate ? Type::kTimestamp : value.type();
-}
-
 int CompareWithDouble(const Value& number, double other) {
   // Rounding keeps order, so digits matter only where both round to the same double.
   if (const int order = Sign(number.ToDouble(), other); order != 0 || number.is_double())
@@ -55,7 +49,7 @@ int CompareObjects(const Value& a, const Value& b) {
 // 60 bits that order values within their family.
 uint64_t PrefixInFamily(const Value& value) {
   constexpr uint64_t kSignBit = uint64_t{1} << 63;
-  switch (FamilyOf(value)) {
+  switch (TypeFamily(value)) {
     case Type::kBool:
       return value.as_bool() ? 1 : 0;
     case Type::kInt: {
@@ -80,8 +74,8 @@ uint64_t PrefixInFamily(const Value& value) {
 
 int CompareAny(const Value& a, const Value& b) {
   if (a.SameBits(b)) return 0;
-  const Type family = FamilyOf(a);
-  if (family != FamilyOf(b)) return Sign(family, FamilyOf(b));
+  const Type family = TypeFamily(a);
+  if (family != TypeFamily(b)) return Sign(family, TypeFamily(b));
   switch (family) {
     case Type::kBool:
       return Sign(a.as_bool(), b.as_bool());
@@ -139,7 +133,7 @@ bool IdenticalBoxes(const Value& a, const Value& b) {
 }
 
 uint64_t SortPrefix(const Value& value) {
-  return static_cast<uint64_t>(FamilyOf(value)) << 60 | PrefixInFamily(value);
+  return static_cast<uint64_t>(TypeFamily(value)) << 60 | PrefixInFamily(value);
 }
 
 }  // namespace freshet

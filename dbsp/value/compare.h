@@ -20,6 +20,12 @@ int Sign(const T& a, const T& b) {
   return static_cast<int>(b < a) - static_cast<int>(a < b);
 }
 
+// Types that compare with one another share the first of them.
+inline Type TypeFamily(const Value& value) {
+  if (value.is_number()) return Type::kInt;
+  return value.type() == Type::kDate ? Type::kTimestamp : value.type();
+}
+
 // Negative, zero or positive, by value: null, booleans, numbers, times, text, lists, objects.
 inline int Compare(const Value& a, const Value& b) {
   return a.is_int() && b.is_int() ? Sign(a.as_int(), b.as_int()) : CompareAny(a, b);

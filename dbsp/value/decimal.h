@@ -25,6 +25,11 @@ struct Decimal {
   // A whole double exactly, any other by its shortest round-trip digits.
   static std::optional<Decimal> FromDouble(double number, std::optional<int> scale = {});
 
+  Decimal WithoutTrailingZeros() const {
+    Decimal rest = *this;
+    while (rest.scale > 0 && rest.units % 10 == 0) rest = {rest.units / 10, rest.scale - 1};
+    return rest;
+  }
   std::optional<Decimal> Times(const Decimal& other) const;
   std::optional<Int128> AsWhole() const;
   double ToDouble() const;  // The nearest one.

@@ -76,8 +76,7 @@ Value CanonicalNumber(const Value& number) {
     const bool whole = real == std::trunc(real) && real >= -0x1p63 && real < 0x1p63;
     return whole ? Value::Int(static_cast<int64_t>(real)) : number;
   }
-  Decimal exact = number.as_decimal();
-  while (exact.scale > 0 && exact.units % 10 == 0) exact = {exact.units / 10, exact.scale - 1};
+  const Decimal exact = number.as_decimal().WithoutTrailingZeros();
   if (exact.scale == 0 && exact.units == static_cast<int64_t>(exact.units)) {
     return Value::Int(static_cast<int64_t>(exact.units));
   }

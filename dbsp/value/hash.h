@@ -19,7 +19,7 @@ class ValueHash {
   [[gnu::always_inline]] uint64_t operator()(const Value& value) const {
     if (value.is_int() || (value.high_ & Value::kShortTextBit) != 0)
       return Mix(value.low_, value.high_);
-    if (value.is_object() || value.is_list()) {
+    if (value.has_items()) {
       if (const uint32_t cached = value.box()->hash.load(std::memory_order_relaxed))
         return Mix(cached, 0);
     }

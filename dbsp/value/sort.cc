@@ -81,7 +81,7 @@ void SortFromField(Entries entries, size_t field) {
 
 bool AreLikeContainers(Entries entries) {
   const Value& first = *entries[0].value;
-  if (!first.is_list() && !first.is_object()) return false;
+  if (!first.has_items()) return false;
   return std::ranges::all_of(entries, [&](const SortEntry& entry) {
     const Value& value = *entry.value;
     return value.SameTypeAndSize(first) && (value.is_list() || &value.shape() == &first.shape() ||

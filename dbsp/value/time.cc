@@ -13,8 +13,6 @@
 namespace freshet {
 namespace {
 
-constexpr int64_t kMicrosPerMinute = 60 * kMicrosPerSecond;
-constexpr int64_t kMicrosPerHour = 60 * kMicrosPerMinute;
 constexpr size_t kDateLength = 10;
 
 std::optional<int64_t> ParseMicros(const char* format, std::string_view text) {
@@ -252,9 +250,7 @@ std::string Interval::ToString() const {
   const std::string date = part(months / 12, "Y") + part(months % 12, "M") + part(days, "D");
   std::string time =
       part(micros / kMicrosPerHour, "H") + part(micros % kMicrosPerHour / kMicrosPerMinute, "M");
-  Decimal seconds{micros % kMicrosPerMinute, 6};
-  while (seconds.scale > 0 && seconds.units % 10 == 0)
-    seconds = {seconds.units / 10, seconds.scale - 1};
+  const Decimal seconds = Decimal{micros % kMicrosPerMinute, 6}.WithoutTrailingZeros();
   if (seconds.units != 0 || (date.empty() && time.empty())) time += seconds.ToString() + "S";
   return absl::StrCat("P", date, time.empty() ? "" : "T", time);
 }

@@ -43,6 +43,12 @@ Value Value::List(std::span<const Value> items) {
   return list;
 }
 
+Value Value::Concatenated(std::span<const Value> first, std::span<const Value> second) {
+  Value list = BlankList(first.size() + second.size());
+  std::ranges::copy(second, std::ranges::copy(first, list.payload<Value>()).out);
+  return list;
+}
+
 double Value::ToDouble() const {
   if (is_double()) return as_double();
   return is_int() ? static_cast<double>(as_int()) : as_decimal().ToDouble();
@@ -68,7 +74,7 @@ void Value::Set(const Value& name, Value value) {
 
 size_t Value::BoxedBytes() const {
   if (!is_boxed()) return 0;
-  if (!is_list() && !is_object()) return sizeof(Box) + size();
+  if (!has_items()) return sizeof(Box) + size();
   size_t bytes = sizeof(Box) + items().size_bytes();
   for (const Value& item : items()) bytes += item.BoxedBytes();
   return bytes;
@@ -82,10 +88,10 @@ void Value::Unshare() {
 }
 
 void Value::Destroy() {
-  const bool has_items = is_list() || is_object();
-  if (has_items) std::destroy_n(payload<Value>(), size());
+  const bool of_values = has_items();
+  if (of_values) std::destroy_n(payload<Value>(), size());
   if (is_object()) shape().Release();
-  BoxCache::Free(box(), sizeof(Box) + size() * (has_items ? sizeof(Value) : 1));
+  BoxCache::Free(box(), sizeof(Box) + size() * (of_values ? sizeof(Value) : 1));
 }
 
 }  // namespace freshet

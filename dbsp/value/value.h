@@ -98,6 +98,8 @@ class Value {
   }
   static Value List(std::span<const Value> items);
   static Value List(std::initializer_list<Value> items) { return List(std::span(items)); }
+  static Value Concatenated(std::span<const Value> first,
+                            std::span<const Value> second);  // A list.
   // A list or an object of nulls, to be filled in through Edit().
   static Value BlankList(size_t size) { return Blank(Type::kList, size, nullptr); }
   static inline Value BlankObject(const Shape& shape);  // In shape.h.
@@ -114,6 +116,7 @@ class Value {
   bool is_text() const { return type() == Type::kText; }
   bool is_list() const { return (high_ & ~kSizeMask) == BoxTag(Type::kList); }
   bool is_object() const { return (high_ & ~kSizeMask) == BoxTag(Type::kObject); }
+  bool has_items() const { return is_list() || is_object(); }
 
   // Each requires its type.
   bool as_bool() const { return low_ != 0; }
@@ -163,7 +166,7 @@ class Value {
     PrefetchLine(payload<char>() + std::min<size_t>(size() * sizeof(Value), 64) - 1);
   }
   void PrefetchItems() const {
-    if (!is_list() && !is_object()) return;
+    if (!has_items()) return;
     for (const Value& item : items().first(std::min<size_t>(size(), 8))) item.Prefetch();
   }
   // The memory that this value keeps alive, counting shared boxes in full.

@@ -62,14 +62,9 @@ absl::StatusOr<Requirement> MakeRequirement(const Value& key, std::span<const Va
   return requirement;
 }
 
-const Value& FieldOrNull(const Value& object, std::string_view name) {
-  const Value* field = object.Find(name);
-  return field == nullptr ? kNull : *field;
-}
-
 absl::StatusOr<Requirement> ParseRequirement(const Value& written) {
-  const Value& op = FieldOrNull(written, "operator");
-  const Value& listed = FieldOrNull(written, "values");
+  const Value& op = FieldOf(written, "operator");
+  const Value& listed = FieldOf(written, "values");
   const std::string_view name = op.is_text() ? op.as_text() : "";
   const bool needs_values = name == "In" || name == "NotIn";
   if (!needs_values && name != "Exists" && name != "DoesNotExist") {
@@ -79,13 +74,13 @@ absl::StatusOr<Requirement> ParseRequirement(const Value& written) {
       listed.is_list() ? listed.items() : std::span<const Value>();
   if (values.empty() == needs_values)
     return Invalid(name, needs_values ? " needs values" : " takes no values");
-  return MakeRequirement(FieldOrNull(written, "key"), values, name == "In" || name == "Exists");
+  return MakeRequirement(FieldOf(written, "key"), values, name == "In" || name == "Exists");
 }
 
 absl::StatusOr<std::vector<Requirement>> ParseSelector(const Value& selector) {
   if (!selector.is_object()) return Wanted("a selector", selector);
-  const Value& labels = FieldOrNull(selector, "matchLabels");
-  const Value& expressions = FieldOrNull(selector, "matchExpressions");
+  const Value& labels = FieldOf(selector, "matchLabels");
+  const Value& expressions = FieldOf(selector, "matchExpressions");
   const Value& pairs = labels.is_object() || expressions.is_list() ? labels : selector;
   std::vector<Requirement> requirements;
   for (size_t i = 0; pairs.is_object() && i < pairs.items().size(); ++i) {

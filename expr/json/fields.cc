@@ -101,7 +101,7 @@ Value Projection::ApplyWithOwnNames(const Value& object) const {
 }
 
 Value Projection::Apply(const Value& value) const {
-  if (all() || !(value.is_list() || value.is_object())) return value;
+  if (all() || !value.has_items()) return value;
   Value kept =
       value.is_list() ? Value::BlankList(value.items().size()) : Value::BlankObject(*shape_);
   const std::span<Value> items = kept.Edit();

@@ -15,7 +15,6 @@
 #include "expr/json/block.h"
 
 namespace freshet {
-
 namespace {
 
 std::string DoubleText(double number) {
@@ -42,12 +41,10 @@ bool NeedsEscapes(std::string_view text) {
 }
 
 std::string NumberText(const Value& number, bool canonical) {
+  if (canonical && !number.is_double())
+    return number.as_decimal().WithoutTrailingZeros().ToString();
   std::string text = ScalarText(number);
   if (!canonical && number.is_double() && text.find_first_of(".e") == text.npos) text += ".0";
-  if (canonical && !number.is_double() && text.find('.') != text.npos) {
-    text.erase(text.find_last_not_of('0') + 1);
-    if (text.ends_with('.')) text.pop_back();
-  }
   return text;
 }
 

@@ -60,8 +60,7 @@ Maybe LengthOf(const Maybe& value) {
     return Value::Int(
         std::ranges::count_if(value->as_text(), [](char c) { return (c & 0xC0) != 0x80; }));
   }
-  if (value && (value->is_list() || value->is_object()))
-    return Value::Int(std::ssize(value->items()));
+  if (value && value->has_items()) return Value::Int(std::ssize(value->items()));
   return std::nullopt;
 }
 

@@ -9,8 +9,6 @@
 namespace freshet::expr {
 namespace {
 
-bool HasItems(const Value& value) { return value.is_list() || value.is_object(); }
-
 // The functions below call `visit` for each match until it returns true, and say whether it did.
 
 bool VisitSlice(const Selector& slice, int64_t size, const auto& visit) {
@@ -31,7 +29,7 @@ bool VisitSlice(const Selector& slice, int64_t size, const auto& visit) {
 
 // Visits positions in node.items().
 bool VisitSlots(const Selector& selector, const Value& node, const Value& root, const auto& visit) {
-  if (!HasItems(node)) return false;
+  if (!node.has_items()) return false;
   const int64_t size = std::ssize(node.items());
   switch (selector.kind) {
     case Selector::kName: {
@@ -68,7 +66,7 @@ bool Walk(std::span<const Segment> segments, const Value& node, const Value& roo
       return true;
     }
   }
-  if (!segments.front().descends || !HasItems(node)) return false;
+  if (!segments.front().descends || !node.has_items()) return false;
   for (size_t slot = 0; slot < node.items().size(); ++slot) {
     if (enter(segments, slot)) return true;
   }
@@ -96,7 +94,7 @@ absl::Status SetBelow(std::span<const Segment> segments, Value& node, const Valu
   }
   const Segment& segment = segments.front();
   if (segment.descends) return Invalid("`..` cannot be written to");
-  if (!HasItems(node) || (segment.Is(Selector::kName) && node.is_list())) {
+  if (!node.has_items() || (segment.Is(Selector::kName) && node.is_list())) {
     return Invalid(segment.text, " leads into ", TypeName(node.type()));
   }
   if (segment.Is(Selector::kName) && node.Find(segment.selectors[0].name) == nullptr) {

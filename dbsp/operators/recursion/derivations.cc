@@ -16,7 +16,7 @@ uint64_t BytesWithin(const Value& value, int depth) {
   constexpr int kDeepest = 5000;
   if (!value.is_boxed()) return 0;
   if (value.is_text()) return value.as_text().size();
-  if (!value.is_list() && !value.is_object()) return 0;
+  if (!value.has_items()) return 0;
   if (depth > kDeepest) return kLargestRow;
   uint64_t bytes = value.items().size_bytes();
   for (size_t i = 0; i < value.items().size() && bytes < kLargestRow; ++i)

@@ -117,8 +117,8 @@ class Derivations {
 
   bool keeps_copies_;
   HashTable<Entry, SameRow> entries_;
-  std::map<Turn, std::vector<uint32_t>>
-      agenda_;  // Positions. An entry may have been put off since.
+  // Positions. An entry may have been put off since.
+  std::map<Turn, std::vector<uint32_t>> agenda_;
   std::vector<Touch> touched_;
   bool hidden_ = false;  // Then no entry is noted as touched.
   std::vector<int64_t> by_round_;

@@ -78,7 +78,7 @@ Result SqlPlus(const Arguments& args) {
 
 Result SqlMinus(const Arguments& args) {
   if (args.size() == 1) return Opposite(args[0]);
-  if (args[0].is_object() || args[0].is_list()) return WithoutKeys(args[0], args[1]);
+  if (args[0].has_items()) return WithoutKeys(args[0], args[1]);
   return AddSigned(args[0], args[1], -1);
 }
 

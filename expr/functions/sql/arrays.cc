@@ -16,12 +16,6 @@ absl::StatusOr<std::span<const Value>> ArrayItems(const Value& array) {
   return array.items();
 }
 
-Value JoinedItems(std::span<const Value> first, std::span<const Value> second) {
-  Value list = Value::BlankList(first.size() + second.size());
-  std::ranges::copy(second, std::ranges::copy(first, list.Edit().begin()).out);
-  return list;
-}
-
 Value ArrayLength(const Arguments& args) {
   const int64_t length = std::ssize(args[0].items());
   return length == 0 || args[1].as_int() != 1 ? Value() : Value::Int(length);
@@ -29,18 +23,18 @@ Value ArrayLength(const Arguments& args) {
 
 Result ArrayAppend(const Arguments& args) {
   ASSIGN_OR_RETURN(const auto items, ArrayItems(args[0]));
-  return JoinedItems(items, args.last(1));
+  return Value::Concatenated(items, args.last(1));
 }
 
 Result ArrayPrepend(const Arguments& args) {
   ASSIGN_OR_RETURN(const auto items, ArrayItems(args[1]));
-  return JoinedItems(args.first(1), items);
+  return Value::Concatenated(args.first(1), items);
 }
 
 Result ArrayCat(const Arguments& args) {
   ASSIGN_OR_RETURN(const auto first, ArrayItems(args[0]));
   ASSIGN_OR_RETURN(const auto second, ArrayItems(args[1]));
-  return args[0].is_null() && args[1].is_null() ? Value() : JoinedItems(first, second);
+  return args[0].is_null() && args[1].is_null() ? Value() : Value::Concatenated(first, second);
 }
 
 Result ArrayRemove(const Arguments& args) {

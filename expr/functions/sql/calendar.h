@@ -7,8 +7,6 @@
 
 namespace freshet::expr {
 
-inline constexpr int64_t kMinuteMicros = 60 * kMicrosPerSecond;
-inline constexpr int64_t kHourMicros = 60 * kMinuteMicros;
 inline constexpr absl::CivilDay kEpochDay(1970, 1, 1);
 
 // An instant as a day and a time of day.
@@ -17,9 +15,8 @@ struct DayAndTime {
   int64_t micros = 0;
 
   static DayAndTime Of(int64_t instant);
-  int64_t Weekday() const {
-    return static_cast<int64_t>(absl::GetWeekday(day)) + 1;
-  }  // Monday is 1.
+  // Monday is 1.
+  int64_t Weekday() const { return static_cast<int64_t>(absl::GetWeekday(day)) + 1; }
   // An ISO week belongs to the year of its Thursday.
   absl::CivilDay Thursday() const { return day + (4 - Weekday()); }
   int64_t IsoWeek() const { return (absl::GetYearDay(Thursday()) + 6) / 7; }

@@ -119,7 +119,7 @@ void MakeFractionsExact(Value& json, const Value& digits) {
   if (json.is_double() && digits.is_text()) {
     if (const std::optional<Decimal> exact = Decimal::Parse(digits.as_text()))
       json = Value::Of(*exact);
-  } else if (json.is_list() || json.is_object()) {
+  } else if (json.has_items()) {
     const std::span<Value> items = json.Edit();
     for (size_t i = 0; i < items.size(); ++i) MakeFractionsExact(items[i], digits[i]);
   }

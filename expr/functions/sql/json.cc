@@ -10,8 +10,6 @@
 namespace freshet::expr {
 namespace {
 
-bool IsContainer(const Value& json) { return json.is_list() || json.is_object(); }
-
 Value AsJsonText(const Value& json) {
   return json.is_null() || json.is_text() ? json : Value::Text(UnquotedJsonText(json));
 }
@@ -68,7 +66,7 @@ auto ThenAsText(Result (*find)(const Arguments&)) {
 }
 
 bool ContainsJson(const Value& whole, const Value& part) {
-  if (!IsContainer(part)) return Equal(whole, part);
+  if (!part.has_items()) return Equal(whole, part);
   if (whole.type() != part.type()) return false;
   for (size_t i = 0; i < part.items().size(); ++i) {
     const auto holds = [&](const Value& item) { return ContainsJson(item, part[i]); };
@@ -87,7 +85,7 @@ auto Containment(size_t whole) {
   return [whole](const Arguments& args) {
     const Value& part = args[1 - whole];
     return Value::Bool(ContainsJson(
-        args[whole], args[whole].is_list() && !IsContainer(part) ? Value::List({part}) : part));
+        args[whole], args[whole].is_list() && !part.has_items() ? Value::List({part}) : part));
   };
 }
 
@@ -114,7 +112,7 @@ Result BuildJsonObject(const Arguments& args) {
   std::vector<Value> values(names.size());
   for (size_t i = 0; i < names.size(); ++i) {
     const Value& key = args[2 * i];
-    if (key.is_null() || IsContainer(key)) return Wanted("a scalar as a key", key);
+    if (key.is_null() || key.has_items()) return Wanted("a scalar as a key", key);
     names[i] = AsJsonText(key);
     values[i] = args[2 * i + 1];
   }
@@ -122,7 +120,7 @@ Result BuildJsonObject(const Arguments& args) {
 }
 
 Value JsonTypeOf(const Arguments& args) {
-  if (IsContainer(args[0])) return Value::Text(args[0].is_list() ? "array" : "object");
+  if (args[0].has_items()) return Value::Text(args[0].is_list() ? "array" : "object");
   if (args[0].is_bool()) return Value::Text("boolean");
   return Value::Text(args[0].is_number() ? "number" : "string");
 }
@@ -133,7 +131,7 @@ Result JsonArrayLength(const Arguments& args) {
 }
 
 Value WithoutNullFields(const Value& json) {
-  if (!IsContainer(json)) return json;
+  if (!json.has_items()) return json;
   std::vector<Value> names;
   std::vector<Value> values;
   for (size_t i = 0; i < json.items().size(); ++i) {
@@ -172,7 +170,7 @@ Result SetAtPath(Value json, std::span<const Value> steps, const Value& value, b
 }
 
 Result JsonSet(const Arguments& args) {
-  if (!IsContainer(args[0])) return Wanted("an object or a list", args[0]);
+  if (!args[0].has_items()) return Wanted("an object or a list", args[0]);
   if (args[1].items().empty()) return args[0];
   return SetAtPath(args[0], args[1].items(), args[2], args.size() == 3 || args[3].as_bool());
 }

@@ -45,9 +45,10 @@ std::string Float8Text(double number) {
 
 // Of the size of `micros`.
 std::string ClockText(int64_t micros) {
-  std::string text = absl::StrFormat(
-      "%02d:%02d:%02d.%06d", std::abs(micros / kHourMicros), std::abs(micros / kMinuteMicros % 60),
-      std::abs(micros / kMicrosPerSecond % 60), std::abs(micros % kMicrosPerSecond));
+  std::string text = absl::StrFormat("%02d:%02d:%02d.%06d", std::abs(micros / kMicrosPerHour),
+                                     std::abs(micros / kMicrosPerMinute % 60),
+                                     std::abs(micros / kMicrosPerSecond % 60),
+                                     std::abs(micros % kMicrosPerSecond));
   text.erase(text.find_last_not_of('0') + 1);
   if (text.ends_with('.')) text.pop_back();
   return text;

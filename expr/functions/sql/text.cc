@@ -39,11 +39,7 @@ Value MergeObjects(const Value& a, const Value& b) {
 Result Concatenation(const Arguments& args) {
   const Value& a = args[0];
   const Value& b = args[1];
-  if (a.is_list() || b.is_list()) {
-    std::vector<Value> items(KeyParts(a).begin(), KeyParts(a).end());
-    items.insert(items.end(), KeyParts(b).begin(), KeyParts(b).end());
-    return Value::List(items);
-  }
+  if (a.is_list() || b.is_list()) return Value::Concatenated(KeyParts(a), KeyParts(b));
   if (a.is_object() && b.is_object()) return MergeObjects(a, b);
   if (a.is_object() || b.is_object()) return Wanted("an object", a.is_object() ? b : a);
   if (!a.is_text() && !b.is_text()) return Wanted("text on one side", a);

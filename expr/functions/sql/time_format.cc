@@ -28,7 +28,7 @@ std::optional<std::string> TakeNumberPattern(std::string_view& format, const Day
     int width;
     int64_t number;
   };
-  const int64_t hour = time.micros / kHourMicros;
+  const int64_t hour = time.micros / kMicrosPerHour;
   const int64_t day_of_year = absl::GetYearDay(time.day);
   // A name stands before any that it starts with.
   for (const auto& [name, width, number] : std::initializer_list<Pattern>{
@@ -47,7 +47,7 @@ std::optional<std::string> TakeNumberPattern(std::string_view& format, const Day
            {"HH24", 2, hour},
            {"HH12", 2, (hour + 11) % 12 + 1},
            {"HH", 2, (hour + 11) % 12 + 1},
-           {"MI", 2, time.micros / kMinuteMicros % 60},
+           {"MI", 2, time.micros / kMicrosPerMinute % 60},
            {"SSSSS", 1, time.micros / kMicrosPerSecond},
            {"SSSS", 1, time.micros / kMicrosPerSecond},
            {"SS", 2, time.micros / kMicrosPerSecond % 60},
@@ -65,7 +65,7 @@ std::optional<std::string> TakeWordPattern(std::string_view& format, const DayAn
                                            bool padded) {
   const std::string month(kMonthNames[time.day.month() - 1]);
   const std::string day(kDayNames[time.Weekday() - 1]);
-  const std::string half = time.micros < 12 * kHourMicros ? "AM" : "PM";
+  const std::string half = time.micros < 12 * kMicrosPerHour ? "AM" : "PM";
   const int width = padded ? 9 : 1;
   for (const auto& [name, word] : std::initializer_list<std::pair<std::string, std::string>>{
            {"Month", absl::StrFormat("%-*s", width, month)},

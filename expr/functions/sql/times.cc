@@ -44,8 +44,8 @@ constexpr std::array<TimeUnit, 18> kTimeUnits = {{
     {TimeField::kMicrosecond, " microsecond microseconds usec us ", 1},
     {TimeField::kMillisecond, " millisecond milliseconds msec ms ", 1000},
     {TimeField::kSecond, " second seconds sec secs s ", kMicrosPerSecond},
-    {TimeField::kMinute, " minute minutes min mins m ", kMinuteMicros},
-    {TimeField::kHour, " hour hours hr hrs h ", kHourMicros},
+    {TimeField::kMinute, " minute minutes min mins m ", kMicrosPerMinute},
+    {TimeField::kHour, " hour hours hr hrs h ", kMicrosPerHour},
     {TimeField::kDay, " day days d ", kMicrosPerDay},
     {TimeField::kWeek, " week weeks w "},
     {TimeField::kMonth, " month months mon mons ", 0, 1},
@@ -107,9 +107,9 @@ Result BinTime(const Arguments& args) {
 
 // For the units below a day.
 Decimal ClockField(TimeField field, int64_t micros) {
-  if (field == TimeField::kHour) return {micros / kHourMicros, 0};
-  if (field == TimeField::kMinute) return {micros / kMinuteMicros % 60, 0};
-  return {micros % kMinuteMicros, 3 * static_cast<int>(field)};
+  if (field == TimeField::kHour) return {micros / kMicrosPerHour, 0};
+  if (field == TimeField::kMinute) return {micros / kMicrosPerMinute % 60, 0};
+  return {micros % kMicrosPerMinute, 3 * static_cast<int>(field)};
 }
 
 std::optional<Decimal> IntervalField(const TimeUnit& unit, const Interval& interval) {
@@ -121,7 +121,7 @@ std::optional<Decimal> IntervalField(const TimeUnit& unit, const Interval& inter
   if (unit.months != 0) return Decimal{interval.months / unit.months, 0};
   if (unit.field != TimeField::kEpoch) return std::nullopt;
   // A year counts as 365.25 days, which is 126 hours more than its twelve months.
-  return Decimal{interval.Length() + Int128{interval.months / 12} * 126 * kHourMicros, 6};
+  return Decimal{interval.Length() + Int128{interval.months / 12} * 126 * kMicrosPerHour, 6};
 }
 
 int64_t CalendarField(const TimeUnit& unit, const DayAndTime& time) {
@@ -189,8 +189,8 @@ Result MakeTimestamp(const Arguments& args) {
   ASSIGN_OR_RETURN(const Int128 seconds, SecondsInMicros(args[5].ToDouble()));
   const Int128 hour = args[3].as_int();
   const Int128 minute = args[4].as_int();
-  const Int128 micros = hour * kHourMicros + minute * kMinuteMicros + seconds;
-  if (std::min({hour, minute, seconds}) < 0 || minute > 59 || seconds > kMinuteMicros ||
+  const Int128 micros = hour * kMicrosPerHour + minute * kMicrosPerMinute + seconds;
+  if (std::min({hour, minute, seconds}) < 0 || minute > 59 || seconds > kMicrosPerMinute ||
       micros > kMicrosPerDay)
     return OutOfRange("the time of day");
   return TimestampResult(InstantOf(date) + micros);
@@ -202,7 +202,7 @@ Result MakeInterval(const Arguments& args) {
   ASSIGN_OR_RETURN(const Int128 seconds,
                    SecondsInMicros(args.size() == 7 ? args[6].ToDouble() : 0));
   return IntervalResult(part(0) * 12 + part(1), part(2) * 7 + part(3),
-                        part(4) * kHourMicros + part(5) * kMinuteMicros + seconds);
+                        part(4) * kMicrosPerHour + part(5) * kMicrosPerMinute + seconds);
 }
 
 // PostgreSQL rounds the seconds since 2000, which can differ in the last digit.
