@@ -60,12 +60,19 @@ Result WindowsAround(const Arguments& args, size_t size_at) {
 
 Result StepClock(Operands& operands) { return Value::Of(operands.evaluation().context.clock); }
 
+// Text, to the second, as in Δ-controller.
+Result Now(Operands& operands) {
+  const int64_t micros = operands.evaluation().context.clock.micros;
+  return Value::Text(Timestamp{micros - micros % kMicrosPerSecond}.ToString());
+}
+
 }  // namespace
 
 std::vector<Function> ClockFunctions() {
   using enum SqlType;
   return {
       Function::Lazy("@clock", 0, 0, StepClock, Function::kSafe),
+      Function::Lazy("@now", 0, 0, Now, Function::kVolatile | Function::kSafe),
       StrictFunction(
           "tumble", {kTimestamp, kInterval, kTimestamp}, kArray,
           [](const Arguments& args) { return WindowsAround(args, 1); }, 1),

@@ -5,7 +5,7 @@
 
 namespace freshet::expr {
 
-// `@clock`, which gives the step's clock as a timestamp; `tumble` and `hop`.
+// `@clock`, which gives the step's clock as a timestamp; `@now`, `tumble` and `hop`.
 std::vector<Function> ClockFunctions();
 
 bool ReadsClock(const Expr& expr);

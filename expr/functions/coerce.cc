@@ -39,12 +39,6 @@ auto CastToTime(Type type) {
   return [type](const Arguments& args) { return ToTime(type, args[0]); };
 }
 
-// Text, to the second, as in Δ-controller.
-Result Now(Operands& operands) {
-  const int64_t micros = operands.evaluation().context.clock.micros;
-  return Value::Text(Timestamp{micros - micros % kMicrosPerSecond}.ToString());
-}
-
 }  // namespace
 
 absl::Status Wanted(std::string_view what, const Value& got) {
@@ -119,7 +113,6 @@ std::vector<Function> CastFunctions() {
       F::Unary("@timestamp", F::kScalar, CastToTime(Type::kTimestamp)),
       F::Unary("@date", F::kScalar, CastToTime(Type::kDate)),
       F::Unary("@interval", F::kScalar, CastToTime(Type::kInterval)),
-      F::Lazy("@now", 0, 0, Now, F::kVolatile | F::kSafe),
   };
 }
 
