@@ -29,6 +29,47 @@ Value Encode(std::span<const int32_t> characters) {
   return Value::Text(text);
 }
 
+Value MapCharacters(std::string_view text, int32_t (*change)(int32_t)) {
+  Characters characters = Decode(text);
+  std::ranges::transform(characters, characters.begin(), change);
+  return Encode(characters);
+}
+
+std::string_view TextBetween(std::string_view text, Int128 from, Int128 to) {
+  Int128 position = 1;
+  size_t offset = 0;
+  const auto advance_to = [&](Int128 target) {
+    for (; position < target && offset < text.size(); ++position)
+      offset = NextCharacter(text, offset);
+    return offset;
+  };
+  const size_t start = advance_to(from);
+  return text.substr(start, advance_to(to) - start);
+}
+
+std::vector<std::string_view> PartsBetween(std::string_view text, std::string_view separator) {
+  std::vector<std::string_view> parts;
+  while (!separator.empty()) {
+    const size_t end = text.find(separator);
+    if (end == text.npos) break;
+    parts.push_back(text.substr(0, end));
+    text.remove_prefix(end + separator.size());
+  }
+  parts.push_back(text);
+  return parts;
+}
+
+Result Replaced(std::string_view text, std::string_view old, std::string_view replacement,
+                Evaluation& evaluation) {
+  const std::vector<std::string_view> parts = PartsBetween(text, old);
+  const Int128 growth = std::ssize(replacement) - std::ssize(old);
+  if (growth > 0) RETURN_IF_ERROR(evaluation.Expand(growth * (std::ssize(parts) - 1)));
+  std::string replaced(parts[0]);
+  for (const std::string_view part : std::span(parts).subspan(1))
+    replaced.append(replacement).append(part);
+  return Value::Text(replaced);
+}
+
 std::array<uint8_t, 16> Md5(std::string_view text) {
   std::array<uint8_t, MD5_DIGEST_LENGTH> digest{};
   MD5_CTX md5;

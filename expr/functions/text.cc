@@ -1,11 +1,10 @@
 // Functions of text. Positions and lengths count Unicode code points.
 
-#include <absl/strings/str_replace.h>
-#include <absl/strings/str_split.h>
 #include <utf8proc.h>
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 
 #include "expr/functions/characters.h"
 #include "expr/functions/coerce.h"
@@ -30,11 +29,7 @@ auto OnTexts(auto body) {
 }
 
 auto ChangeCase(utf8proc_int32_t (*change)(utf8proc_int32_t)) {
-  return OnTexts<1>([change](const std::string& text) {
-    Characters characters = Decode(text);
-    std::ranges::transform(characters, characters.begin(), change);
-    return Encode(characters);
-  });
+  return OnTexts<1>([change](const std::string& text) { return MapCharacters(text, change); });
 }
 
 Value Trim(const std::string& text) {
@@ -52,19 +47,17 @@ Value Trim(const std::string& text) {
 Result Substring(const Arguments& args) {
   ASSIGN_OR_RETURN(const Value text, ToText(args[0]));
   ASSIGN_OR_RETURN(const int64_t start, ToInt(args[1]));
-  const Characters characters = Decode(text.as_text());
-  const auto at = [&](Int128 position) {
-    return characters.begin() +
-           static_cast<int64_t>(std::clamp<Int128>(position - 1, 0, characters.size()));
-  };
-  if (args.size() == 2) return Encode({at(start), characters.end()});
+  if (args.size() == 2) return Value::Text(TextBetween(text.as_text(), start));
   ASSIGN_OR_RETURN(const int64_t length, ToInt(args[2]));
   if (length < 0) return Wanted("a length of 0 or more", args[2]);
-  return Encode({at(start), at(Int128{start} + length)});
+  return Value::Text(TextBetween(text.as_text(), start, Int128{start} + length));
 }
 
-Value Replace(const std::string& text, const std::string& old, const std::string& replacement) {
-  return Value::Text(absl::StrReplaceAll(text, {{old, replacement}}));
+Result Replace(const Arguments& args) {
+  ASSIGN_OR_RETURN(const Value text, ToText(args[0]));
+  ASSIGN_OR_RETURN(const Value old, ToText(args[1]));
+  ASSIGN_OR_RETURN(const Value replacement, ToText(args[2]));
+  return Replaced(text.as_text(), old.as_text(), replacement.as_text(), args.evaluation);
 }
 
 Value Split(const std::string& text, const std::string& separator) {
@@ -72,9 +65,8 @@ Value Split(const std::string& text, const std::string& separator) {
   if (separator.empty()) {
     for (const utf8proc_int32_t character : Decode(text)) parts.push_back(Encode({&character, 1}));
   } else {
-    for (const absl::string_view part : absl::StrSplit(text, separator)) {
-      parts.push_back(Value::Text({part.data(), part.size()}));
-    }
+    std::ranges::transform(PartsBetween(text, separator), std::back_inserter(parts),
+                           [](std::string_view part) { return Value::Text(part); });
   }
   return Value::List(parts);
 }
@@ -92,6 +84,8 @@ Result JoinTexts(std::span<const Value> items, std::string_view separator) {
 Result JoinWith(const Arguments& args) {
   if (!args[0].is_list()) return Wanted("a list", args[0]);
   ASSIGN_OR_RETURN(const Value separator, ToText(args[1]));
+  const Int128 separators = std::max<int64_t>(std::ssize(args[0].items()) - 1, 0);
+  RETURN_IF_ERROR(args.evaluation.Expand(separators * separator.as_text().size()));
   return JoinTexts(args[0].items(), separator.as_text());
 }
 
@@ -133,7 +127,7 @@ std::vector<Function> TextFunctions() {
       F::Unary("@lower", F::kScalar, ChangeCase(utf8proc_tolower)),
       F::Unary("@trim", F::kScalar, OnTexts<1>(Trim)),
       F::Eager("@substring", 2, 3, Substring),
-      F::Eager("@replace", 3, 3, OnTexts<3>(Replace)),
+      F::Eager("@replace", 3, 3, Replace),
       F::Eager("@startswith", 2, 2, OnTexts<2>(StartsWith), F::kGivesBool),
       F::Eager("@endswith", 2, 2, OnTexts<2>(EndsWith), F::kGivesBool),
       F::Eager("@contains", 2, 2, OnTexts<2>(Contains), F::kGivesBool),

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "dbsp/value/compare.h"
+#include "expr/functions/characters.h"
 #include "expr/regex.h"
 
 namespace freshet::expr {
@@ -56,10 +57,7 @@ bool Relates(Filter::Kind kind, const Maybe& a, const Maybe& b) {
 }
 
 Maybe LengthOf(const Maybe& value) {
-  if (value && value->is_text()) {
-    return Value::Int(
-        std::ranges::count_if(value->as_text(), [](char c) { return (c & 0xC0) != 0x80; }));
-  }
+  if (value && value->is_text()) return Value::Int(CountCharacters(value->as_text()));
   if (value && value->has_items()) return Value::Int(std::ssize(value->items()));
   return std::nullopt;
 }

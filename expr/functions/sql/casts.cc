@@ -82,11 +82,7 @@ Value SqlCastToText(const Arguments& args) {
 Result SqlCastToVarchar(const Arguments& args) {
   if (args.size() == 1) return SqlCastToText(args);
   if (args[1].as_int() < 1) return Wanted("a length of 1 or more", args[1]);
-  const std::string text = CastText(args[0]);
-  size_t end = 0;
-  for (int64_t i = 0; i < args[1].as_int() && end < text.size(); ++i)
-    end = NextCharacter(text, end);
-  return Value::Text(std::string_view(text).substr(0, end));
+  return Value::Text(TextBetween(CastText(args[0]), 1, Int128{args[1].as_int()} + 1));
 }
 
 // Any start of a word will do, if it is the start of no other.

@@ -40,11 +40,7 @@ absl::StatusOr<bool> MatchesLike(std::string_view text, std::string_view pattern
   return pattern.find_first_not_of('%', p) == pattern.npos;
 }
 
-Value InLowerCase(const Value& text) {
-  Characters characters = Decode(text.as_text());
-  std::ranges::transform(characters, characters.begin(), utf8proc_tolower);
-  return Encode(characters);
-}
+Value InLowerCase(const Value& text) { return MapCharacters(text.as_text(), utf8proc_tolower); }
 
 Function LikeOperator(std::string_view name) {
   const bool ignore_case = name.ends_with('*');

@@ -13,19 +13,6 @@
 namespace freshet::expr {
 namespace {
 
-// The characters at positions `from` to before `to`, as far as there are any.
-std::string_view TextBetween(std::string_view text, Int128 from, Int128 to = INT64_MAX) {
-  Int128 position = 1;
-  size_t offset = 0;
-  const auto advance_to = [&](Int128 target) {
-    for (; position < target && offset < text.size(); ++position)
-      offset = NextCharacter(text, offset);
-    return offset;
-  };
-  const size_t start = advance_to(from);
-  return text.substr(start, advance_to(to) - start);
-}
-
 Value MergeObjects(const Value& a, const Value& b) {
   std::vector<Value> names;
   std::vector<Value> values;
@@ -146,28 +133,8 @@ Result RepeatText(const Arguments& args) {
   return Value::Text(repeated);
 }
 
-// An empty separator is found nowhere.
-std::vector<std::string_view> PartsBetween(std::string_view text, std::string_view separator) {
-  std::vector<std::string_view> parts;
-  while (!separator.empty()) {
-    const size_t end = text.find(separator);
-    if (end == text.npos) break;
-    parts.push_back(text.substr(0, end));
-    text.remove_prefix(end + separator.size());
-  }
-  parts.push_back(text);
-  return parts;
-}
-
 Result ReplaceInText(const Arguments& args) {
-  const std::vector<std::string_view> parts = PartsBetween(args[0].as_text(), args[1].as_text());
-  const std::string_view replacement = args[2].as_text();
-  const Int128 growth = std::ssize(replacement) - std::ssize(args[1].as_text());
-  if (growth > 0) RETURN_IF_ERROR(args.evaluation.Expand(growth * (std::ssize(parts) - 1)));
-  std::string text(parts[0]);
-  for (const std::string_view part : std::span(parts).subspan(1))
-    text.append(replacement).append(part);
-  return Value::Text(text);
+  return Replaced(args[0].as_text(), args[1].as_text(), args[2].as_text(), args.evaluation);
 }
 
 Value ReverseText(const Arguments& args) {
