@@ -104,7 +104,7 @@ Result WidthBucket(const Arguments& args) {
   if (Compare(args[0], args[1]) * direction < 0) return Value::Int(0);
   if (Compare(args[0], args[2]) * direction >= 0) return Value::Int(count + 1);
   ASSIGN_OR_RETURN(const int64_t before, BucketsBefore(args));
-  return Value::Int(before + 1);
+  return Value::Int(std::min(before + 1, count));  // Doubles can round up to the last bound.
 }
 
 }  // namespace

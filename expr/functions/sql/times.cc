@@ -41,8 +41,8 @@ struct TimeUnit {
 };
 
 constexpr std::array<TimeUnit, 18> kTimeUnits = {{
-    {TimeField::kMicrosecond, " microsecond microseconds usec us ", 1},
-    {TimeField::kMillisecond, " millisecond milliseconds msec ms ", 1000},
+    {TimeField::kMicrosecond, " microsecond microseconds usec usecs us ", 1},
+    {TimeField::kMillisecond, " millisecond milliseconds msec msecs ms ", 1000},
     {TimeField::kSecond, " second seconds sec secs s ", kMicrosPerSecond},
     {TimeField::kMinute, " minute minutes min mins m ", kMicrosPerMinute},
     {TimeField::kHour, " hour hours hr hrs h ", kMicrosPerHour},
