@@ -98,8 +98,7 @@ class Value {
   }
   static Value List(std::span<const Value> items);
   static Value List(std::initializer_list<Value> items) { return List(std::span(items)); }
-  static Value Concatenated(std::span<const Value> first,
-                            std::span<const Value> second);  // A list.
+  static Value Concatenated(std::span<const Value> first, std::span<const Value> second);
   // A list or an object of nulls, to be filled in through Edit().
   static Value BlankList(size_t size) { return Blank(Type::kList, size, nullptr); }
   static inline Value BlankObject(const Shape& shape);  // In shape.h.

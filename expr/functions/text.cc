@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <iterator>
 
 #include "expr/functions/characters.h"
 #include "expr/functions/coerce.h"
@@ -65,8 +64,8 @@ Value Split(const std::string& text, const std::string& separator) {
   if (separator.empty()) {
     for (const utf8proc_int32_t character : Decode(text)) parts.push_back(Encode({&character, 1}));
   } else {
-    std::ranges::transform(PartsBetween(text, separator), std::back_inserter(parts),
-                           [](std::string_view part) { return Value::Text(part); });
+    for (const std::string_view part : PartsBetween(text, separator))
+      parts.push_back(Value::Text(part));
   }
   return Value::List(parts);
 }
