@@ -72,8 +72,7 @@ std::string Error::ToString() const {
     text += Cat(KindName(kind), kind == ErrorKind::kLate ? " row" : " error");
   }
   const char* owner = op.empty() ? " for table " : " in view ";
-  // A name that starts with `_` is not one that the user gave.
-  if (!stage.empty() && !stage.starts_with('_'))
+  if (!stage.empty() && !IsInternalName(stage))
     text += Cat(is_of_stage ? " in stage " : owner, Quote(stage));
   if (!op.empty()) text += Cat(", ", op);
   if (!key.is_null()) {

@@ -7,12 +7,9 @@
 
 #include "dbsp/value/value.h"
 #include "expr/status.h"
+#include "pipeline/names.h"
 
 namespace freshet {
-
-// The view of a statement that is answered once, and its parts.
-inline constexpr const char* kQueryView = "_query";
-inline bool IsQuery(std::string_view view) { return view.starts_with(kQueryView); }
 
 // The numbers are stored.
 enum class ErrorKind : uint8_t {

@@ -10,9 +10,6 @@
 namespace freshet::live {
 namespace {
 
-// Names that begin with `_` are not the user's.
-bool IsShown(const std::string& view) { return !view.starts_with('_'); }
-
 ViewChange ErrorRows(std::span<const Error> resolved, std::span<const Error> errors) {
   ViewChange change{kErrorsChannel};
   for (const Error& error : resolved)
@@ -78,13 +75,13 @@ void Board::NoteViewsOf(const Spec& spec) {
   const std::scoped_lock lock(mutex_);
   tables_ = spec.TableNames();
   for (const ViewSpec& each : spec.views) {
-    if (!each.part_of.empty() || !IsShown(each.name)) continue;
+    if (!each.part_of.empty() || IsInternalName(each.name)) continue;
     View& view = ViewNamed(each.name, step_);
     view.key_parts = each.key.size();
     view.keyed = !each.key.empty();
   }
   for (auto view = views_.begin(); view != views_.end();) {
-    if (!IsShown(view->first) ||
+    if (IsInternalName(view->first) ||
         std::ranges::count(spec.views, view->first, &ViewSpec::name) != 0) {
       ++view;
       continue;
@@ -113,7 +110,7 @@ absl::Status Board::Write(const StepResult& result) {
   };
   const std::scoped_lock lock(mutex_);
   for (const ViewChange& change : result.views) {
-    if (IsShown(change.view)) take(change);
+    if (!IsInternalName(change.view)) take(change);
   }
   take(errors);
   for (auto& [view, bulletin] : bulletins) {
@@ -150,7 +147,7 @@ absl::StatusOr<Board::View*> Board::Find(const std::string& name) {
     return absl::NotFoundError(Cat(Quote(name), " is a table; a query or a view reads it"));
   std::vector<std::string> names;
   for (const auto& each : views_) {
-    if (IsShown(each.first)) names.push_back(each.first);
+    if (!IsInternalName(each.first)) names.push_back(each.first);
   }
   return absl::NotFoundError(UnknownName("view", name, names));
 }

@@ -18,7 +18,7 @@ std::vector<std::string> OutlineOf(const Spec& spec, const std::string& view) {
 
 absl::Status RefuseWired(const std::string& name, std::string_view how, const std::string& stage) {
   const std::string other =
-      stage.starts_with('_') ? "the command's own input" : Cat("stage ", Quote(stage));
+      IsInternalName(stage) ? "the command's own input" : Cat("stage ", Quote(stage));
   return absl::FailedPreconditionError(
       Cat(Quote(name), " ", how, " ", other, ", so this can be changed only in the spec"));
 }

@@ -268,18 +268,6 @@ class SpecReader {
 
 }  // namespace
 
-absl::Status CheckNewName(const std::string& name, const std::vector<std::string>& taken) {
-  if (IsChannel(name))
-    return Invalid("the name ", Quote(name), " is reserved: it would shadow the built-in channel");
-  if (name.empty() || name.starts_with('_') || name.find("::") != name.npos)
-    return Invalid("the name ", Quote(name),
-                   " is empty, starts with `_` or holds `::`; those are reserved");
-  if (std::ranges::count(taken, name) != 0)
-    return Invalid("the name ", Quote(name),
-                   " is taken; tables, views and stages share one set of names");
-  return absl::OkStatus();
-}
-
 absl::StatusOr<std::string> ReadWholeFile(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
   if (!file) return Invalid(MessageOf(SystemError(path)));

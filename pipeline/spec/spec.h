@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "expr/functions/function.h"
+#include "pipeline/names.h"
 #include "pipeline/plan/plan.h"
 #include "pipeline/spec/column.h"
 #include "pipeline/spec/heading.h"
@@ -99,8 +100,6 @@ struct Spec {
   std::vector<std::string> PluginNames() const;  // With those that need no entry.
 };
 
-// Refuses a name that no table, view or stage may have, or that is among `taken`.
-absl::Status CheckNewName(const std::string& name, const std::vector<std::string>& taken);
 absl::StatusOr<std::string> ReadWholeFile(const std::string& path);
 
 }  // namespace freshet

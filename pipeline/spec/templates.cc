@@ -215,8 +215,7 @@ class Expander {
   // A name that is written with `::` is refused last, so that a clash can be named as one.
   absl::Status Claim(const Located& name, bool generated) {
     if (!generated && name.text.find("::") == name.text.npos) {
-      if (const absl::Status verdict = CheckNewName(name.text, taken_); !verdict.ok())
-        return name.Refuse(MessageOf(verdict));
+      RETURN_IF_ERROR(CheckNewName(name, taken_));
     } else {
       (generated ? generated_ : spelled_out_).emplace(name.text, name.place);
     }
@@ -296,8 +295,7 @@ class Expander {
     const std::string what = Cat("template ", Quote(composite.shown));
     RETURN_IF_ERROR(body.ExpectSettings(what, {"stages", "output"}));
     for (const Located& name : stages.keys) {
-      if (const absl::Status verdict = CheckNewName(name.text, {}); !verdict.ok())
-        return name.Refuse(MessageOf(verdict));
+      RETURN_IF_ERROR(CheckNewName(name, {}));
       composite.stages.push_back(name.text);
     }
     const Located* output = body.Find("output");

@@ -22,12 +22,6 @@ struct Entry {
   std::string statement;  // The CREATE that defines it, if one does. Its settings are then empty.
 };
 
-inline constexpr const char* kErrorsChannel = "_errors";
-inline constexpr const char* kStatsChannel = "_stats";
-inline bool IsChannel(std::string_view name) {
-  return name == kErrorsChannel || name == kStatsChannel;
-}
-
 struct Expansion {
   std::vector<Entry> entries;
   std::map<std::string, std::string> outputs;  // By each use of a composite, what its readers get.

@@ -139,7 +139,7 @@ absl::StatusOr<Network> StageGraph::Open(Engine& engine) const {
   for (const std::string& table : engine.spec().TableNames())
     network.stages.emplace_back(table, "table");
   for (const std::string& view : engine.spec().ViewNames()) {
-    if (!view.starts_with('_')) network.stages.emplace_back(view, "view");
+    if (!IsInternalName(view)) network.stages.emplace_back(view, "view");
   }
   for (const Node& node : nodes_) {
     if (!node.module.sink || !Runs(node)) continue;

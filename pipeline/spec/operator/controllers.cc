@@ -25,8 +25,7 @@ class ControllerParser {
     RETURN_IF_ERROR(
         written.ExpectSettings("a controller", {"name", "sources", "pipeline", "target"}));
     ASSIGN_OR_RETURN(const Located* name, Required(written, "a controller", "name"));
-    if (const absl::Status verdict = CheckNewName(name->text, names_); !verdict.ok())
-      return name->Refuse(MessageOf(verdict));
+    RETURN_IF_ERROR(CheckNewName(*name, names_));
     names_.push_back(name->text);
     const std::string what = Cat("controller ", Quote(name->text));
 
@@ -44,8 +43,7 @@ class ControllerParser {
  private:
   absl::StatusOr<Collection> CollectionOf(const Located& written, std::string_view what) const {
     ASSIGN_OR_RETURN(const Located* kind, Required(written, what, "kind"));
-    if (const absl::Status verdict = CheckNewName(kind->text, {}); !verdict.ok())
-      return kind->Refuse(MessageOf(verdict));
+    RETURN_IF_ERROR(CheckNewName(*kind, {}));
     const Located* group = written.Find("apiGroup");
     return Collection{kind->text, group == nullptr || group->is_null() ? own_group_ : group->text};
   }
