@@ -4,6 +4,7 @@
 
 #include "expr/json/writer.h"
 #include "pipeline/plugins/own_settings.h"
+#include "pipeline/text_list.h"
 
 namespace freshet {
 namespace {
@@ -97,9 +98,7 @@ absl::Status RegisterTransformer(InProcessTransformer transformer) {
 }
 
 std::vector<std::string> InProcessNames() {
-  std::vector<std::string> names;
-  std::ranges::transform(Registered(), std::back_inserter(names), &InProcessTransformer::name);
-  return names;
+  return TextsOf(Registered(), &InProcessTransformer::name);
 }
 
 PluginMetadata InProcessMetadata(const std::string& name) {

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "pipeline/plugins/transformer.h"
+#include "pipeline/spec/secrets.h"
 
 namespace freshet {
 
@@ -23,8 +24,6 @@ struct PluginRecipe {
   std::function<absl::StatusOr<std::unique_ptr<PluginInstance>>(const Notify&)> open;
   std::chrono::milliseconds probe_period{};  // Zero if its health cannot change.
 };
-
-inline constexpr std::string_view kRedacted = "***";
 
 struct RetryPolicy {
   int64_t attempts = 3;  // After the first.

@@ -7,6 +7,7 @@
 #include "dbsp/value/shape.h"
 #include "expr/json/writer.h"
 #include "pipeline/plugins/in_process.h"
+#include "pipeline/text_list.h"
 
 namespace freshet {
 namespace {
@@ -51,12 +52,8 @@ absl::StatusOr<Plugins::Entry> Plugins::Read(const PluginSpec& written) const {
   if (type_name == nullptr)
     return written.entry.Refuse(what, " needs a type: inproc, grpc or library");
   const auto type = types_.find(type_name->text);
-  if (type == types_.end()) {
-    std::vector<std::string> known;
-    known.reserve(types_.size());
-    for (const auto& each : types_) known.push_back(each.first);
-    return type_name->Refuse(UnknownName("type of plugin", type_name->text, known));
-  }
+  if (type == types_.end())
+    return type_name->Refuse(UnknownName("type of plugin", type_name->text, KeysOf(types_)));
   std::vector<std::string> known = type->second.settings;
   known.insert(known.end(), {"type", "active", "priority", "version", "retry_policy"});
   ASSIGN_OR_RETURN(const Settings settings, Settings::Of(written.entry, what, known));

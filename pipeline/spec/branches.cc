@@ -7,7 +7,7 @@
 #include "expr/json/writer.h"
 #include "pipeline/plan/clock_tests.h"
 #include "pipeline/plan/loop.h"
-#include "pipeline/spec/inputs.h"
+#include "pipeline/spec/written.h"
 
 namespace freshet {
 namespace {

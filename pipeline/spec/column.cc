@@ -10,6 +10,7 @@
 #include "expr/functions/coerce.h"
 #include "expr/json/writer.h"
 #include "expr/syntax.h"
+#include "pipeline/text_list.h"
 
 namespace freshet {
 
@@ -49,10 +50,7 @@ absl::StatusOr<Column> Column::Parse(const Located& name, const Located& type) {
   if (word.find('(') != word.npos && !word.ends_with(')')) {
     return type.Refuse("within { }, a type with a comma needs quotes: \"decimal(12,2)\"");
   }
-  std::vector<std::string> known;
-  known.reserve(kTypes.size());
-  for (const auto& entry : kTypes) known.push_back(entry.first);
-  return type.Refuse(UnknownName("type", type.text, known));
+  return type.Refuse(UnknownName("type", type.text, KeysOf(kTypes)));
 }
 
 bool Column::IsAt(const expr::Path& other) const {

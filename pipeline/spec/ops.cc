@@ -8,6 +8,8 @@
 #include "expr/json/writer.h"
 #include "expr/syntax.h"
 #include "pipeline/plan/rewrite.h"
+#include "pipeline/spec/written.h"
+#include "pipeline/text_list.h"
 
 namespace freshet {
 namespace {
@@ -148,24 +150,19 @@ struct OpLowering {
 
   absl::StatusOr<PlanPtr> Group(const Located& argument) const {
     RETURN_IF_ERROR(argument.ExpectSettings("@group", {"by", "compute"}));
-    for (size_t i = 0; i < argument.items.size(); ++i) {
-      if (argument.items[i].kind != Located::kMap && !argument.items[i].is_null()) {
-        return argument.items[i].Refuse(argument.keys[i].text,
-                                        " must be a map from field names to expressions");
-      }
-    }
+    constexpr std::string_view kHolds = "from field names to expressions";
+    ASSIGN_OR_RETURN(const Located by, MapIn(argument, "by", kHolds));
+    ASSIGN_OR_RETURN(const Located compute, MapIn(argument, "compute", kHolds));
     plan::Group group;
-    const Located* by = argument.Find("by");
-    for (size_t i = 0; by != nullptr && i < by->keys.size(); ++i) {
-      ASSIGN_OR_RETURN(ExprPtr part, Expression(by->items[i]));
-      group.by.emplace_back(by->keys[i].text, std::move(part));
+    for (size_t i = 0; i < by.keys.size(); ++i) {
+      ASSIGN_OR_RETURN(ExprPtr part, Expression(by.items[i]));
+      group.by.emplace_back(by.keys[i].text, std::move(part));
     }
-    const Located* compute = argument.Find("compute");
-    for (size_t i = 0; compute != nullptr && i < compute->keys.size(); ++i) {
-      const Located& name = compute->keys[i];
-      if (by != nullptr && by->Find(name.text) != nullptr)
+    for (size_t i = 0; i < compute.keys.size(); ++i) {
+      const Located& name = compute.keys[i];
+      if (by.Find(name.text) != nullptr)
         return name.Refuse(Quote(name.text), " is in both by and compute");
-      ASSIGN_OR_RETURN(group.aggregates.emplace_back(), Aggregate(name.text, compute->items[i]));
+      ASSIGN_OR_RETURN(group.aggregates.emplace_back(), Aggregate(name.text, compute.items[i]));
     }
     if (group.by.empty() && group.aggregates.empty())
       return argument.Refuse("@group needs by, compute or both");
@@ -180,10 +177,7 @@ struct OpLowering {
     bool once = false;
     if (operands.size() == 3) {
       RETURN_IF_ERROR(operands[2].ExpectSettings("@groupBy", {"distinct"}));
-      if (const Located* distinct = operands[2].Find("distinct")) {
-        if (!distinct->scalar.is_bool()) return distinct->Refuse("distinct is true or false");
-        once = distinct->scalar.as_bool();
-      }
+      ASSIGN_OR_RETURN(once, FlagIn(operands[2], "distinct"));
     }
     const ExprPtr document = expr::MakePath({});
     ASSIGN_OR_RETURN(const ExprPtr key, Expression(operands[0]));
@@ -221,8 +215,8 @@ struct OpKind {
   std::string_view name;
   ErrorKind errors;
   absl::StatusOr<PlanPtr> (OpLowering::*lower)(const Located&) const;
-  decltype(LowerJoin)* combine =
-      nullptr;  // In place of `lower`, for one that takes all the inputs.
+  // In place of `lower`, for one that takes all the inputs.
+  decltype(LowerJoin)* combine = nullptr;
 };
 constexpr std::array<OpKind, 14> kOpKinds = {{
     {"@join", ErrorKind::kJoin, nullptr, LowerJoin},
@@ -244,10 +238,7 @@ constexpr std::array<OpKind, 14> kOpKinds = {{
 absl::StatusOr<OpKind> KindOf(const Located& name) {
   const auto* kind = std::ranges::find(kOpKinds, name.text, &OpKind::name);
   if (kind != kOpKinds.end()) return *kind;
-  std::vector<std::string> known;
-  known.reserve(kOpKinds.size());
-  for (const OpKind& each : kOpKinds) known.emplace_back(each.name);
-  return name.Refuse(UnknownName("operator", name.text, known));
+  return name.Refuse(UnknownName("operator", name.text, TextsOf(kOpKinds, &OpKind::name)));
 }
 
 }  // namespace

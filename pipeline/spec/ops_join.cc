@@ -5,6 +5,8 @@
 #include "expr/json/writer.h"
 #include "expr/syntax.h"
 #include "pipeline/spec/ops.h"
+#include "pipeline/spec/written.h"
+#include "pipeline/text_list.h"
 
 namespace freshet {
 namespace {
@@ -12,9 +14,7 @@ namespace {
 using expr::ExprPtr;
 
 std::vector<std::string> AliasesOf(const plan::Join& join) {
-  std::vector<std::string> aliases;
-  std::ranges::transform(join.sides, std::back_inserter(aliases), &plan::Join::Side::alias);
-  return aliases;
+  return TextsOf(join.sides, &plan::Join::Side::alias);
 }
 
 absl::StatusOr<size_t> SideNamed(const Located& alias, const plan::Join& join) {
@@ -51,9 +51,7 @@ absl::StatusOr<std::vector<size_t>> SoftSides(const Located& options, plan::Join
                                       {"soft", plan::Join::kAll},
                                       {"semi", plan::Join::kMatched},
                                       {"anti", plan::Join::kUnmatched}}) {
-    const Located* aliases = options.Find(option);
-    for (const Located& alias :
-         aliases == nullptr ? std::span<const Located>() : aliases->AsItems()) {
+    for (const Located& alias : ListIn(options, option)) {
       ASSIGN_OR_RETURN(const size_t side, SideNamed(alias, join));
       if (std::ranges::count(sides, side) == 0) {
         sides.push_back(side);

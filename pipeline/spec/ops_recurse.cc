@@ -3,6 +3,7 @@
 #include "expr/json/writer.h"
 #include "pipeline/plan/loop.h"
 #include "pipeline/spec/branches.h"
+#include "pipeline/spec/written.h"
 
 namespace freshet {
 namespace {
@@ -27,8 +28,7 @@ absl::StatusOr<plan::PlanPtr> LowerRecurse(const Located& argument, const plan::
     return argument.Refuse("@recurse needs `as`, the name by which its ops read the last round");
   if (argument.Find("ops") == nullptr)
     return argument.Refuse("@recurse needs `ops`, which make the next round from the last");
-  const Located* all = argument.Find("all");
-  if (all != nullptr && !all->scalar.is_bool()) return all->Refuse("all is true or false");
+  ASSIGN_OR_RETURN(const bool all, FlagIn(argument, "all"));
 
   OpsScope within = scope;
   within.find_input = [&](const Located& name) -> absl::StatusOr<std::string> {
@@ -42,8 +42,7 @@ absl::StatusOr<plan::PlanPtr> LowerRecurse(const Located& argument, const plan::
       return argument.Refuse("each pipeline of @recurse must have ", Quote(as->text),
                              " among its inputs");
   }
-  return plan::Make(plan::Recursion{as->text, all != nullptr && all->scalar.as_bool()},
-                    std::move(inputs), origin);
+  return plan::Make(plan::Recursion{as->text, all}, std::move(inputs), origin);
 }
 
 }  // namespace freshet

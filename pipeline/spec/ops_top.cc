@@ -2,6 +2,7 @@
 
 #include "expr/syntax.h"
 #include "pipeline/spec/ops.h"
+#include "pipeline/spec/written.h"
 
 namespace freshet {
 namespace {
@@ -48,15 +49,13 @@ absl::StatusOr<plan::Top> ParseTop(const Located& argument, const OpsScope& scop
     return argument.Refuse("@top needs order and limit");
   plan::Top top;
   for (const Located& key : order->AsItems()) RETURN_IF_ERROR(AddSortKey(key, top.rows, scope));
-  const Located* by = argument.Find("by");
-  for (const Located& part : by == nullptr ? std::span<const Located>() : by->AsItems()) {
+  for (const Located& part : ListIn(argument, "by")) {
     ASSIGN_OR_RETURN(top.rows.partition.emplace_back(), TopExpression(part, scope));
   }
   ASSIGN_OR_RETURN(const int64_t offset, CountOf(argument.Find("offset")));
   ASSIGN_OR_RETURN(const int64_t limit, CountOf(argument.Find("limit")));
-  const Located* ties = argument.Find("ties");
-  if (ties != nullptr && !ties->scalar.is_bool()) return ties->Refuse("ties is true or false");
-  top.Limit(offset, limit, ties != nullptr && ties->scalar.as_bool());
+  ASSIGN_OR_RETURN(const bool ties, FlagIn(argument, "ties"));
+  top.Limit(offset, limit, ties);
   return top;
 }
 

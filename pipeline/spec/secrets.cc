@@ -15,7 +15,7 @@ std::string MaskedWhere(const RE2& pattern, const std::string& text) {
   std::string masked;
   re2::StringPiece rest = text;
   for (std::string before, secret; RE2::Consume(&rest, pattern, &before, &secret);)
-    masked += before + (IsEnvironmentReference(secret) ? secret : "***");
+    masked += Cat(before, IsEnvironmentReference(secret) ? secret : kRedacted);
   return masked + std::string(rest);
 }
 
@@ -40,7 +40,7 @@ Located WithoutSecrets(Located config) {
     const bool is_secret = config.kind == Located::kMap &&
                            RE2::PartialMatch(config.keys[i].text, kSecretName) &&
                            !IsEnvironmentReference(item.text);
-    item = is_secret ? Located::From(Value::Text("***"), item.place) : WithoutSecrets(item);
+    item = is_secret ? Located::From(Value::Text(kRedacted), item.place) : WithoutSecrets(item);
   }
   if (!config.scalar.is_text()) return config;
   return Located::From(Value::Text(WithoutPassword(config.text)), config.place);

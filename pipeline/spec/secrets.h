@@ -5,7 +5,9 @@
 
 namespace freshet {
 
-// Puts `***` for each setting that is a secret by its name, and for a password within a URL or a
+inline constexpr std::string_view kRedacted = "***";
+
+// Puts that for each setting that is a secret by its name, and for a password within a URL or a
 // connection string. A `${NAME}` tells nothing, so it stays.
 Located WithoutSecrets(Located config);
 // The same for one text, such as a URL that was given in place of a file.

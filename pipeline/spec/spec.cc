@@ -15,11 +15,12 @@
 #include "pipeline/plugins/in_process.h"
 #include "pipeline/runtime/descriptor.h"
 #include "pipeline/spec/branches.h"
-#include "pipeline/spec/inputs.h"
 #include "pipeline/spec/operator/operator_file.h"
+#include "pipeline/spec/written.h"
 #include "pipeline/spec/yaml.h"
 #include "pipeline/sql/definitions.h"
 #include "pipeline/sql/statements.h"
+#include "pipeline/text_list.h"
 
 namespace freshet {
 namespace {
@@ -53,31 +54,25 @@ absl::StatusOr<TableSpec> ParseTable(const std::string& name, const Located& wri
     table.from = from->text;
   }
   ASSIGN_OR_RETURN(table.key, ParseKey(written));
-  if (const Located* append_only = written.Find("append_only")) {
-    if (!append_only->scalar.is_bool()) return append_only->Refuse("append_only is true or false");
-    table.append_only = append_only->scalar.as_bool();
-    if (table.append_only && !table.key.empty())
-      return append_only->Refuse(
-          "an append_only table has no key, since nothing in it is replaced");
+  ASSIGN_OR_RETURN(table.append_only, FlagIn(written, "append_only"));
+  if (table.append_only && !table.key.empty()) {
+    return written.Find("append_only")
+        ->Refuse("an append_only table has no key, since nothing in it is replaced");
   }
   if (const Located* retain = written.Find("retain")) {
     ASSIGN_OR_RETURN(table.retention, Retention::Parse(*retain));
   }
-  const Located* columns = written.Find("columns");
-  if (columns == nullptr || columns->is_null()) return table;
-  if (columns->kind != Located::kMap)
-    return columns->Refuse("columns must be a map from field names to types");
-  for (size_t i = 0; i < columns->keys.size(); ++i) {
+  ASSIGN_OR_RETURN(const Located columns, MapIn(written, "columns", "from field names to types"));
+  for (size_t i = 0; i < columns.keys.size(); ++i) {
     ASSIGN_OR_RETURN(table.columns.emplace_back(),
-                     Column::Parse(columns->keys[i], columns->items[i]));
+                     Column::Parse(columns.keys[i], columns.items[i]));
   }
   return table;
 }
 
 absl::Status CheckKeyOf(const Heading& heading, const std::vector<expr::Path>& key,
                         const Located& written) {
-  std::vector<std::string> columns;
-  std::ranges::transform(heading.fields, std::back_inserter(columns), &Heading::Field::name);
+  const std::vector<std::string> columns = TextsOf(heading.fields, &Heading::Field::name);
   for (const expr::Path& part : key) {
     const std::vector<Value> names = part.LeadingNames();
     if (!heading.open && !names.empty() && std::ranges::count(columns, names[0].as_text()) == 0)
@@ -198,12 +193,9 @@ class SpecReader {
       if (directory->text.empty()) return directory->Refuse("plugin_dir is the path of one folder");
       spec_.plugin_dir = std::filesystem::path(folder) / directory->text;
     }
-    const Located* plugins = root.Find("plugins");
-    if (plugins == nullptr || plugins->is_null()) return absl::OkStatus();
-    if (plugins->kind != Located::kMap)
-      return plugins->Refuse("plugins must be a map from names to settings");
-    for (size_t i = 0; i < plugins->keys.size(); ++i)
-      spec_.plugins.push_back({plugins->keys[i].text, plugins->items[i], folder});
+    ASSIGN_OR_RETURN(const Located plugins, MapIn(root, "plugins", "from names to settings"));
+    for (size_t i = 0; i < plugins.keys.size(); ++i)
+      spec_.plugins.push_back({plugins.keys[i].text, plugins.items[i], folder});
     return absl::OkStatus();
   }
 
@@ -330,15 +322,10 @@ const Entry* Spec::FindEntry(const std::string& name) const {
   return entry == entries.end() ? nullptr : &*entry;
 }
 
-std::vector<std::string> Spec::TableNames() const {
-  std::vector<std::string> names;
-  std::ranges::transform(tables, std::back_inserter(names), &TableSpec::name);
-  return names;
-}
+std::vector<std::string> Spec::TableNames() const { return TextsOf(tables, &TableSpec::name); }
 
 std::vector<std::string> Spec::PluginNames() const {
-  std::vector<std::string> names;
-  std::ranges::transform(plugins, std::back_inserter(names), &PluginSpec::name);
+  std::vector<std::string> names = TextsOf(plugins, &PluginSpec::name);
   std::ranges::copy(InProcessNames(), std::back_inserter(names));
   return names;
 }

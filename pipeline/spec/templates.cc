@@ -6,9 +6,10 @@
 #include <filesystem>
 
 #include "expr/json/writer.h"
-#include "pipeline/spec/inputs.h"
 #include "pipeline/spec/spec.h"
+#include "pipeline/spec/written.h"
 #include "pipeline/spec/yaml.h"
+#include "pipeline/text_list.h"
 
 namespace freshet {
 namespace {
@@ -29,14 +30,6 @@ void DeepMerge(const Located& over, Located& base) {
     return;
   }
   for (size_t i = 0; i < over.keys.size(); ++i) DeepMerge(over.items[i], base.At(over.keys[i]));
-}
-
-// A map that may be missing or empty.
-absl::StatusOr<Located> MapIn(const Located& owner, std::string_view key, std::string_view holds) {
-  const Located* map = owner.Find(key);
-  if (map == nullptr || map->is_null()) return EmptyMap(owner.place);
-  if (map->kind != Located::kMap) return map->Refuse(key, " must be a map ", holds);
-  return *map;
 }
 
 Located Written(const std::vector<Input>& inputs, const Place& place) {
@@ -267,11 +260,8 @@ class Expander {
     auto found = templates_.find(Cat(stage.prefix, ".", reference.text));
     if (found == templates_.end()) found = templates_.find(reference.text);
     if (found == templates_.end()) {
-      std::vector<std::string> known;
-      known.reserve(templates_.size());
-      for (const auto& each : templates_) known.push_back(each.first);
-      return reference.Refuse(UnknownName("template", reference.text, known),
-                              known.empty() ? "; declare its file under templates:" : "");
+      return reference.Refuse(UnknownName("template", reference.text, KeysOf(templates_)),
+                              templates_.empty() ? "; declare its file under templates:" : "");
     }
     const auto& [prefix, body] = found->second;
     const bool again = std::ranges::count(stage.within, found->first) != 0;

@@ -5,6 +5,7 @@
 
 #include "expr/json/writer.h"
 #include "pipeline/spec/secrets.h"
+#include "pipeline/text_list.h"
 
 namespace freshet {
 namespace {
@@ -182,8 +183,7 @@ class StageGraph::Checker {
     if (node.sink_inputs.carries == std::vector{Carries::kDeltas} &&
         !IsChannel(node.spec.inputs[0].text)) {
       const Heading heading = spec_.HeadingOf(node.spec.inputs[0].text);
-      for (size_t i = 0; !heading.open && i < heading.fields.size(); ++i)
-        node.sink_inputs.columns.push_back(heading.fields[i].name);
+      if (!heading.open) node.sink_inputs.columns = TextsOf(heading.fields, &Heading::Field::name);
     }
     if (node.spec.inputs[0].text == kErrorsChannel) node.sink_inputs.columns = Error::FieldNames();
     return node.module.check_inputs(node.sink_inputs);
@@ -248,7 +248,7 @@ std::vector<StageNote> StageGraph::Notes(const Spec& spec) const {
   for (const Node& node : nodes_) {
     if (node.spec.is_argument) continue;
     StageNote& note = notes.emplace_back(StageNote{node.spec.name, node.spec.module});
-    std::ranges::transform(node.spec.inputs, std::back_inserter(note.inputs), &Located::text);
+    note.inputs = TextsOf(node.spec.inputs, &Located::text);
     for (const uint32_t table : node.tables) note.tables.push_back(spec.tables[table].name);
     if (!node.spec.config.keys.empty())
       note.details.push_back(ToJson(WithoutSecrets(node.spec.config).ToValue()));
@@ -297,9 +297,7 @@ absl::Status StageGraph::Prepare(Spec& spec, EngineOptions& options) const {
     reads_channels |= outlet.reads_errors || outlet.reads_stats;
     options.timed |= outlet.reads_stats;
   }
-  if (options.views.empty() && !reads_channels) {
-    for (const auto& each : views) options.views.push_back(each.first);
-  }
+  if (options.views.empty() && !reads_channels) options.views = KeysOf(views);
   for (const TableSpec& table : std::vector(spec.tables)) {
     if (!views.contains(ViewOfTable(table.name))) continue;
     const Located copy = Located::From(MakeObject({{"inputs", Value::Text(table.name)}}), {});
