@@ -8,6 +8,7 @@
 #include "pipeline/assembly.h"
 #include "pipeline/handover.h"
 #include "pipeline/plugins/registry.h"
+#include "pipeline/spec/revision.h"
 
 namespace freshet {
 namespace {
@@ -185,9 +186,9 @@ std::vector<ColumnUse> Engine::ColumnUses() const {
 }
 
 std::optional<uint32_t> Engine::FindTable(std::string_view name) const {
-  const auto table = std::ranges::find(spec().tables, name, &TableSpec::name);
-  if (table == spec().tables.end()) return std::nullopt;
-  return static_cast<uint32_t>(table - spec().tables.begin());
+  const TableSpec* table = spec().FindTable(name);
+  if (table == nullptr) return std::nullopt;
+  return static_cast<uint32_t>(table - spec().tables.data());
 }
 
 absl::StatusOr<StepResult> Engine::Apply(Change change) {
@@ -330,12 +331,7 @@ absl::Status Engine::Detach(const std::string& name) {
   const std::vector<std::string> views = spec().ViewNames();
   if (std::ranges::count(views, name) == 0 && !FindTable(name))
     return Invalid(UnknownName("view", name, views));
-  for (const ViewSpec& other : spec().views) {
-    if (std::ranges::count(plan::NamesScanned(*other.plan), name) != 0) {
-      return absl::FailedPreconditionError(Cat("view ", Quote(other.owner()), " reads ",
-                                               Quote(name), "; drop or change that view first"));
-    }
-  }
+  for (const ViewSpec& other : spec().views) RETURN_IF_ERROR(CheckReadsNoneOf(other, {name}));
   impl_->Remove(name);
   impl_->CountHeldErrors();
   return absl::OkStatus();

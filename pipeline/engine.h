@@ -33,8 +33,8 @@ struct EngineOptions {
   // The views to report. Others are kept only as far as these need them. Empty for all.
   std::vector<std::string> views;
   size_t workers = 1;  // Threads, with the caller's. Results do not depend on it.
-  size_t changes_per_pass =
-      512;                     // For each worker: few enough for their rows to stay in its cache.
+  // For each worker: few enough for their rows to stay in its cache.
+  size_t changes_per_pass = 512;
   size_t rows_to_share = 256;  // A step that moves fewer stays on the caller's thread.
   bool rewrites = true;        // Off, plans run as they are written, on whole documents.
   bool attachable = false;     // Keeps whole documents and every view's content, for Attach().

@@ -49,7 +49,7 @@ struct Error {
 
 std::string SharedKeyWarning(std::string_view view, const Value& key);
 
-// Marks a failure as one of kind kSpec. Its message starts with the file and line.
+// Marks a failure as one of kind kSpec. Its message starts with the file and line. OK stays OK.
 absl::Status SpecError(const absl::Status& cause);
 bool IsSpecError(const absl::Status& status);
 

@@ -34,8 +34,8 @@ absl::StatusOr<Handover> Handover::From(const Assembly& old, const Revision& rev
   Handover handover{};
   for (size_t i = 0; i < old.tables.size(); ++i) {
     const TableSpec& before = old.spec.tables[i];
-    const auto table = std::ranges::find(revision.spec.tables, before.name, &TableSpec::name);
-    if (!revision.stale.contains(before.name) || table == revision.spec.tables.end()) continue;
+    const TableSpec* table = revision.spec.FindTable(before.name);
+    if (!revision.stale.contains(before.name) || table == nullptr) continue;
     RETURN_IF_ERROR(
         Readmit(before, *table, handover.rows_[before.name] = old.tables[i]->Upserts()));
   }

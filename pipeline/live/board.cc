@@ -81,8 +81,7 @@ void Board::NoteViewsOf(const Spec& spec) {
     view.keyed = !each.key.empty();
   }
   for (auto view = views_.begin(); view != views_.end();) {
-    if (IsInternalName(view->first) ||
-        std::ranges::count(spec.views, view->first, &ViewSpec::name) != 0) {
+    if (IsInternalName(view->first) || spec.FindView(view->first) != nullptr) {
       ++view;
       continue;
     }

@@ -77,9 +77,8 @@ class PluginInstance {
 class Transformer : public PluginInstance {
  public:
   virtual void Transform(const Attempt& attempt) = 0;
-  virtual absl::Status Flush() {
-    return absl::OkStatus();
-  }  // After the last attempt at some requests.
+  // After the last attempt at some requests.
+  virtual absl::Status Flush() { return absl::OkStatus(); }
 };
 
 }  // namespace freshet

@@ -40,12 +40,12 @@ Heading HeadingOfPlan(const plan::Plan& plan) {
 
 Heading Spec::HeadingOf(const std::string& name) const {
   Heading heading;
-  if (const auto table = std::ranges::find(tables, name, &TableSpec::name); table != tables.end()) {
+  if (const TableSpec* table = FindTable(name)) {
     heading = {.open = !table->closed, .declared = !table->columns.empty(), .key = table->key};
     for (const Column& column : table->columns)
       AddField({"", column.path, column.in_sql, column.element}, heading);
   } else {
-    const ViewSpec& view = *std::ranges::find(views, name, &ViewSpec::name);
+    const ViewSpec& view = *FindView(name);
     heading = view.heading ? *view.heading : HeadingOfPlan(*view.plan);
     if (!view.null_is_a_key) heading.key = view.key;  // A padded row would seem to have a null one.
   }

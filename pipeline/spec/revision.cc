@@ -10,7 +10,7 @@ namespace {
 // What a sink is told of a view when it is opened.
 std::vector<std::string> OutlineOf(const Spec& spec, const std::string& view) {
   std::vector<std::string> outline;
-  for (const expr::Path& part : std::ranges::find(spec.views, view, &ViewSpec::name)->key)
+  for (const expr::Path& part : spec.FindView(view)->key)
     outline.push_back(Cat("key ", part.ToString()));
   for (const Heading::Field& field : spec.HeadingOf(view).fields) outline.push_back(field.name);
   return outline;
@@ -24,6 +24,15 @@ absl::Status RefuseWired(const std::string& name, std::string_view how, const st
 }
 
 }  // namespace
+
+absl::Status CheckReadsNoneOf(const ViewSpec& view, const std::set<std::string>& dropped) {
+  for (const std::string& input : plan::NamesScanned(*view.plan)) {
+    if (dropped.contains(input))
+      return absl::FailedPreconditionError(Cat("view ", Quote(view.owner()), " reads ",
+                                               Quote(input), "; drop or change that view first"));
+  }
+  return absl::OkStatus();
+}
 
 std::set<std::string> WithReaders(const Spec& spec, std::set<std::string> names) {
   for (const ViewSpec& view : spec.views) {
@@ -40,8 +49,7 @@ absl::StatusOr<Revision> Revision::Of(const Spec& before, std::span<const Entry>
   for (const Entry& entry : entries) named.insert(entry.name.text);
   std::set<std::string> stale = WithReaders(before, named);
   std::erase_if(stale, [&](const std::string& name) {
-    return std::ranges::count(before.tables, name, &TableSpec::name) == 0 &&
-           std::ranges::count(before.views, name, &ViewSpec::name) == 0;
+    return before.FindTable(name) == nullptr && before.FindView(name) == nullptr;
   });
   Spec rest = before;
   for (const std::string& name : stale) rest.Remove(name);
@@ -51,13 +59,8 @@ absl::StatusOr<Revision> Revision::Of(const Spec& before, std::span<const Entry>
   std::vector<ViewSpec> planned;
   for (const ViewSpec& view : before.views) {
     if (!stale.contains(view.owner()) || named.contains(view.owner())) continue;
-    for (const std::string& input : plan::NamesScanned(*view.plan)) {
-      if (dropped.contains(input))
-        return absl::FailedPreconditionError(Cat("view ", Quote(view.owner()), " reads ",
-                                                 Quote(input), "; drop or change that view first"));
-    }
-    const bool is_sql =
-        std::ranges::find(before.views, view.owner(), &ViewSpec::name)->heading.has_value();
+    RETURN_IF_ERROR(CheckReadsNoneOf(view, dropped));
+    const bool is_sql = before.FindView(view.owner())->heading.has_value();
     if (!is_sql) planned.push_back(view);
     if (const Entry* entry = before.FindEntry(view.name))
       (is_sql ? to_read : rest.entries).push_back(*entry);
@@ -75,8 +78,7 @@ absl::Status Revision::CheckStages(const Spec& before) const {
     for (const Located& input : stage.inputs) {
       const std::string& name = input.text;
       if (!stale.contains(name)) continue;
-      if (std::ranges::count(spec.views, name, &ViewSpec::name) == 0)
-        return RefuseWired(name, "is read by", stage.name);
+      if (spec.FindView(name) == nullptr) return RefuseWired(name, "is read by", stage.name);
       if (OutlineOf(before, name) != OutlineOf(spec, name))
         return RefuseWired(name, "would get another key or other columns. It is read by",
                            stage.name);

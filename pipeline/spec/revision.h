@@ -22,6 +22,8 @@ struct Revision {
   absl::Status CheckStages(const Spec& before) const;
 };
 
+// Refuses to drop what this view reads.
+absl::Status CheckReadsNoneOf(const ViewSpec& view, const std::set<std::string>& dropped);
 // These names, and those of the views that read any of them, directly or not.
 std::set<std::string> WithReaders(const Spec& spec, std::set<std::string> names);
 

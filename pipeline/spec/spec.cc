@@ -3,8 +3,6 @@
 #include <absl/strings/match.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <iterator>
@@ -104,6 +102,11 @@ absl::StatusOr<sql::Creation> QueryOf(const Entry& entry) {
   const Place start{text.place.file, text.place.line + (is_block ? 1 : 0)};
   ASSIGN_OR_RETURN(const sql::Syntax select, sql::ParseQuery(text.text, start, is_block));
   return sql::Creation{.query = select};
+}
+
+absl::StatusOr<Spec> OrSpecError(absl::StatusOr<Spec> spec) {
+  if (!spec.ok()) return SpecError(spec.status());
+  return spec;
 }
 
 class SpecReader {
@@ -281,32 +284,25 @@ absl::StatusOr<Spec> Spec::With(const std::string& text, const std::string& file
                                 const expr::FunctionTable& functions) const {
   if (absl::EndsWithIgnoreCase(file, ".sql")) {
     Spec wider = *this;
-    if (const absl::Status status = sql::DefineAll(text, file, functions, wider); !status.ok())
-      return SpecError(status);
+    RETURN_IF_ERROR(SpecError(sql::DefineAll(text, file, functions, wider)));
     return wider;
   }
   const absl::StatusOr<Located> root = ParseYaml(text, file);
-  absl::StatusOr<Spec> spec = root.ok() ? SpecReader(*this, functions).Read(*root) : root.status();
-  if (!spec.ok()) return SpecError(spec.status());
-  return spec;
+  return OrSpecError(root.ok() ? SpecReader(*this, functions).Read(*root) : root.status());
 }
 
 absl::StatusOr<Spec> Spec::WithView(const std::string& name, const Located& view) const {
   SpecReader reader(*this, expr::FunctionTable::BuiltIn());
   const Entry entry{Located::From(Value::Text(name), view.place), "view", view};
-  const absl::Status read = reader.ReadView(entry);
-  absl::StatusOr<Spec> spec = read.ok() ? reader.Finish() : read;
-  if (!spec.ok()) return SpecError(spec.status());
-  return spec;
+  RETURN_IF_ERROR(SpecError(reader.ReadView(entry)));
+  return OrSpecError(reader.Finish());
 }
 
 absl::StatusOr<Spec> Spec::WithEntries(std::span<const Entry> more,
                                        std::vector<ViewSpec> planned) const {
   SpecReader reader(*this, expr::FunctionTable::BuiltIn());
   reader.AddPlanned(std::move(planned));
-  absl::StatusOr<Spec> spec = reader.Read(more, "");
-  if (!spec.ok()) return SpecError(spec.status());
-  return spec;
+  return OrSpecError(reader.Read(more, ""));
 }
 
 void Spec::Remove(const std::string& name) {
@@ -314,6 +310,16 @@ void Spec::Remove(const std::string& name) {
   std::erase_if(views,
                 [&](const ViewSpec& view) { return view.name == name || view.part_of == name; });
   std::erase_if(entries, [&](const Entry& entry) { return entry.name.text == name; });
+}
+
+const TableSpec* Spec::FindTable(std::string_view name) const {
+  const auto table = std::ranges::find(tables, name, &TableSpec::name);
+  return table == tables.end() ? nullptr : &*table;
+}
+
+const ViewSpec* Spec::FindView(std::string_view name) const {
+  const auto view = std::ranges::find(views, name, &ViewSpec::name);
+  return view == views.end() ? nullptr : &*view;
 }
 
 const Entry* Spec::FindEntry(const std::string& name) const {

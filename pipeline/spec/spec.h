@@ -70,11 +70,11 @@ struct Spec {
   std::vector<StageSpec> stages;
   std::vector<PluginSpec> plugins;
   std::string plugin_dir;
-  std::vector<Entry> entries;  // All three as they were written, with templates expanded.
+  std::vector<Entry> entries;  // Tables, views and stages as written, with templates expanded.
   std::map<std::string, std::string> outputs;  // By each use of a composite, what its readers get.
   std::vector<std::string> warnings;
 
-  // These four fail with a SpecError. `file` names the text in messages, and if it ends in .sql the
+  // These five fail with a SpecError. `file` names the text in messages, and if it ends in .sql the
   // text is CREATE statements.
   static absl::StatusOr<Spec> Load(const std::string& path);
   static absl::StatusOr<Spec> Parse(
@@ -84,7 +84,6 @@ struct Spec {
   absl::StatusOr<Spec> With(
       const std::string& text, const std::string& file,
       const expr::FunctionTable& functions = expr::FunctionTable::BuiltIn()) const;
-
   // This spec and one more view, under any name.
   absl::StatusOr<Spec> WithView(const std::string& name, const Located& view) const;
   // This spec, followed by these tables and views in an order that works. `planned` are views that
@@ -93,7 +92,11 @@ struct Spec {
                                    std::vector<ViewSpec> planned) const;
   void Remove(const std::string& name);  // A table, or a view with its parts.
 
+  // Each is null if there is none.
+  const TableSpec* FindTable(std::string_view name) const;
+  const ViewSpec* FindView(std::string_view name) const;
   const Entry* FindEntry(const std::string& name) const;
+
   Heading HeadingOf(const std::string& name) const;  // There must be such a table or view.
   std::vector<std::string> TableNames() const;
   std::vector<std::string> ViewNames() const;    // Without branches.

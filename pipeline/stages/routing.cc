@@ -147,9 +147,7 @@ absl::StatusOr<Network> StageGraph::Open(Engine& engine) const {
     SinkInputs inputs = node.sink_inputs;
     inputs.resumes = engine.options().durable;
     if (inputs.carries.size() == 1 && outlet.views->size() == 1)
-      inputs.key =
-          std::ranges::find(engine.spec().views, outlet.views->begin()->first, &ViewSpec::name)
-              ->key;
+      inputs.key = engine.spec().FindView(outlet.views->begin()->first)->key;
     ASSIGN_OR_RETURN(outlet.sink, node.module.sink(inputs, engine.workers()));
   }
   return network;

@@ -73,8 +73,7 @@ class StageGraph::Checker {
         node.module = *std::move(module);
       }
     }
-    const absl::Status linked = LinkAll();
-    return linked.ok() ? linked : SpecError(linked);
+    return SpecError(LinkAll());
   }
 
  private:
@@ -265,8 +264,7 @@ Outlet StageGraph::OutletOf(const Node& sink, const Spec& spec) {
     outlet.reads_errors |= name == kErrorsChannel;
     outlet.reads_stats |= name == kStatsChannel;
     if (sink.sink_inputs.carries[i] != Carries::kDeltas || IsChannel(name)) continue;
-    const bool is_table = std::ranges::count(spec.tables, name, &TableSpec::name) != 0;
-    outlet.views->emplace(is_table ? ViewOfTable(name) : name, name);
+    outlet.views->emplace(spec.FindTable(name) != nullptr ? ViewOfTable(name) : name, name);
   }
   return outlet;
 }

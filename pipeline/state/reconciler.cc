@@ -1,7 +1,6 @@
 #include "pipeline/state/reconciler.h"
 
 #include <algorithm>
-#include <array>
 
 #include "dbsp/value/sort.h"
 
