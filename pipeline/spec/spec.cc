@@ -1,6 +1,7 @@
 #include "pipeline/spec/spec.h"
 
 #include <absl/strings/match.h>
+#include <absl/strings/str_join.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -186,7 +187,10 @@ class SpecReader {
   }
 
   absl::StatusOr<Spec> Finish() {
-    while (!unplaced_.empty()) RETURN_IF_ERROR(PlaceView(unplaced_.front().name, {}));
+    while (!unplaced_.empty()) {
+      const std::string name = unplaced_.front().name;
+      RETURN_IF_ERROR(PlaceView(name));
+    }
     return std::move(spec_);
   }
 
@@ -202,9 +206,9 @@ class SpecReader {
     return absl::OkStatus();
   }
 
-  // A query needs the columns of the views that it reads, so it places each as it meets it.
-  absl::StatusOr<sql::Lowered> ReadSql(const Entry& entry,
-                                       const std::vector<std::string>& readers) {
+  // A query needs the columns of the views that it reads. It fails at the first that is not yet
+  // placed, and notes it in `missing`: to place it from here would nest one binder for each view.
+  absl::StatusOr<sql::Lowered> ReadSql(const Entry& entry, std::vector<std::string>& missing) {
     const Located& written = entry.settings;
     ASSIGN_OR_RETURN(const sql::Creation definition, QueryOf(entry));
     const Located* inputs = written.Find("inputs");
@@ -214,8 +218,9 @@ class SpecReader {
       if (inputs != nullptr && std::ranges::count(InputNames(written), input, &Located::text) == 0)
         return inputs->Refuse("the query also reads ", Quote(input),
                               "; a SQL view needs no inputs");
-      RETURN_IF_ERROR(PlaceView(input, readers));
-      return spec_.HeadingOf(input);
+      if (!IsUnplaced(input)) return spec_.HeadingOf(input);
+      missing.push_back(input);
+      return absl::AbortedError("its input comes first");
     };
     ASSIGN_OR_RETURN(sql::Lowered lowered, sql::LowerView(entry.name.text, definition.query,
                                                           catalog, definition.columns));
@@ -228,29 +233,48 @@ class SpecReader {
     return lowered;
   }
 
-  // Moves a view to the spec after those that it reads. `readers` are waiting for it.
-  absl::Status PlaceView(const std::string& name, std::vector<std::string> readers) {
-    const auto find = [this](const std::string& wanted) {
-      return std::ranges::find(unplaced_, wanted, &ViewSpec::name);
-    };
-    if (find(name) == unplaced_.end()) return absl::OkStatus();
-    const ViewSpec view = *find(name);
-    if (const auto again = std::ranges::find(readers, name); again != readers.end()) {
-      std::string cycle;
-      for (auto reader = again; reader != readers.end(); ++reader) cycle += Cat(*reader, " reads ");
-      return Invalid(view.place.ToString(), ": the views form a cycle: ", cycle, name);
+  std::vector<ViewSpec>::iterator FindUnplaced(const std::string& name) {
+    return std::ranges::find(unplaced_, name, &ViewSpec::name);
+  }
+  bool IsUnplaced(const std::string& name) { return FindUnplaced(name) != unplaced_.end(); }
+
+  // Moves a view to the spec, unless some that it reads must go first. It then gives those.
+  absl::StatusOr<std::vector<std::string>> TryToPlace(const std::string& name) {
+    const auto view = FindUnplaced(name);
+    std::vector<std::string> missing;
+    if (view->plan == nullptr) {
+      const absl::StatusOr<sql::Lowered> lowered = ReadSql(*unread_sql_.at(name), missing);
+      if (!missing.empty()) return missing;
+      RETURN_IF_ERROR(lowered.status());
+      lowered->AddTo(spec_);
+    } else {
+      for (const std::string& input : plan::NamesScanned(*view->plan)) {
+        if (IsUnplaced(input)) missing.push_back(input);
+      }
+      if (!missing.empty()) return missing;
+      spec_.views.push_back(std::move(*view));
     }
-    readers.push_back(name);
-    if (view.plan == nullptr) {
-      ASSIGN_OR_RETURN(const sql::Lowered lowered, ReadSql(*unread_sql_.at(view.name), readers));
-      unplaced_.erase(find(view.name));
-      lowered.AddTo(spec_);
-      return absl::OkStatus();
+    unplaced_.erase(view);
+    return missing;
+  }
+
+  absl::Status CheckNoCycle(const std::string& name) {
+    const auto again = std::ranges::find(waiting_, name);
+    if (again == waiting_.end()) return absl::OkStatus();
+    return Invalid(FindUnplaced(name)->place.ToString(),
+                   ": the views form a cycle: ", absl::StrJoin(again, waiting_.end(), " reads "),
+                   " reads ", name);
+  }
+
+  // Moves a view to the spec after those that it reads.
+  absl::Status PlaceView(const std::string& name) {
+    RETURN_IF_ERROR(CheckNoCycle(name));
+    waiting_.push_back(name);
+    while (IsUnplaced(name)) {
+      ASSIGN_OR_RETURN(const std::vector<std::string> missing, TryToPlace(name));
+      for (const std::string& input : missing) RETURN_IF_ERROR(PlaceView(input));
     }
-    for (const std::string& input : plan::NamesScanned(*view.plan))
-      RETURN_IF_ERROR(PlaceView(input, readers));
-    unplaced_.erase(find(view.name));
-    spec_.views.push_back(view);
+    waiting_.pop_back();
     return absl::OkStatus();
   }
 
@@ -259,6 +283,7 @@ class SpecReader {
   std::vector<std::string> names_;
   std::vector<ViewSpec> unplaced_;  // One in SQL has no plan yet.
   std::map<std::string, const Entry*> unread_sql_;
+  std::vector<std::string> waiting_;  // Each reads the next, and is placed after it.
 };
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "pipeline/stages/stage_graph.h"
 
+#include <absl/strings/str_join.h>
+
 #include <algorithm>
 #include <set>
 
@@ -78,7 +80,7 @@ class StageGraph::Checker {
 
  private:
   absl::Status LinkAll() {
-    for (const Node& node : nodes_) RETURN_IF_ERROR(RefuseCycle(node, {}));
+    for (const Node& node : nodes_) RETURN_IF_ERROR(RefuseCycle(node));
     for (Node& node : nodes_) RETURN_IF_ERROR(FitToInput(node));
     for (size_t i = 0; i < nodes_.size(); ++i) RETURN_IF_ERROR(LinkStage(i));
     for (uint32_t i = 0; i < spec_.tables.size(); ++i) RETURN_IF_ERROR(LinkTable(i));
@@ -131,19 +133,19 @@ class StageGraph::Checker {
     return absl::OkStatus();
   }
 
-  // `readers` lead to the node. No cycle passes a table, since only sinks read deltas.
-  absl::Status RefuseCycle(const Node& node, std::vector<std::string> readers) {
+  // No cycle passes a table, since only sinks read deltas.
+  absl::Status RefuseCycle(const Node& node) {
     if (acyclic_.contains(node.spec.name)) return absl::OkStatus();
-    if (const auto again = std::ranges::find(readers, node.spec.name); again != readers.end()) {
-      std::string cycle;
-      for (auto reader = again; reader != readers.end(); ++reader) cycle += Cat(*reader, " reads ");
-      return Invalid(node.spec.place.ToString(), ": the stages form a cycle: ", cycle,
-                     node.spec.name);
+    if (const auto again = std::ranges::find(trail_, node.spec.name); again != trail_.end()) {
+      return Invalid(node.spec.place.ToString(),
+                     ": the stages form a cycle: ", absl::StrJoin(again, trail_.end(), " reads "),
+                     " reads ", node.spec.name);
     }
-    readers.push_back(node.spec.name);
+    trail_.push_back(node.spec.name);
     for (const Located& input : node.spec.inputs) {
-      if (const Node* before = Find(input.text)) RETURN_IF_ERROR(RefuseCycle(*before, readers));
+      if (const Node* before = Find(input.text)) RETURN_IF_ERROR(RefuseCycle(*before));
     }
+    trail_.pop_back();
     acyclic_.insert(node.spec.name);
     return absl::OkStatus();
   }
@@ -232,6 +234,7 @@ class StageGraph::Checker {
   std::vector<std::string> names_;
   std::set<std::string> read_;
   std::set<std::string> acyclic_;
+  std::vector<std::string> trail_;  // Of RefuseCycle(): each stage reads the next.
 };
 
 absl::StatusOr<StageGraph> StageGraph::Check(const Spec& spec, const ModuleMaker& make,

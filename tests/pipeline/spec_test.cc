@@ -104,5 +104,14 @@ views:
       R"(spec:5: $.pod.n is always null after this @join: unknown input "pod"; did you mean "pods"?)");
 }
 
+TEST_CASE("spec: a long chain of SQL views can be written from its end") {
+  constexpr int kLength = 3000;
+  std::string text = "tables: {v0: {key: id}}\nviews:\n";
+  for (int i = kLength; i > 0; --i) text += Cat("  v", i, ": {sql: SELECT id FROM v", i - 1, "}\n");
+  const std::vector<std::string> views = Must(Spec::Parse(text)).ViewNames();
+  CHECK_EQ(views.front(), "v1");
+  CHECK_EQ(views.back(), Cat("v", kLength));
+}
+
 }  // namespace
 }  // namespace freshet::test
