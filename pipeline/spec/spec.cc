@@ -2,6 +2,7 @@
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
+#include <re2/re2.h>
 
 #include <algorithm>
 #include <filesystem>
@@ -103,6 +104,12 @@ absl::StatusOr<sql::Creation> QueryOf(const Entry& entry) {
   const Place start{text.place.file, text.place.line + (is_block ? 1 : 0)};
   ASSIGN_OR_RETURN(const sql::Syntax select, sql::ParseQuery(text.text, start, is_block));
   return sql::Creation{.query = select};
+}
+
+// Whether its first word, after any comments of SQL, is CREATE.
+bool LooksLikeSql(const std::string& text) {
+  static const RE2 kCreate(R"((?is)^(?:\s|--[^\n]*\n|/\*.*?\*/)*create\s+\w)");
+  return RE2::PartialMatch(text, kCreate);
 }
 
 absl::StatusOr<Spec> OrSpecError(absl::StatusOr<Spec> spec) {
@@ -312,6 +319,8 @@ absl::StatusOr<Spec> Spec::With(const std::string& text, const std::string& file
     RETURN_IF_ERROR(SpecError(sql::DefineAll(text, file, functions, wider)));
     return wider;
   }
+  if (LooksLikeSql(text))
+    return SpecError(Invalid(file, ":1: a spec in SQL needs a name that ends in .sql"));
   const absl::StatusOr<Located> root = ParseYaml(text, file);
   return OrSpecError(root.ok() ? SpecReader(*this, functions).Read(*root) : root.status());
 }

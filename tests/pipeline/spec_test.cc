@@ -60,6 +60,8 @@ TEST_CASE("spec: operators are checked when it loads") {
 TEST_CASE("spec: its shape is checked") {
   const std::vector<std::pair<std::string, std::string>> mistakes = {
       {"", "the spec is empty"},
+      {"CREATE TABLE t (a int)", "s.yaml:1: a spec in SQL needs a name that ends in .sql"},
+      {"-- note: one\n/* two */ create view v as select 1", "ends in .sql"},
       {"tables:\n  t:\n    key:\u00a0id\n    columns: {}", "no-break space"},
       {"tables: {t: , t: }", "stands twice"},
       {"tables: {t: }\nviews: {t: {inputs: t}}", "is taken"},
