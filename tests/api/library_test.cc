@@ -3,6 +3,7 @@
 
 #include <freshet/parts.h>
 
+#include "pipeline/engine.h"
 #include "tests/support/support.h"
 
 namespace freshet::test {
@@ -114,6 +115,14 @@ TEST_CASE("library: limits are options") {
   v1::Engine engine = Must(v1::Engine::FromText(spec, {.max_rounds = 5}, "a.sql"));
   CHECK_HAS(Must(engine.Apply(Put(R"({"n":9})"))).errors.at(0), "after 5 rounds");
   CHECK_FALSE(v1::Engine::FromText(spec, {.max_rounds = 0}, "a.sql").ok());
+}
+
+TEST_CASE("library: the default limits are the engine's") {
+  const v1::Options options;
+  const EngineOptions inner;
+  CHECK_EQ(options.max_expansion, inner.max_expansion);
+  CHECK_EQ(options.max_rounds, inner.recursion.rounds);
+  CHECK_EQ(options.max_recursive_rows, inner.recursion.rows);
 }
 
 TEST_CASE("library: the parts on their own") {

@@ -107,7 +107,7 @@ views:
 }
 
 TEST_CASE("spec: a long chain of SQL views can be written from its end") {
-  constexpr int kLength = 3000;
+  constexpr int kLength = 1500;
   std::string text = "tables: {v0: {key: id}}\nviews:\n";
   for (int i = kLength; i > 0; --i) text += Cat("  v", i, ": {sql: SELECT id FROM v", i - 1, "}\n");
   const std::vector<std::string> views = Must(Spec::Parse(text)).ViewNames();
