@@ -1,10 +1,10 @@
 #include "pipeline/spec/spec.h"
 
 #include <absl/strings/match.h>
+#include <absl/strings/str_join.h>
+#include <re2/re2.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <iterator>
@@ -15,11 +15,12 @@
 #include "pipeline/plugins/in_process.h"
 #include "pipeline/runtime/descriptor.h"
 #include "pipeline/spec/branches.h"
-#include "pipeline/spec/inputs.h"
 #include "pipeline/spec/operator/operator_file.h"
+#include "pipeline/spec/written.h"
 #include "pipeline/spec/yaml.h"
 #include "pipeline/sql/definitions.h"
 #include "pipeline/sql/statements.h"
+#include "pipeline/text_list.h"
 
 namespace freshet {
 namespace {
@@ -53,31 +54,25 @@ absl::StatusOr<TableSpec> ParseTable(const std::string& name, const Located& wri
     table.from = from->text;
   }
   ASSIGN_OR_RETURN(table.key, ParseKey(written));
-  if (const Located* append_only = written.Find("append_only")) {
-    if (!append_only->scalar.is_bool()) return append_only->Refuse("append_only is true or false");
-    table.append_only = append_only->scalar.as_bool();
-    if (table.append_only && !table.key.empty())
-      return append_only->Refuse(
-          "an append_only table has no key, since nothing in it is replaced");
+  ASSIGN_OR_RETURN(table.append_only, FlagIn(written, "append_only"));
+  if (table.append_only && !table.key.empty()) {
+    return written.Find("append_only")
+        ->Refuse("an append_only table has no key, since nothing in it is replaced");
   }
   if (const Located* retain = written.Find("retain")) {
     ASSIGN_OR_RETURN(table.retention, Retention::Parse(*retain));
   }
-  const Located* columns = written.Find("columns");
-  if (columns == nullptr || columns->is_null()) return table;
-  if (columns->kind != Located::kMap)
-    return columns->Refuse("columns must be a map from field names to types");
-  for (size_t i = 0; i < columns->keys.size(); ++i) {
+  ASSIGN_OR_RETURN(const Located columns, MapIn(written, "columns", "from field names to types"));
+  for (size_t i = 0; i < columns.keys.size(); ++i) {
     ASSIGN_OR_RETURN(table.columns.emplace_back(),
-                     Column::Parse(columns->keys[i], columns->items[i]));
+                     Column::Parse(columns.keys[i], columns.items[i]));
   }
   return table;
 }
 
 absl::Status CheckKeyOf(const Heading& heading, const std::vector<expr::Path>& key,
                         const Located& written) {
-  std::vector<std::string> columns;
-  std::ranges::transform(heading.fields, std::back_inserter(columns), &Heading::Field::name);
+  const std::vector<std::string> columns = TextsOf(heading.fields, &Heading::Field::name);
   for (const expr::Path& part : key) {
     const std::vector<Value> names = part.LeadingNames();
     if (!heading.open && !names.empty() && std::ranges::count(columns, names[0].as_text()) == 0)
@@ -109,6 +104,17 @@ absl::StatusOr<sql::Creation> QueryOf(const Entry& entry) {
   const Place start{text.place.file, text.place.line + (is_block ? 1 : 0)};
   ASSIGN_OR_RETURN(const sql::Syntax select, sql::ParseQuery(text.text, start, is_block));
   return sql::Creation{.query = select};
+}
+
+// Whether its first word, after any comments of SQL, is CREATE.
+bool LooksLikeSql(const std::string& text) {
+  static const RE2 kCreate(R"((?is)^(?:\s|--[^\n]*\n|/\*.*?\*/)*create\s+\w)");
+  return RE2::PartialMatch(text, kCreate);
+}
+
+absl::StatusOr<Spec> OrSpecError(absl::StatusOr<Spec> spec) {
+  if (!spec.ok()) return SpecError(spec.status());
+  return spec;
 }
 
 class SpecReader {
@@ -188,7 +194,10 @@ class SpecReader {
   }
 
   absl::StatusOr<Spec> Finish() {
-    while (!unplaced_.empty()) RETURN_IF_ERROR(PlaceView(unplaced_.front().name, {}));
+    while (!unplaced_.empty()) {
+      const std::string name = unplaced_.front().name;
+      RETURN_IF_ERROR(PlaceView(name));
+    }
     return std::move(spec_);
   }
 
@@ -198,18 +207,15 @@ class SpecReader {
       if (directory->text.empty()) return directory->Refuse("plugin_dir is the path of one folder");
       spec_.plugin_dir = std::filesystem::path(folder) / directory->text;
     }
-    const Located* plugins = root.Find("plugins");
-    if (plugins == nullptr || plugins->is_null()) return absl::OkStatus();
-    if (plugins->kind != Located::kMap)
-      return plugins->Refuse("plugins must be a map from names to settings");
-    for (size_t i = 0; i < plugins->keys.size(); ++i)
-      spec_.plugins.push_back({plugins->keys[i].text, plugins->items[i], folder});
+    ASSIGN_OR_RETURN(const Located plugins, MapIn(root, "plugins", "from names to settings"));
+    for (size_t i = 0; i < plugins.keys.size(); ++i)
+      spec_.plugins.push_back({plugins.keys[i].text, plugins.items[i], folder});
     return absl::OkStatus();
   }
 
-  // A query needs the columns of the views that it reads, so it places each as it meets it.
-  absl::StatusOr<sql::Lowered> ReadSql(const Entry& entry,
-                                       const std::vector<std::string>& readers) {
+  // A query needs the columns of the views that it reads. It fails at the first that is not yet
+  // placed, and notes it in `missing`: to place it from here would nest one binder for each view.
+  absl::StatusOr<sql::Lowered> ReadSql(const Entry& entry, std::vector<std::string>& missing) {
     const Located& written = entry.settings;
     ASSIGN_OR_RETURN(const sql::Creation definition, QueryOf(entry));
     const Located* inputs = written.Find("inputs");
@@ -219,8 +225,9 @@ class SpecReader {
       if (inputs != nullptr && std::ranges::count(InputNames(written), input, &Located::text) == 0)
         return inputs->Refuse("the query also reads ", Quote(input),
                               "; a SQL view needs no inputs");
-      RETURN_IF_ERROR(PlaceView(input, readers));
-      return spec_.HeadingOf(input);
+      if (!IsUnplaced(input)) return spec_.HeadingOf(input);
+      missing.push_back(input);
+      return absl::AbortedError("its input comes first");
     };
     ASSIGN_OR_RETURN(sql::Lowered lowered, sql::LowerView(entry.name.text, definition.query,
                                                           catalog, definition.columns));
@@ -233,29 +240,48 @@ class SpecReader {
     return lowered;
   }
 
-  // Moves a view to the spec after those that it reads. `readers` are waiting for it.
-  absl::Status PlaceView(const std::string& name, std::vector<std::string> readers) {
-    const auto find = [this](const std::string& wanted) {
-      return std::ranges::find(unplaced_, wanted, &ViewSpec::name);
-    };
-    if (find(name) == unplaced_.end()) return absl::OkStatus();
-    const ViewSpec view = *find(name);
-    if (const auto again = std::ranges::find(readers, name); again != readers.end()) {
-      std::string cycle;
-      for (auto reader = again; reader != readers.end(); ++reader) cycle += Cat(*reader, " reads ");
-      return Invalid(view.place.ToString(), ": the views form a cycle: ", cycle, name);
+  std::vector<ViewSpec>::iterator FindUnplaced(const std::string& name) {
+    return std::ranges::find(unplaced_, name, &ViewSpec::name);
+  }
+  bool IsUnplaced(const std::string& name) { return FindUnplaced(name) != unplaced_.end(); }
+
+  // Moves a view to the spec, unless some that it reads must go first. It then gives those.
+  absl::StatusOr<std::vector<std::string>> TryToPlace(const std::string& name) {
+    const auto view = FindUnplaced(name);
+    std::vector<std::string> missing;
+    if (view->plan == nullptr) {
+      const absl::StatusOr<sql::Lowered> lowered = ReadSql(*unread_sql_.at(name), missing);
+      if (!missing.empty()) return missing;
+      RETURN_IF_ERROR(lowered.status());
+      lowered->AddTo(spec_);
+    } else {
+      for (const std::string& input : plan::NamesScanned(*view->plan)) {
+        if (IsUnplaced(input)) missing.push_back(input);
+      }
+      if (!missing.empty()) return missing;
+      spec_.views.push_back(std::move(*view));
     }
-    readers.push_back(name);
-    if (view.plan == nullptr) {
-      ASSIGN_OR_RETURN(const sql::Lowered lowered, ReadSql(*unread_sql_.at(view.name), readers));
-      unplaced_.erase(find(view.name));
-      lowered.AddTo(spec_);
-      return absl::OkStatus();
+    unplaced_.erase(view);
+    return missing;
+  }
+
+  absl::Status CheckNoCycle(const std::string& name) {
+    const auto again = std::ranges::find(waiting_, name);
+    if (again == waiting_.end()) return absl::OkStatus();
+    return Invalid(FindUnplaced(name)->place.ToString(),
+                   ": the views form a cycle: ", absl::StrJoin(again, waiting_.end(), " reads "),
+                   " reads ", name);
+  }
+
+  // Moves a view to the spec after those that it reads.
+  absl::Status PlaceView(const std::string& name) {
+    RETURN_IF_ERROR(CheckNoCycle(name));
+    waiting_.push_back(name);
+    while (IsUnplaced(name)) {
+      ASSIGN_OR_RETURN(const std::vector<std::string> missing, TryToPlace(name));
+      for (const std::string& input : missing) RETURN_IF_ERROR(PlaceView(input));
     }
-    for (const std::string& input : plan::NamesScanned(*view.plan))
-      RETURN_IF_ERROR(PlaceView(input, readers));
-    unplaced_.erase(find(view.name));
-    spec_.views.push_back(view);
+    waiting_.pop_back();
     return absl::OkStatus();
   }
 
@@ -264,21 +290,10 @@ class SpecReader {
   std::vector<std::string> names_;
   std::vector<ViewSpec> unplaced_;  // One in SQL has no plan yet.
   std::map<std::string, const Entry*> unread_sql_;
+  std::vector<std::string> waiting_;  // Each reads the next, and is placed after it.
 };
 
 }  // namespace
-
-absl::Status CheckNewName(const std::string& name, const std::vector<std::string>& taken) {
-  if (IsChannel(name))
-    return Invalid("the name ", Quote(name), " is reserved: it would shadow the built-in channel");
-  if (name.empty() || name.starts_with('_') || name.find("::") != name.npos)
-    return Invalid("the name ", Quote(name),
-                   " is empty, starts with `_` or holds `::`; those are reserved");
-  if (std::ranges::count(taken, name) != 0)
-    return Invalid("the name ", Quote(name),
-                   " is taken; tables, views and stages share one set of names");
-  return absl::OkStatus();
-}
 
 absl::StatusOr<std::string> ReadWholeFile(const std::string& path) {
   std::ifstream file(path, std::ios::binary);
@@ -301,32 +316,27 @@ absl::StatusOr<Spec> Spec::With(const std::string& text, const std::string& file
                                 const expr::FunctionTable& functions) const {
   if (absl::EndsWithIgnoreCase(file, ".sql")) {
     Spec wider = *this;
-    if (const absl::Status status = sql::DefineAll(text, file, functions, wider); !status.ok())
-      return SpecError(status);
+    RETURN_IF_ERROR(SpecError(sql::DefineAll(text, file, functions, wider)));
     return wider;
   }
+  if (LooksLikeSql(text))
+    return SpecError(Invalid(file, ":1: a spec in SQL needs a name that ends in .sql"));
   const absl::StatusOr<Located> root = ParseYaml(text, file);
-  absl::StatusOr<Spec> spec = root.ok() ? SpecReader(*this, functions).Read(*root) : root.status();
-  if (!spec.ok()) return SpecError(spec.status());
-  return spec;
+  return OrSpecError(root.ok() ? SpecReader(*this, functions).Read(*root) : root.status());
 }
 
 absl::StatusOr<Spec> Spec::WithView(const std::string& name, const Located& view) const {
   SpecReader reader(*this, expr::FunctionTable::BuiltIn());
   const Entry entry{Located::From(Value::Text(name), view.place), "view", view};
-  const absl::Status read = reader.ReadView(entry);
-  absl::StatusOr<Spec> spec = read.ok() ? reader.Finish() : read;
-  if (!spec.ok()) return SpecError(spec.status());
-  return spec;
+  RETURN_IF_ERROR(SpecError(reader.ReadView(entry)));
+  return OrSpecError(reader.Finish());
 }
 
 absl::StatusOr<Spec> Spec::WithEntries(std::span<const Entry> more,
                                        std::vector<ViewSpec> planned) const {
   SpecReader reader(*this, expr::FunctionTable::BuiltIn());
   reader.AddPlanned(std::move(planned));
-  absl::StatusOr<Spec> spec = reader.Read(more, "");
-  if (!spec.ok()) return SpecError(spec.status());
-  return spec;
+  return OrSpecError(reader.Read(more, ""));
 }
 
 void Spec::Remove(const std::string& name) {
@@ -336,21 +346,26 @@ void Spec::Remove(const std::string& name) {
   std::erase_if(entries, [&](const Entry& entry) { return entry.name.text == name; });
 }
 
+const TableSpec* Spec::FindTable(std::string_view name) const {
+  const auto table = std::ranges::find(tables, name, &TableSpec::name);
+  return table == tables.end() ? nullptr : &*table;
+}
+
+const ViewSpec* Spec::FindView(std::string_view name) const {
+  const auto view = std::ranges::find(views, name, &ViewSpec::name);
+  return view == views.end() ? nullptr : &*view;
+}
+
 const Entry* Spec::FindEntry(const std::string& name) const {
   const auto entry =
       std::ranges::find(entries, name, [](const Entry& each) { return each.name.text; });
   return entry == entries.end() ? nullptr : &*entry;
 }
 
-std::vector<std::string> Spec::TableNames() const {
-  std::vector<std::string> names;
-  std::ranges::transform(tables, std::back_inserter(names), &TableSpec::name);
-  return names;
-}
+std::vector<std::string> Spec::TableNames() const { return TextsOf(tables, &TableSpec::name); }
 
 std::vector<std::string> Spec::PluginNames() const {
-  std::vector<std::string> names;
-  std::ranges::transform(plugins, std::back_inserter(names), &PluginSpec::name);
+  std::vector<std::string> names = TextsOf(plugins, &PluginSpec::name);
   std::ranges::copy(InProcessNames(), std::back_inserter(names));
   return names;
 }

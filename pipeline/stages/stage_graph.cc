@@ -1,10 +1,13 @@
 #include "pipeline/stages/stage_graph.h"
 
+#include <absl/strings/str_join.h>
+
 #include <algorithm>
 #include <set>
 
 #include "expr/json/writer.h"
 #include "pipeline/spec/secrets.h"
+#include "pipeline/text_list.h"
 
 namespace freshet {
 namespace {
@@ -72,13 +75,12 @@ class StageGraph::Checker {
         node.module = *std::move(module);
       }
     }
-    const absl::Status linked = LinkAll();
-    return linked.ok() ? linked : SpecError(linked);
+    return SpecError(LinkAll());
   }
 
  private:
   absl::Status LinkAll() {
-    for (const Node& node : nodes_) RETURN_IF_ERROR(RefuseCycle(node, {}));
+    for (const Node& node : nodes_) RETURN_IF_ERROR(RefuseCycle(node));
     for (Node& node : nodes_) RETURN_IF_ERROR(FitToInput(node));
     for (size_t i = 0; i < nodes_.size(); ++i) RETURN_IF_ERROR(LinkStage(i));
     for (uint32_t i = 0; i < spec_.tables.size(); ++i) RETURN_IF_ERROR(LinkTable(i));
@@ -131,19 +133,19 @@ class StageGraph::Checker {
     return absl::OkStatus();
   }
 
-  // `readers` lead to the node. No cycle passes a table, since only sinks read deltas.
-  absl::Status RefuseCycle(const Node& node, std::vector<std::string> readers) {
+  // No cycle passes a table, since only sinks read deltas.
+  absl::Status RefuseCycle(const Node& node) {
     if (acyclic_.contains(node.spec.name)) return absl::OkStatus();
-    if (const auto again = std::ranges::find(readers, node.spec.name); again != readers.end()) {
-      std::string cycle;
-      for (auto reader = again; reader != readers.end(); ++reader) cycle += Cat(*reader, " reads ");
-      return Invalid(node.spec.place.ToString(), ": the stages form a cycle: ", cycle,
-                     node.spec.name);
+    if (const auto again = std::ranges::find(trail_, node.spec.name); again != trail_.end()) {
+      return Invalid(node.spec.place.ToString(),
+                     ": the stages form a cycle: ", absl::StrJoin(again, trail_.end(), " reads "),
+                     " reads ", node.spec.name);
     }
-    readers.push_back(node.spec.name);
+    trail_.push_back(node.spec.name);
     for (const Located& input : node.spec.inputs) {
-      if (const Node* before = Find(input.text)) RETURN_IF_ERROR(RefuseCycle(*before, readers));
+      if (const Node* before = Find(input.text)) RETURN_IF_ERROR(RefuseCycle(*before));
     }
+    trail_.pop_back();
     acyclic_.insert(node.spec.name);
     return absl::OkStatus();
   }
@@ -182,8 +184,7 @@ class StageGraph::Checker {
     if (node.sink_inputs.carries == std::vector{Carries::kDeltas} &&
         !IsChannel(node.spec.inputs[0].text)) {
       const Heading heading = spec_.HeadingOf(node.spec.inputs[0].text);
-      for (size_t i = 0; !heading.open && i < heading.fields.size(); ++i)
-        node.sink_inputs.columns.push_back(heading.fields[i].name);
+      if (!heading.open) node.sink_inputs.columns = TextsOf(heading.fields, &Heading::Field::name);
     }
     if (node.spec.inputs[0].text == kErrorsChannel) node.sink_inputs.columns = Error::FieldNames();
     return node.module.check_inputs(node.sink_inputs);
@@ -233,6 +234,7 @@ class StageGraph::Checker {
   std::vector<std::string> names_;
   std::set<std::string> read_;
   std::set<std::string> acyclic_;
+  std::vector<std::string> trail_;  // Of RefuseCycle(): each stage reads the next.
 };
 
 absl::StatusOr<StageGraph> StageGraph::Check(const Spec& spec, const ModuleMaker& make,
@@ -248,7 +250,7 @@ std::vector<StageNote> StageGraph::Notes(const Spec& spec) const {
   for (const Node& node : nodes_) {
     if (node.spec.is_argument) continue;
     StageNote& note = notes.emplace_back(StageNote{node.spec.name, node.spec.module});
-    std::ranges::transform(node.spec.inputs, std::back_inserter(note.inputs), &Located::text);
+    note.inputs = TextsOf(node.spec.inputs, &Located::text);
     for (const uint32_t table : node.tables) note.tables.push_back(spec.tables[table].name);
     if (!node.spec.config.keys.empty())
       note.details.push_back(ToJson(WithoutSecrets(node.spec.config).ToValue()));
@@ -265,8 +267,7 @@ Outlet StageGraph::OutletOf(const Node& sink, const Spec& spec) {
     outlet.reads_errors |= name == kErrorsChannel;
     outlet.reads_stats |= name == kStatsChannel;
     if (sink.sink_inputs.carries[i] != Carries::kDeltas || IsChannel(name)) continue;
-    const bool is_table = std::ranges::count(spec.tables, name, &TableSpec::name) != 0;
-    outlet.views->emplace(is_table ? ViewOfTable(name) : name, name);
+    outlet.views->emplace(spec.FindTable(name) != nullptr ? ViewOfTable(name) : name, name);
   }
   return outlet;
 }
@@ -297,9 +298,7 @@ absl::Status StageGraph::Prepare(Spec& spec, EngineOptions& options) const {
     reads_channels |= outlet.reads_errors || outlet.reads_stats;
     options.timed |= outlet.reads_stats;
   }
-  if (options.views.empty() && !reads_channels) {
-    for (const auto& each : views) options.views.push_back(each.first);
-  }
+  if (options.views.empty() && !reads_channels) options.views = KeysOf(views);
   for (const TableSpec& table : std::vector(spec.tables)) {
     if (!views.contains(ViewOfTable(table.name))) continue;
     const Located copy = Located::From(MakeObject({{"inputs", Value::Text(table.name)}}), {});

@@ -60,6 +60,8 @@ TEST_CASE("spec: operators are checked when it loads") {
 TEST_CASE("spec: its shape is checked") {
   const std::vector<std::pair<std::string, std::string>> mistakes = {
       {"", "the spec is empty"},
+      {"CREATE TABLE t (a int)", "s.yaml:1: a spec in SQL needs a name that ends in .sql"},
+      {"-- note: one\n/* two */ create view v as select 1", "ends in .sql"},
       {"tables:\n  t:\n    key:\u00a0id\n    columns: {}", "no-break space"},
       {"tables: {t: , t: }", "stands twice"},
       {"tables: {t: }\nviews: {t: {inputs: t}}", "is taken"},
@@ -102,6 +104,15 @@ views:
   CHECK_HAS(
       spec.warnings.at(1),
       R"(spec:5: $.pod.n is always null after this @join: unknown input "pod"; did you mean "pods"?)");
+}
+
+TEST_CASE("spec: a long chain of SQL views can be written from its end") {
+  constexpr int kLength = 1500;
+  std::string text = "tables: {v0: {key: id}}\nviews:\n";
+  for (int i = kLength; i > 0; --i) text += Cat("  v", i, ": {sql: SELECT id FROM v", i - 1, "}\n");
+  const std::vector<std::string> views = Must(Spec::Parse(text)).ViewNames();
+  CHECK_EQ(views.front(), "v1");
+  CHECK_EQ(views.back(), Cat("v", kLength));
 }
 
 }  // namespace
