@@ -139,8 +139,7 @@ absl::StatusOr<ExitStatus> AnswerOnceLoaded(const Arguments& arguments, Subject 
   std::vector<Error> errors = engine.HeldErrors();
   errors.insert(errors.end(), outcome.errors.begin(), outcome.errors.end());
   console.OnStep({.errors = errors});
-  if (arguments.strict && !errors.empty())
-    return absl::AbortedError("stopped at the first failing document");
+  if (arguments.strict && !errors.empty()) return StoppedAtFailingDocument();
   RETURN_IF_ERROR(PrintAnswer(*outcome.answer, arguments));
   int64_t failing = 0;
   for (const Error& error : errors) failing += error.copies;

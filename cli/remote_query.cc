@@ -35,7 +35,7 @@ class ReplyPrinter {
     const bool stops = arguments_.strict && error_count_ > 0;
     if (outcome.answer && !stops) RETURN_IF_ERROR(Draw(*outcome.answer));
     console_.OnStep(news);
-    return stops ? absl::AbortedError("stopped at the first failing document") : absl::OkStatus();
+    return stops ? StoppedAtFailingDocument() : absl::OkStatus();
   }
 
   ExitStatus Finish() { return Conclude({}, error_count_, console_); }

@@ -26,8 +26,7 @@ class Recovery {
       ASSIGN_OR_RETURN(step, Fill(monitor));
     }
     if (step) monitor.OnStep(*step);
-    if (step && strict && !step->errors.empty())
-      return absl::AbortedError("stopped at the first failing document");
+    if (step && strict && !step->errors.empty()) return StoppedAtFailingDocument();
 
     archive_.Set({Collection::kRun}, Value::Text(kClockKey), Value::Of(engine_.Now()));
     archive_.Set({Collection::kRun}, Value::Text(kClockSourceKey),

@@ -5,31 +5,12 @@
 #include <condition_variable>
 #include <functional>
 #include <mutex>
-#include <span>
 #include <vector>
 
-#include "pipeline/engine.h"
 #include "pipeline/runtime/descriptor.h"
-#include "pipeline/runtime/network.h"
+#include "pipeline/runtime/floor.h"
 
 namespace freshet {
-
-// The run, as an errand sees it. Once a call has failed, the run ends.
-class Floor {
- public:
-  virtual ~Floor() = default;
-
-  virtual Engine& engine() = 0;
-  virtual const Network& network() const = 0;
-  // Admitted changes, all for the step after the engine's last. It takes place even with none.
-  virtual absl::Status Submit(std::span<Change> changes) = 0;
-  // Counts a row that is left out of that step, and gives it to the readers of `_errors`.
-  virtual absl::Status Reject(const Error& error) = 0;
-  // Ends the step that is being gathered, if there is one, and delivers all steps.
-  virtual absl::Status Settle() = 0;
-  // Delivers a step that the errand has had the engine take, after a Settle().
-  virtual absl::Status Publish(StepResult step) = 0;
-};
 
 class Desk {
  public:

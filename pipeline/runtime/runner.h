@@ -1,4 +1,7 @@
-// Moves changes from sources through stages and an engine to sinks, and decides where steps end.
+// Moves changes from sources through stages and an engine to sinks.
+//
+// The runner decides which source is read, and when to wait. A Reception takes the records, and a
+// Stepper ends the steps.
 #pragma once
 
 #include <atomic>
@@ -44,6 +47,10 @@ class Monitor {
   virtual void OnStep(const StepResult& /*result*/) {}
   virtual void OnProgress(const RunSummary& /*so_far*/) {}
 };
+
+inline absl::Status StoppedAtFailingDocument() {
+  return absl::AbortedError("stopped at the first failing document");
+}
 
 // Reads the sources in order, to their ends. A strict run fails with absl::AbortedError once the
 // monitor has been told why.
