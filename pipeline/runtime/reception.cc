@@ -197,7 +197,7 @@ bool Reception::IsNews(const std::string& subject) {
 }
 
 absl::Status Reception::Skip(const Record& record, const Arrival& arrival) {
-  if (!IsNews(record.problem)) return absl::OkStatus();
+  if (!options_.strict && !IsNews(record.problem)) return absl::OkStatus();
   std::string unknown =
       Cat("the ", UnknownName("table", record.problem, engine_.spec().TableNames()));
   if (engine_.FindTable(record.problem))

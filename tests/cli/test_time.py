@@ -160,6 +160,15 @@ class RetentionTest(ProgramTest):
         again = self.run_on(lines, *BY_LINE, "--state=state", spec=RETAINED)
         self.assertEqual(moves(again.lines), [(2, 1)])
 
+    def test_a_strict_run_stops_at_an_unknown_table_after_any_number_of_warnings(self):
+        for number in range(1001):
+            self.write(f"{number:04}.jsonl", clock("09:00" if number else "10:00"))
+        self.write("last.jsonl", change("upsert", table="other", id=1))
+        spec = self.write("spec.yaml", RETAINED)
+        strict = self.freshet("run", spec, "*.jsonl", *BY_LINE, "--strict")
+        self.assertEqual(strict.status, 1)
+        self.assertIn('a change for the unknown table "other"', strict.err)
+
     def test_bad_settings_and_rows_with_no_time_are_refused(self):
         for setting, words in [
             ("1 hour", "needs a field and a length"),
