@@ -44,7 +44,7 @@ absl::StatusOr<ExitStatus> TendState(const StateArguments& arguments, Console& c
       RETURN_IF_ERROR(durable::DropTable(*archive, table));
     RETURN_IF_ERROR(archive->Commit());
     RETURN_IF_ERROR(archive->Settle());
-    RETURN_IF_ERROR(archive->ShedDeadRows());
+    RETURN_IF_ERROR(archive->ShedDeadRows(/*mostly_added=*/false));
   }
   ASSIGN_OR_RETURN(const std::shared_ptr<durable::Contents> contents,
                    durable::Contents::Open(arguments.backup.value_or(arguments.directory)));

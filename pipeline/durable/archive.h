@@ -41,8 +41,9 @@ class Archive {
   void Drop(const Collection& collection);
   absl::Status Commit();
   absl::Status Settle() { return Explained(store_->Settle()); }
-  bool has_erased_collection() const { return store_->has_erased_range(); }
-  absl::Status ShedDeadRows() { return Explained(store_->ShedDeadRows()); }
+  absl::Status ShedDeadRows(bool mostly_added) {
+    return Explained(store_->ShedDeadRows(mostly_added));
+  }
 
  private:
   Archive(std::string path, Directory directory)

@@ -146,10 +146,8 @@ absl::Status DurableCourier::Finish() {
   RETURN_IF_ERROR(ConfirmAfter({}));
   RETURN_IF_ERROR(committer_.WaitFor(last_job_).status());
   RETURN_IF_ERROR(archive_.Settle());
-  // A merge is not worth its time after a run that erased little, or mostly added rows.
-  if (archive_.has_erased_collection() ||
-      engine_.table_rows() < first_table_rows_ + table_changes_ / 2)
-    RETURN_IF_ERROR(archive_.ShedDeadRows());
+  const bool mostly_added = engine_.table_rows() >= first_table_rows_ + table_changes_ / 2;
+  RETURN_IF_ERROR(archive_.ShedDeadRows(mostly_added));
   return finished;
 }
 

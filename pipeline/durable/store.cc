@@ -104,8 +104,8 @@ struct Store::Impl {
   std::unique_ptr<rocksdb::Env> files;
   std::unique_ptr<rocksdb::DB> db;
   rocksdb::WriteBatch batch;
-  absl::Status health;  // Of the batch.
-  bool has_erased_range = false;
+  absl::Status health;            // Of the batch.
+  bool has_erased_range = false;  // Since the last merge.
 };
 
 Store::Store(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
@@ -164,10 +164,9 @@ absl::Status Store::Commit() {
 
 absl::Status Store::Settle() { return Translated(impl_->db->Flush({})); }
 
-bool Store::has_erased_range() const { return impl_->has_erased_range; }
-
-absl::Status Store::ShedDeadRows() {
-  if (!std::exchange(impl_->has_erased_range, false) && !MayBeMuchDead(*impl_->db))
+absl::Status Store::ShedDeadRows(bool mostly_added) {
+  if (!std::exchange(impl_->has_erased_range, false) &&
+      (mostly_added || !MayBeMuchDead(*impl_->db)))
     return absl::OkStatus();
   return Translated(impl_->db->CompactRange({}, nullptr, nullptr));
 }

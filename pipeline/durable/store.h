@@ -34,9 +34,9 @@ class Store {
   absl::Status Commit();  // It has reached the disk when this returns.
   // Moves recent commits to sorted files, where they take less room and are quicker to read.
   absl::Status Settle();
-  // Merges those files, if much of them may have been replaced or erased.
-  absl::Status ShedDeadRows();
-  bool has_erased_range() const;  // Since the last merge.
+  // Merges those files if a range was erased, or if much of them may have been replaced. Their
+  // sizes cannot tell new rows from replacements, so the caller says if it `mostly_added`.
+  absl::Status ShedDeadRows(bool mostly_added);
 
  private:
   struct Impl;
