@@ -79,7 +79,7 @@ class Recovery {
     for (const Outlet& outlet : network_.outlets) {
       const std::set<std::string> unseen = roster_.NewTo(outlet);
       if (unseen.empty()) continue;
-      own_steps_[outlet.stage] = Blend(whole, difference, unseen);
+      own_steps_[outlet.stage] = Blend(whole, difference, outlet, unseen);
       is_needed = true;
     }
     if (!is_needed) return std::nullopt;
@@ -122,8 +122,8 @@ class Recovery {
     return difference;
   }
 
-  // The whole of what a sink has not seen, and the difference in the rest.
-  StepResult Blend(const StepResult& whole, const StepResult& difference,
+  // The whole of what a sink has not seen, and the difference in the rest that it reads.
+  StepResult Blend(const StepResult& whole, const StepResult& difference, const Outlet& outlet,
                    const std::set<std::string>& unseen) const {
     const auto step_for = [&](const std::string& view) -> const StepResult& {
       return unseen.contains(view) ? whole : difference;
@@ -133,6 +133,7 @@ class Recovery {
                      .errors = step_for(kErrorsChannel).errors,
                      .resolved = step_for(kErrorsChannel).resolved};
     for (const ViewSpec& view : engine_.spec().views) {
+      if (!outlet.Reads(view.name)) continue;
       std::ranges::copy_if(step_for(view.name).views, std::back_inserter(blend.views),
                            [&](const ViewChange& change) { return change.view == view.name; });
     }

@@ -31,7 +31,7 @@ absl::Status Dispatcher::WriteTo(const Outlet& outlet, StepResult& result) {
   Tally& tally = network_.tallies[outlet.stage];
   std::vector<ViewChange*> lent;
   for (ViewChange& change : result.views) {
-    if (outlet.views && !outlet.views->contains(change.view)) continue;
+    if (!outlet.Reads(change.view)) continue;
     tally.in += std::ssize(change.deltas.deletes) + std::ssize(change.deltas.upserts);
     own.views.push_back({outlet.views ? outlet.views->at(change.view) : change.view, change.keyed,
                          std::move(change.deltas), std::move(change.zset)});

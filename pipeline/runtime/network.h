@@ -107,6 +107,8 @@ struct Outlet {
   bool reads_stats = false;
   bool is_transient = false;  // It reads the engine at the start, and so has no stored history.
 
+  bool Reads(const std::string& view) const { return !views || views->contains(view); }
+
   // For a sink that stays the caller's, and gets all views.
   static Outlet To(Sink& sink) {
     return {.sink = {&sink, [](Sink* /*unowned*/) {}}};
