@@ -9,8 +9,19 @@
 #include "expr/terminal.h"
 
 namespace freshet::cli {
+namespace {
 
 using namespace std::chrono_literals;
+
+constexpr const char* kEraseLine = "\r\033[K";
+
+// In one write, so that the lines of two threads do not mix.
+void SayLine(const std::string& message, Lines lines, bool over_progress) {
+  std::cerr << Cat(over_progress ? kEraseLine : "", "freshet: ", EscapeControls(message, lines),
+                   "\n");
+}
+
+}  // namespace
 
 std::string Count(int64_t number, std::string_view noun) {
   return Cat(number, " ", noun, number == 1 ? "" : "s");
@@ -20,17 +31,15 @@ Console::Console()
     : on_terminal_(isatty(STDERR_FILENO) != 0), shares_terminal_(isatty(STDOUT_FILENO) != 0) {}
 
 void Console::EraseProgress() {
-  if (std::exchange(progress_shown_, false)) std::cerr << "\r\033[K";
+  if (std::exchange(progress_shown_, false)) std::cerr << kEraseLine;
 }
 
 void Console::Say(const std::string& message) {
-  EraseProgress();
-  std::cerr << Cat("freshet: ", EscapeControls(message, Lines::kKeep), "\n");
+  SayLine(message, Lines::kKeep, std::exchange(progress_shown_, false));
 }
 
 void Announce(const std::string& message) {
-  std::cerr << Cat(isatty(STDERR_FILENO) != 0 ? "\r\033[K" : "",
-                   "freshet: ", EscapeControls(message, Lines::kEscape), "\n");
+  SayLine(message, Lines::kEscape, isatty(STDERR_FILENO) != 0);
 }
 
 bool Console::MaySpeakOf(const std::string& subject) {
@@ -72,7 +81,7 @@ void Console::OnProgress(const RunSummary& so_far) {
   const double rate =
       static_cast<double>(so_far.changes) / std::chrono::duration<double>(now - started_).count();
   std::cerr << absl::StrFormat(
-      "\r\033[K%s in %s, %.0f changes/s%s", Count(so_far.changes, "change"),
+      "%s%s in %s, %.0f changes/s%s", kEraseLine, Count(so_far.changes, "change"),
       Count(so_far.steps, "step"), rate,
       so_far.rejected_records == 0 ? "" : Cat(", ", so_far.rejected_records, " rejected"));
   progress_shown_ = true;

@@ -37,7 +37,7 @@ class Console : public Monitor {
   std::map<std::string, int> mentions_;
 };
 
-// A line for any thread to say.
+// For any thread to say. It stays one line, since it may quote a server or a plugin.
 void Announce(const std::string& message);
 
 // "1 step", "2 steps"

@@ -143,8 +143,7 @@ class StarterSpec {
 };
 
 absl::StatusOr<ExitStatus> DescribeInputs(const Arguments& arguments, Console& console) {
-  ASSIGN_OR_RETURN(const Spec declared,
-                   arguments.spec.empty() ? Spec() : Spec::Load(arguments.spec));
+  ASSIGN_OR_RETURN(const Spec declared, LoadIfNamed(arguments));
   ASSIGN_OR_RETURN(const std::shared_ptr<PluginHost> host, PluginHost::Of(declared, arguments));
   std::vector<InputArgument> inputs;
   for (const std::string& written : arguments.inputs) {

@@ -15,8 +15,11 @@ absl::StatusOr<ExitStatus> ExplainPlan(Arguments arguments, Console& console) {
 
   arguments.is_offline = !arguments.analyze;
   ASSIGN_OR_RETURN(Spec spec, LoadWithInputs(arguments));
-  ASSIGN_OR_RETURN(Job job, Job::Start(std::move(spec), arguments,
-                                       {.readable = false, .timed = arguments.analyze}, console));
+  ASSIGN_OR_RETURN(const std::vector<std::string> views, ViewsNamed(arguments, spec));
+  ASSIGN_OR_RETURN(
+      Job job,
+      Job::Start(std::move(spec), arguments,
+                 {.views = views, .readable = false, .timed = arguments.analyze}, console));
   ASSIGN_OR_RETURN(const RunSummary summary, arguments.analyze ? job.Run(console) : RunSummary());
   RETURN_IF_ERROR(PrintText(job.Explain(format, arguments.analyze)));
   return Conclude(summary, job.engine().held_error_count(), console);

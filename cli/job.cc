@@ -28,9 +28,6 @@ Engine& KeepUntilExit(std::unique_ptr<Engine> engine) {
 
 absl::StatusOr<Job> Job::Start(Spec spec, const Arguments& arguments, EngineOptions options,
                                Console& console, bool with_spec_sinks) {
-  if (options.views.empty()) {
-    ASSIGN_OR_RETURN(options.views, ViewsNamed(arguments, spec));
-  }
   std::erase_if(options.views, IsChannel);
   // With the spec's sinks, the views that are named come on top of those that the sinks read.
   const std::vector<std::string> named = options.views;

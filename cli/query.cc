@@ -177,7 +177,7 @@ bool IsOpsList(const std::string& query) {
 
 absl::StatusOr<Subject> SubjectOf(const Arguments& arguments) {
   Subject subject;
-  ASSIGN_OR_RETURN(subject.spec, arguments.spec.empty() ? Spec() : Spec::Load(arguments.spec));
+  ASSIGN_OR_RETURN(subject.spec, LoadIfNamed(arguments));
   if (!arguments.state.empty()) {
     ASSIGN_OR_RETURN(subject.stored, durable::Contents::Open(arguments.state));
     RETURN_IF_ERROR(subject.stored->Complete(subject.spec));

@@ -36,20 +36,21 @@ StageSpec OutputStage(const Arguments& arguments, const std::vector<std::string>
 
 absl::StatusOr<ExitStatus> Maintain(const Arguments& arguments, Console& console) {
   ASSIGN_OR_RETURN(Spec spec, LoadWithInputs(arguments));
-  ASSIGN_OR_RETURN(std::vector<std::string> views, ViewsNamed(arguments, spec));
+  ASSIGN_OR_RETURN(const std::vector<std::string> named, ViewsNamed(arguments, spec));
   const bool is_durable = !arguments.state.empty();
   // Asking for a view or a kind of output is asking for it in place of the spec's sinks. But they
   // must not miss a step that is stored.
   const bool has_sinks = std::ranges::any_of(spec.stages, IsSink);
-  const bool prints = !arguments.output.empty() || !std::ranges::all_of(views, IsChannel);
+  const bool prints = !arguments.output.empty() || !std::ranges::all_of(named, IsChannel);
   const bool with_spec_sinks = has_sinks && (is_durable || !prints);
-  if (views.empty() && (prints || !has_sinks)) views = spec.ViewNames();
+  const std::vector<std::string> views =
+      named.empty() && (prints || !has_sinks) ? spec.ViewNames() : named;
   RETURN_IF_ERROR(CheckOutput(arguments, views));
   const bool snapshot = arguments.output == "snapshot";
   if (!views.empty() && !snapshot) spec.stages.push_back(OutputStage(arguments, views));
 
   ASSIGN_OR_RETURN(Job job, Job::Start(std::move(spec), arguments,
-                                       {.views = snapshot ? views : std::vector<std::string>(),
+                                       {.views = snapshot ? views : named,
                                         .durable = is_durable,
                                         .readable = snapshot,
                                         .with_zsets = arguments.output == "zset"},

@@ -23,11 +23,13 @@ class Auditor final : public Console, public Sink {
 
 absl::StatusOr<ExitStatus> VerifySteps(const Arguments& arguments, Console& console) {
   ASSIGN_OR_RETURN(Spec spec, LoadWithInputs(arguments));
+  ASSIGN_OR_RETURN(const std::vector<std::string> views, ViewsNamed(arguments, spec));
   // As `run` starts it, so that the same plan is checked.
   ASSIGN_OR_RETURN(
       Job job,
       Job::Start(std::move(spec), arguments,
-                 {.readable = false, .journal = std::make_shared<AnswerJournal>()}, console));
+                 {.views = views, .readable = false, .journal = std::make_shared<AnswerJournal>()},
+                 console));
   Auditor auditor(job.engine());
   ASSIGN_OR_RETURN(const RunSummary summary, job.Run(auditor, &auditor, true));
   console.Say(Cat("verified ", Count(summary.steps, "step"), " of ",
