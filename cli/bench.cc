@@ -5,7 +5,7 @@
 #include "bench/suites/measure.h"
 #include "bench/suites/process.h"
 #include "cli/answers.h"
-#include "cli/job.h"
+#include "cli/console.h"
 #include "expr/located.h"
 
 namespace freshet::cli {
@@ -139,9 +139,8 @@ class Bench {
 
 }  // namespace
 
-ExitStatus BenchCommand(const BenchArguments& arguments) {
-  Console console;
-  return ExitStatusOf(Bench(arguments, console).Run(), console);
+absl::StatusOr<ExitStatus> BenchCommand(const BenchArguments& arguments, Console& console) {
+  return Bench(arguments, console).Run();
 }
 
 }  // namespace freshet::cli

@@ -28,7 +28,9 @@ Located ExpandedGraph(const Spec& spec) {
   return {.kind = Located::kMap, .keys = {text("pipeline")}, .items = {stages}};
 }
 
-absl::StatusOr<ExitStatus> CheckSpec(Arguments arguments, Console& console) {
+}  // namespace
+
+absl::StatusOr<ExitStatus> CheckCommand(Arguments arguments, Console& console) {
   arguments.is_offline = true;
   ASSIGN_OR_RETURN(const Spec spec, Spec::Load(arguments.spec));
   RETURN_IF_ERROR(Job::Start(spec, arguments, {}, console).status());
@@ -37,13 +39,6 @@ absl::StatusOr<ExitStatus> CheckSpec(Arguments arguments, Console& console) {
                   Count(std::ssize(spec.ViewNames()), "view"),
                   spec.stages.empty() ? "" : ", " + Count(std::ssize(spec.stages), "stage")));
   return kDone;
-}
-
-}  // namespace
-
-ExitStatus CheckCommand(const Arguments& arguments) {
-  Console console;
-  return ExitStatusOf(CheckSpec(arguments, console), console);
 }
 
 }  // namespace freshet::cli

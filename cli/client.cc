@@ -8,8 +8,8 @@
 #include <algorithm>
 #include <future>
 
-#include "cli/job.h"
 #include "cli/server/http.h"
+#include "cli/signals.h"
 #include "dbsp/value/shape.h"
 #include "expr/json/careful_reader.h"
 #include "expr/json/writer.h"

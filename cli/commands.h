@@ -1,6 +1,8 @@
 // The commands, and all that the command line can tell them.
 #pragma once
 
+#include <absl/status/statusor.h>
+
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -8,6 +10,8 @@
 #include <vector>
 
 namespace freshet::cli {
+
+class Console;
 
 enum ExitStatus : uint8_t { kDone = 0, kFailed = 1, kWrongUsage = 2, kDoneWithErrors = 3 };
 
@@ -24,8 +28,8 @@ struct Arguments {
   std::vector<std::string> keys;
   std::vector<std::string> views;
   std::string format;
-  std::map<std::string, std::vector<std::string>>
-      settings;  // For the inputs, as in a stage's config.
+  // For the inputs, as in a stage's config.
+  std::map<std::string, std::vector<std::string>> settings;
   std::string output;
   std::optional<int64_t> batch;
   std::optional<size_t> workers;
@@ -87,16 +91,18 @@ struct BenchArguments {
   std::optional<std::string> from;
 };
 
-ExitStatus RunCommand(const Arguments& arguments);
-ExitStatus QueryCommand(const Arguments& arguments);
-ExitStatus ShellCommand(const Arguments& arguments);
-ExitStatus CheckCommand(const Arguments& arguments);
-ExitStatus ExplainCommand(const Arguments& arguments);
-ExitStatus VerifyCommand(const Arguments& arguments);
-ExitStatus DescribeCommand(const Arguments& arguments);
-ExitStatus PluginsCommand(const Arguments& arguments);
-ExitStatus ServeCommand(const Arguments& arguments, const ServeArguments& serving);
-ExitStatus StateCommand(const StateArguments& arguments);
-ExitStatus BenchCommand(const BenchArguments& arguments);
+// A failure is for the caller to print, with ExitStatusOf().
+absl::StatusOr<ExitStatus> RunCommand(const Arguments& arguments, Console& console);
+absl::StatusOr<ExitStatus> QueryCommand(Arguments arguments, Console& console);
+absl::StatusOr<ExitStatus> ShellCommand(const Arguments& arguments, Console& console);
+absl::StatusOr<ExitStatus> CheckCommand(Arguments arguments, Console& console);
+absl::StatusOr<ExitStatus> ExplainCommand(const Arguments& arguments, Console& console);
+absl::StatusOr<ExitStatus> VerifyCommand(const Arguments& arguments, Console& console);
+absl::StatusOr<ExitStatus> DescribeCommand(const Arguments& arguments, Console& console);
+absl::StatusOr<ExitStatus> PluginsCommand(const Arguments& arguments);
+absl::StatusOr<ExitStatus> ServeCommand(const Arguments& arguments, const ServeArguments& serving,
+                                        Console& console);
+absl::StatusOr<ExitStatus> StateCommand(const StateArguments& arguments, Console& console);
+absl::StatusOr<ExitStatus> BenchCommand(const BenchArguments& arguments, Console& console);
 
 }  // namespace freshet::cli

@@ -88,4 +88,19 @@ void Console::OnProgress(const RunSummary& so_far) {
   drawn_ = now;
 }
 
+ExitStatus Conclude(const RunSummary& summary, int64_t failing_documents, Console& console) {
+  if (summary.rejected_records == 0 && failing_documents == 0) return kDone;
+  console.Say(Cat("done, with ", Count(summary.rejected_records, "record"), " rejected and ",
+                  Count(failing_documents, "document"), " still in error"));
+  return kDoneWithErrors;
+}
+
+ExitStatus ExitStatusOf(const absl::StatusOr<ExitStatus>& outcome, Console& console) {
+  if (outcome.ok()) return *outcome;
+  if (absl::IsCancelled(outcome.status())) return kDone;
+  console.Say(
+      Cat(IsSpecError(outcome.status()) ? "spec error: " : "", MessageOf(outcome.status())));
+  return absl::IsInvalidArgument(outcome.status()) ? kWrongUsage : kFailed;
+}
+
 }  // namespace freshet::cli

@@ -1,10 +1,11 @@
-// All that a command says on stderr: errors, warnings and, on a terminal, progress.
+// All that a command says on stderr: errors, warnings, how it ended and, on a terminal, progress.
 #pragma once
 
 #include <chrono>
 #include <map>
 #include <string>
 
+#include "cli/commands.h"
 #include "pipeline/runtime/runner.h"
 
 namespace freshet::cli {
@@ -42,5 +43,10 @@ void Announce(const std::string& message);
 
 // "1 step", "2 steps"
 std::string Count(int64_t number, std::string_view noun);
+
+// For a run that reached its end. Says what was left out, if anything was.
+ExitStatus Conclude(const RunSummary& summary, int64_t failing_documents, Console& console);
+// Prints a failure. absl::InvalidArgumentError means wrong usage or a wrong spec.
+ExitStatus ExitStatusOf(const absl::StatusOr<ExitStatus>& outcome, Console& console);
 
 }  // namespace freshet::cli

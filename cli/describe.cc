@@ -142,7 +142,9 @@ class StarterSpec {
   Value stages_ = MakeObject({});
 };
 
-absl::StatusOr<ExitStatus> DescribeInputs(const Arguments& arguments, Console& console) {
+}  // namespace
+
+absl::StatusOr<ExitStatus> DescribeCommand(const Arguments& arguments, Console& console) {
   ASSIGN_OR_RETURN(const Spec declared, LoadIfNamed(arguments));
   ASSIGN_OR_RETURN(const std::shared_ptr<PluginHost> host, PluginHost::Of(declared, arguments));
   std::vector<InputArgument> inputs;
@@ -167,13 +169,6 @@ absl::StatusOr<ExitStatus> DescribeInputs(const Arguments& arguments, Console& c
   }
   if (arguments.output == "spec") RETURN_IF_ERROR(PrintText(spec.Text()));
   return Conclude(summary, 0, console);
-}
-
-}  // namespace
-
-ExitStatus DescribeCommand(const Arguments& arguments) {
-  Console console;
-  return ExitStatusOf(DescribeInputs(arguments, console), console);
 }
 
 }  // namespace freshet::cli

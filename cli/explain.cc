@@ -37,11 +37,8 @@ absl::StatusOr<ExitStatus> ExplainCut(const Arguments& arguments, Console& conso
 
 }  // namespace
 
-ExitStatus ExplainCommand(const Arguments& arguments) {
-  Console console;
-  return ExitStatusOf(
-      arguments.distributed ? ExplainCut(arguments, console) : ExplainPlan(arguments, console),
-      console);
+absl::StatusOr<ExitStatus> ExplainCommand(const Arguments& arguments, Console& console) {
+  return arguments.distributed ? ExplainCut(arguments, console) : ExplainPlan(arguments, console);
 }
 
 }  // namespace freshet::cli

@@ -3,10 +3,10 @@
 #include <absl/strings/str_format.h>
 
 #include <algorithm>
-#include <csignal>
 #include <random>
 
 #include "cli/inputs.h"
+#include "cli/signals.h"
 #include "dbsp/workers.h"
 #include "expr/json/writer.h"
 #include "pipeline/durable/recovery.h"
@@ -15,8 +15,6 @@
 
 namespace freshet::cli {
 namespace {
-
-std::atomic<bool> stop_requested = false;
 
 Engine& KeepUntilExit(std::unique_ptr<Engine> engine) {
   static Engine* volatile kept = nullptr;  // So that it is no leak.
@@ -88,7 +86,7 @@ absl::StatusOr<RunSummary> Job::Run(Console& console, std::optional<Outlet> outl
   ASSIGN_OR_RETURN(Network network, stages_.Open(*engine_));
   if (outlet) network.outlets.push_back(*std::move(outlet));
   options.strict = arguments_.strict;
-  options.stop = &stop_requested;
+  options.stop = &InterruptFlag();
   options.batch = arguments_.batch.value_or(options.batch);
   options.ends_with_snapshots = !arguments_.stays_live;
   options.between_reads = [this] { host_->FollowSpec(); };
@@ -156,32 +154,6 @@ absl::StatusOr<std::vector<std::string>> ViewsNamed(const Arguments& arguments, 
     if (std::ranges::count(views, view) == 0) views.push_back(view);
   }
   return views;
-}
-
-void HandleSignals() {
-  stop_requested = false;
-  struct sigaction action {};
-  action.sa_handler = [](int /*signal*/) { stop_requested = true; };
-  action.sa_flags = SA_RESETHAND | SA_RESTART;
-  sigaction(SIGINT, &action, nullptr);
-  sigaction(SIGTERM, &action, nullptr);
-}
-
-bool WasInterrupted() { return stop_requested; }
-
-ExitStatus Conclude(const RunSummary& summary, int64_t failing_documents, Console& console) {
-  if (summary.rejected_records == 0 && failing_documents == 0) return kDone;
-  console.Say(Cat("done, with ", Count(summary.rejected_records, "record"), " rejected and ",
-                  Count(failing_documents, "document"), " still in error"));
-  return kDoneWithErrors;
-}
-
-ExitStatus ExitStatusOf(const absl::StatusOr<ExitStatus>& outcome, Console& console) {
-  if (outcome.ok()) return *outcome;
-  if (absl::IsCancelled(outcome.status())) return kDone;
-  console.Say(
-      Cat(IsSpecError(outcome.status()) ? "spec error: " : "", MessageOf(outcome.status())));
-  return absl::IsInvalidArgument(outcome.status()) ? kWrongUsage : kFailed;
 }
 
 }  // namespace freshet::cli

@@ -1,4 +1,4 @@
-// What the commands share: an engine and its stages from a spec, a run, and the exit status.
+// What the commands share: an engine and its stages from a spec, and a run.
 #pragma once
 
 #include <memory>
@@ -62,13 +62,5 @@ Format LimitsOf(const Arguments& arguments);  // With no name.
 ModuleMaker ModulesUnder(const Arguments& arguments, Plugins& plugins);
 // Those of --view. A composite's name stands for its output.
 absl::StatusOr<std::vector<std::string>> ViewsNamed(const Arguments& arguments, const Spec& spec);
-// From now on, the first signal asks for a clean end, and a second one kills. A run calls this.
-void HandleSignals();
-bool WasInterrupted();  // Since then.
-
-// For a run that reached its end. Says what was left out, if anything was.
-ExitStatus Conclude(const RunSummary& summary, int64_t failing_documents, Console& console);
-// Prints a failure. absl::InvalidArgumentError means wrong usage or a wrong spec.
-ExitStatus ExitStatusOf(const absl::StatusOr<ExitStatus>& outcome, Console& console);
 
 }  // namespace freshet::cli

@@ -4,13 +4,13 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 #include <filesystem>
 #include <set>
 
 #include "cli/database.h"
 #include "cli/inputs.h"
 #include "cli/job.h"
+#include "cli/signals.h"
 #include "connectors/file/line_sink.h"
 #include "pipeline/sql/bind/typed.h"
 
@@ -162,8 +162,7 @@ class LocalDatabase final : public Database {
     words_.reset();
     Console progress;  // Its clock starts now.
     ASSIGN_OR_RETURN(const RunSummary summary, job.Run(progress, &watched_));
-    std::signal(SIGINT, SIG_DFL);
-    std::signal(SIGTERM, SIG_DFL);
+    StopHandlingSignals();
     return Loaded{Cat("LOAD ", summary.changes, WasInterrupted() ? ", interrupted" : ""),
                   summary.rejected_records > 0};
   }

@@ -6,6 +6,7 @@
 #include <iostream>
 
 #include "cli/commands.h"
+#include "cli/console.h"
 #include "expr/located.h"
 
 namespace freshet::cli {
@@ -382,19 +383,23 @@ int Main(int argc, char** argv) {
   }
   std::signal(SIGPIPE, SIG_IGN);
   arguments.stays_live = run.parsed() || serve.parsed() || arguments.watch;
-  if (run.parsed()) return RunCommand(arguments);
-  if (query.parsed()) return QueryCommand(arguments);
-  if (shell.parsed()) return ShellCommand(arguments);
-  if (check.parsed()) return CheckCommand(arguments);
-  if (explain.parsed()) return ExplainCommand(arguments);
-  if (verify.parsed()) return VerifyCommand(arguments);
-  if (describe.parsed()) return DescribeCommand(arguments);
-  if (serve.parsed()) return ServeCommand(arguments, serving);
-  if (plugins.parsed()) return PluginsCommand(arguments);
-  if (state.parsed()) return StateCommand(state_arguments);
-  if (bench.parsed()) return BenchCommand(bench_arguments);
-  std::cerr << app.help();
-  return kWrongUsage;
+  Console console;
+  const auto dispatch = [&]() -> absl::StatusOr<ExitStatus> {
+    if (run.parsed()) return RunCommand(arguments, console);
+    if (query.parsed()) return QueryCommand(arguments, console);
+    if (shell.parsed()) return ShellCommand(arguments, console);
+    if (check.parsed()) return CheckCommand(arguments, console);
+    if (explain.parsed()) return ExplainCommand(arguments, console);
+    if (verify.parsed()) return VerifyCommand(arguments, console);
+    if (describe.parsed()) return DescribeCommand(arguments, console);
+    if (serve.parsed()) return ServeCommand(arguments, serving, console);
+    if (plugins.parsed()) return PluginsCommand(arguments);
+    if (state.parsed()) return StateCommand(state_arguments, console);
+    if (bench.parsed()) return BenchCommand(bench_arguments, console);
+    std::cerr << app.help();
+    return kWrongUsage;
+  };
+  return ExitStatusOf(dispatch(), console);
 }
 
 }  // namespace

@@ -21,7 +21,9 @@ std::string InventoryTable(std::vector<Value> lines) {
       {{"entry", "kind", "name", "version", "capabilities", "state", "health", "settings"}}, lines);
 }
 
-absl::StatusOr<ExitStatus> ListPlugins(const Arguments& arguments) {
+}  // namespace
+
+absl::StatusOr<ExitStatus> PluginsCommand(const Arguments& arguments) {
   ASSIGN_OR_RETURN(const Spec spec, LoadIfNamed(arguments));
   ASSIGN_OR_RETURN(const std::shared_ptr<PluginHost> host, PluginHost::Of(spec, arguments));
   const std::vector<Value> lines = Inventory(*host).Examine();
@@ -29,13 +31,6 @@ absl::StatusOr<ExitStatus> ListPlugins(const Arguments& arguments) {
   RETURN_IF_ERROR(PrintText(arguments.output == "json" ? absl::StrJoin(lines, "", append)
                                                        : InventoryTable(lines)));
   return kDone;
-}
-
-}  // namespace
-
-ExitStatus PluginsCommand(const Arguments& arguments) {
-  Console console;
-  return ExitStatusOf(ListPlugins(arguments), console);
 }
 
 }  // namespace freshet::cli

@@ -7,6 +7,7 @@
 #include "cli/inputs.h"
 #include "cli/job.h"
 #include "cli/remote_query.h"
+#include "cli/signals.h"
 #include "dbsp/value/shape.h"
 #include "expr/json/writer.h"
 #include "pipeline/durable/contents.h"
@@ -206,7 +207,9 @@ void DeclareTablesNamedIn(const sql::Syntax& select, const Arguments& arguments,
   }
 }
 
-absl::StatusOr<ExitStatus> AnswerQuery(Arguments arguments, Console& console) {
+}  // namespace
+
+absl::StatusOr<ExitStatus> QueryCommand(Arguments arguments, Console& console) {
   if (!arguments.server.empty()) {
     if (IsOpsList(arguments.query)) return Invalid("--server takes a query in SQL");
     return AnswerFromServer(arguments, console);
@@ -233,13 +236,6 @@ absl::StatusOr<ExitStatus> AnswerQuery(Arguments arguments, Console& console) {
   return AnswerAsItStreams(
       arguments, std::move(subject),
       [&](const dbsp::ZSet& content) { return query->AnswerFrom(content); }, console);
-}
-
-}  // namespace
-
-ExitStatus QueryCommand(const Arguments& arguments) {
-  Console console;
-  return ExitStatusOf(AnswerQuery(arguments, console), console);
 }
 
 }  // namespace freshet::cli

@@ -5,7 +5,7 @@
 
 #include "cli/answers.h"
 #include "cli/client.h"
-#include "cli/job.h"
+#include "cli/signals.h"
 #include "expr/json/writer.h"
 
 namespace freshet::cli {

@@ -34,7 +34,9 @@ StageSpec OutputStage(const Arguments& arguments, const std::vector<std::string>
   return stage;
 }
 
-absl::StatusOr<ExitStatus> Maintain(const Arguments& arguments, Console& console) {
+}  // namespace
+
+absl::StatusOr<ExitStatus> RunCommand(const Arguments& arguments, Console& console) {
   ASSIGN_OR_RETURN(Spec spec, LoadWithInputs(arguments));
   ASSIGN_OR_RETURN(const std::vector<std::string> named, ViewsNamed(arguments, spec));
   const bool is_durable = !arguments.state.empty();
@@ -66,13 +68,6 @@ absl::StatusOr<ExitStatus> Maintain(const Arguments& arguments, Console& console
     RETURN_IF_ERROR(LineSink(Descriptor::CopyOf(STDOUT_FILENO), {}).WriteDocuments(content));
   }
   return Conclude(summary, job.engine().held_error_count(), console);
-}
-
-}  // namespace
-
-ExitStatus RunCommand(const Arguments& arguments) {
-  Console console;
-  return ExitStatusOf(Maintain(arguments, console), console);
 }
 
 }  // namespace freshet::cli

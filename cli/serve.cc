@@ -59,8 +59,10 @@ absl::StatusOr<ExitStatus> Listen(Job& job, server::Service& service,
   std::_Exit(status);
 }
 
-absl::StatusOr<ExitStatus> Serve(const Arguments& arguments, const ServeArguments& serving,
-                                 Console& console) {
+}  // namespace
+
+absl::StatusOr<ExitStatus> ServeCommand(const Arguments& arguments, const ServeArguments& serving,
+                                        Console& console) {
   const std::optional<server::Address> address = server::Address::Parse(serving.listen);
   if (!address || address->port < 0)
     return Invalid("--listen ", serving.listen, ": give HOST:PORT, such as 127.0.0.1:7420");
@@ -81,13 +83,6 @@ absl::StatusOr<ExitStatus> Serve(const Arguments& arguments, const ServeArgument
   server::Service service(arguments, serving, job.host(), std::move(amendments),
                           std::move(receipts));
   return Listen(job, service, *address, guard);
-}
-
-}  // namespace
-
-ExitStatus ServeCommand(const Arguments& arguments, const ServeArguments& serving) {
-  Console console;
-  return ExitStatusOf(Serve(arguments, serving, console), console);
 }
 
 }  // namespace freshet::cli

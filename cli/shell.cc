@@ -7,7 +7,6 @@
 
 #include "cli/answers.h"
 #include "cli/database.h"
-#include "cli/job.h"
 #include "cli/prompt.h"
 #include "dbsp/value/shape.h"
 #include "expr/functions/sql/sql_function.h"
@@ -223,18 +222,13 @@ class Shell {
   bool quit_ = false;
 };
 
-absl::StatusOr<ExitStatus> OpenShell(const Arguments& arguments, Console& console) {
+}  // namespace
+
+absl::StatusOr<ExitStatus> ShellCommand(const Arguments& arguments, Console& console) {
   ASSIGN_OR_RETURN(const std::unique_ptr<Database> database,
                    arguments.server.empty() ? OpenLocalDatabase(arguments, console)
                                             : OpenRemoteDatabase(arguments, console));
   return Shell(*database, arguments, console).Run();
-}
-
-}  // namespace
-
-ExitStatus ShellCommand(const Arguments& arguments) {
-  Console console;
-  return ExitStatusOf(OpenShell(arguments, console), console);
 }
 
 }  // namespace freshet::cli

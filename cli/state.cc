@@ -1,5 +1,5 @@
 #include "cli/answers.h"
-#include "cli/job.h"
+#include "cli/console.h"
 #include "expr/json/writer.h"
 #include "pipeline/durable/contents.h"
 #include "pipeline/durable/tables.h"
@@ -24,7 +24,9 @@ absl::Status PrintState(const Value& state) {
   return absl::OkStatus();
 }
 
-absl::StatusOr<ExitStatus> TendState(const StateArguments& arguments, Console& console) {
+}  // namespace
+
+absl::StatusOr<ExitStatus> StateCommand(const StateArguments& arguments, Console& console) {
   if (arguments.check || arguments.backup) {
     ASSIGN_OR_RETURN(const std::unique_ptr<durable::Archive> archive,
                      durable::Archive::Open(arguments.directory, durable::Access::kRead));
@@ -51,13 +53,6 @@ absl::StatusOr<ExitStatus> TendState(const StateArguments& arguments, Console& c
   ASSIGN_OR_RETURN(const Value state, contents->Describe());
   RETURN_IF_ERROR(arguments.output == "json" ? PrintText(ToJson(state) + "\n") : PrintState(state));
   return kDone;
-}
-
-}  // namespace
-
-ExitStatus StateCommand(const StateArguments& arguments) {
-  Console console;
-  return ExitStatusOf(TendState(arguments, console), console);
 }
 
 }  // namespace freshet::cli

@@ -21,7 +21,9 @@ class Auditor final : public Console, public Sink {
   int64_t checked_step_ = 0;
 };
 
-absl::StatusOr<ExitStatus> VerifySteps(const Arguments& arguments, Console& console) {
+}  // namespace
+
+absl::StatusOr<ExitStatus> VerifyCommand(const Arguments& arguments, Console& console) {
   ASSIGN_OR_RETURN(Spec spec, LoadWithInputs(arguments));
   ASSIGN_OR_RETURN(const std::vector<std::string> views, ViewsNamed(arguments, spec));
   // As `run` starts it, so that the same plan is checked.
@@ -36,13 +38,6 @@ absl::StatusOr<ExitStatus> VerifySteps(const Arguments& arguments, Console& cons
                   Count(summary.changes, "change"),
                   ": each view equals its from-scratch evaluation"));
   return Conclude(summary, job.engine().held_error_count(), console);
-}
-
-}  // namespace
-
-ExitStatus VerifyCommand(const Arguments& arguments) {
-  Console console;
-  return ExitStatusOf(VerifySteps(arguments, console), console);
 }
 
 }  // namespace freshet::cli
