@@ -1,5 +1,7 @@
 // The command line's grammar.
 
+#include <absl/strings/str_join.h>
+
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <csignal>
@@ -28,6 +30,19 @@ CLI::Validator WholeNumberUpTo(int64_t most) {
     return fits ? "" : text + " is not a whole number from 1 to " + std::to_string(most);
   };
   return {check, ""};
+}
+
+template <class Number>
+CLI::Option* AddNumberOption(CLI::App& command, const std::string& name, Number& number,
+                             int64_t most, const std::string& meaning) {
+  return command.add_option(name, number, meaning)->check(WholeNumberUpTo(most))->type_name("N");
+}
+
+CLI::Option* AddOutputOption(CLI::App& command, std::string& output,
+                             const std::vector<std::string>& choices, const std::string& meaning) {
+  return command.add_option("--output", output, meaning)
+      ->check(CLI::IsMember(choices).description(""))
+      ->type_name(absl::StrJoin(choices, "|"));
 }
 
 CLI::Option* InBytes(CLI::Option* option, int64_t most) {
@@ -70,9 +85,8 @@ CLI::Option* AddInputs(CLI::App& command, Arguments& arguments) {
   InBytes(command.add_option("--max-record-size", arguments.max_record_size,
                              "The longest record (default 64MiB)"),
           INT32_MAX);
-  command.add_option("--max-depth", arguments.max_depth, "The deepest nesting (default 512)")
-      ->check(WholeNumberUpTo(kDeepest))
-      ->type_name("N");
+  AddNumberOption(command, "--max-depth", arguments.max_depth, kDeepest,
+                  "The deepest nesting (default 512)");
   return command
       .add_option("INPUT", arguments.inputs,
                   "FILE of changes, TABLE=FILE of documents, or - for stdin (the default)")
@@ -85,46 +99,30 @@ void AddDescribeOptions(CLI::App& command, Arguments& arguments) {
       ->description("FILE, TABLE=FILE, - for stdin, or PLUGIN:PATH of a data source");
   command.add_option("--spec", arguments.spec, "The spec that declares the data source")
       ->type_name("SPEC");
-  command
-      .add_option("--rows", arguments.sample_rows, "Records to read of each input (default 10000)")
-      ->check(WholeNumberUpTo(INT32_MAX))
-      ->type_name("N");
-  command.add_option("--seconds", arguments.sample_seconds, "Time to give each input (default 5)")
-      ->check(WholeNumberUpTo(INT32_MAX))
-      ->type_name("N");
-  command
-      .add_option("--output", arguments.output,
-                  "What to print (default table); spec is one to start from")
-      ->check(CLI::IsMember({"table", "json", "spec"}).description(""))
-      ->type_name("table|json|spec");
+  AddNumberOption(command, "--rows", arguments.sample_rows, INT32_MAX,
+                  "Records to read of each input (default 10000)");
+  AddNumberOption(command, "--seconds", arguments.sample_seconds, INT32_MAX,
+                  "Time to give each input (default 5)");
+  AddOutputOption(command, arguments.output, {"table", "json", "spec"},
+                  "What to print (default table); spec is one to start from");
 }
 
 void AddEngineOptions(CLI::App& command, Arguments& arguments) {
-  command.add_option("--batch", arguments.batch, "End a step at this many changes (default 10000)")
-      ->check(WholeNumberUpTo(INT64_MAX))
-      ->type_name("N");
-  command.add_option("--workers", arguments.workers, "Threads (default: one for each core)")
-      ->check(WholeNumberUpTo(1024))
-      ->type_name("N");
+  AddNumberOption(command, "--batch", arguments.batch, INT64_MAX,
+                  "End a step at this many changes (default 10000)");
+  AddNumberOption(command, "--workers", arguments.workers, 1024,
+                  "Threads (default: one for each core)");
   command
       .add_option("--clock", arguments.clock,
                   "What moves now(): the time of day (default), clock lines, or a field's times")
       ->type_name("wall|input|TABLE=FIELD");
   command.add_option("--seed", arguments.seed, "Makes @rnd repeatable")->type_name("N");
-  command
-      .add_option("--max-expansion", arguments.max_expansion,
-                  "Rows or items from one document (default 10000000)")
-      ->check(WholeNumberUpTo(INT32_MAX))
-      ->type_name("N");
-  command
-      .add_option("--max-rounds", arguments.max_rounds, "Rounds of one recursion (default 10000)")
-      ->check(WholeNumberUpTo(1'000'000'000))
-      ->type_name("N");
-  command
-      .add_option("--max-recursive-rows", arguments.max_recursive_rows,
-                  "Rows of one recursion (default 10000000)")
-      ->check(WholeNumberUpTo(1'000'000'000))
-      ->type_name("N");
+  AddNumberOption(command, "--max-expansion", arguments.max_expansion, INT32_MAX,
+                  "Rows or items from one document (default 10000000)");
+  AddNumberOption(command, "--max-rounds", arguments.max_rounds, 1'000'000'000,
+                  "Rounds of one recursion (default 10000)");
+  AddNumberOption(command, "--max-recursive-rows", arguments.max_recursive_rows, 1'000'000'000,
+                  "Rows of one recursion (default 10000000)");
 }
 
 void AddInputOptions(CLI::App& command, Arguments& arguments) {
@@ -143,9 +141,8 @@ void AddViewOptions(CLI::App& command, Arguments& arguments) {
 
 void AddExplainOptions(CLI::App& command, Arguments& arguments) {
   AddViewOptions(command, arguments);
-  command.add_option("--output", arguments.output, "How to print it (default text)")
-      ->check(CLI::IsMember({"text", "dot", "json"}).description(""))
-      ->type_name("text|dot|json");
+  AddOutputOption(command, arguments.output, {"text", "dot", "json"},
+                  "How to print it (default text)");
   command.add_flag("--analyze", arguments.analyze, "Run the inputs, and add rows, time and memory");
   command.add_flag("--distributed", arguments.distributed, "Add its cut into fragments for Flink")
       ->excludes("--output", "--analyze");
@@ -162,11 +159,8 @@ void AddQueryOptions(CLI::App& command, const std::string& default_output, Argum
       .add_option("--key", arguments.keys, "The key of a table that no spec declares; repeatable")
       ->allow_extra_args(false)
       ->type_name("TABLE=FIELD,...");
-  command
-      .add_option("--output", arguments.output,
-                  "How to print answers (default " + default_output + ")")
-      ->check(CLI::IsMember({"table", "csv", "jsonl"}).description(""))
-      ->type_name("table|csv|jsonl");
+  AddOutputOption(command, arguments.output, {"table", "csv", "jsonl"},
+                  "How to print answers (default " + default_output + ")");
   AddRawCsvFlag(command, arguments);
   CLI::Option* server =
       command
@@ -233,9 +227,8 @@ void AddStateOptions(CLI::App& command, StateArguments& arguments) {
       ->allow_extra_args(false)
       ->excludes(backup)
       ->type_name("TABLE");
-  command.add_option("--output", arguments.output, "How to print what it holds (default text)")
-      ->check(CLI::IsMember({"text", "json"}).description(""))
-      ->type_name("text|json");
+  AddOutputOption(command, arguments.output, {"text", "json"},
+                  "How to print what it holds (default text)");
 }
 
 void AddBenchOptions(CLI::App& command, BenchArguments& arguments) {
@@ -247,25 +240,17 @@ void AddBenchOptions(CLI::App& command, BenchArguments& arguments) {
   command.add_option("--view", arguments.views, "Only this view; repeatable")
       ->allow_extra_args(false)
       ->type_name("NAME");
-  command
-      .add_option("--size", arguments.size,
-                  "Changes, events, orders, pods or rows to generate, by suite")
-      ->check(WholeNumberUpTo(1'000'000'000))
-      ->type_name("N");
+  AddNumberOption(command, "--size", arguments.size, 1'000'000'000,
+                  "Changes, events, orders, pods or rows to generate, by suite");
   CLI::Option* seed =
       command.add_option("--seed", arguments.seed, "The same seed gives the same data (default 1)")
           ->type_name("N");
-  CLI::Option* repeat =
-      command.add_option("--repeat", arguments.repeat, "Report the medians of this many runs")
-          ->check(WholeNumberUpTo(1000))
-          ->type_name("N");
-  CLI::Option* workers = command.add_option("--workers", arguments.workers, "Passed on to run")
-                             ->check(WholeNumberUpTo(1024))
-                             ->type_name("N");
-  CLI::Option* output =
-      command.add_option("--output", arguments.output, "How to print figures (default table)")
-          ->check(CLI::IsMember({"table", "json"}).description(""))
-          ->type_name("table|json");
+  CLI::Option* repeat = AddNumberOption(command, "--repeat", arguments.repeat, 1000,
+                                        "Report the medians of this many runs");
+  CLI::Option* workers =
+      AddNumberOption(command, "--workers", arguments.workers, 1024, "Passed on to run");
+  CLI::Option* output = AddOutputOption(command, arguments.output, {"table", "json"},
+                                        "How to print figures (default table)");
   CLI::Option* from =
       command.add_option("--from", arguments.from, "Run on the files that --write left here")
           ->excludes(seed)
@@ -303,9 +288,8 @@ int Main(int argc, char** argv) {
 
   CLI::App& run = AddCommand(app, "run", "Maintain the views and print their deltas", arguments);
   AddViewOptions(run, arguments);
-  run.add_option("--output", arguments.output, "What to print (default deltas)")
-      ->check(CLI::IsMember({"deltas", "snapshot", "zset", "debezium", "csv"}).description(""))
-      ->type_name("deltas|snapshot|zset|debezium|csv");
+  AddOutputOption(run, arguments.output, {"deltas", "snapshot", "zset", "debezium", "csv"},
+                  "What to print (default deltas)");
   AddRawCsvFlag(run, arguments);
   run.add_flag("--marks", arguments.marks, "Wrap each step in begin and commit lines");
   run.add_flag("--follow", arguments.follow, "Keep reading files as they grow");
@@ -357,9 +341,8 @@ int Main(int argc, char** argv) {
 
   CLI::App& plugins = AddCommand(app, "plugins", "List the plugins, with their health", arguments);
   plugins.get_option("SPEC")->required(false)->description("A spec, for its plugins too");
-  plugins.add_option("--output", arguments.output, "How to print them (default table)")
-      ->check(CLI::IsMember({"table", "json"}).description(""))
-      ->type_name("table|json");
+  AddOutputOption(plugins, arguments.output, {"table", "json"},
+                  "How to print them (default table)");
 
   for (CLI::App* command : app.get_subcommands([](CLI::App* /*any*/) { return true; })) {
     command->add_option("--plugin-dir", arguments.plugin_dir, "A folder of *.plugin manifests")
@@ -384,22 +367,20 @@ int Main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
   arguments.stays_live = run.parsed() || serve.parsed() || arguments.watch;
   Console console;
-  const auto dispatch = [&]() -> absl::StatusOr<ExitStatus> {
-    if (run.parsed()) return RunCommand(arguments, console);
-    if (query.parsed()) return QueryCommand(arguments, console);
-    if (shell.parsed()) return ShellCommand(arguments, console);
-    if (check.parsed()) return CheckCommand(arguments, console);
-    if (explain.parsed()) return ExplainCommand(arguments, console);
-    if (verify.parsed()) return VerifyCommand(arguments, console);
-    if (describe.parsed()) return DescribeCommand(arguments, console);
-    if (serve.parsed()) return ServeCommand(arguments, serving, console);
-    if (plugins.parsed()) return PluginsCommand(arguments);
-    if (state.parsed()) return StateCommand(state_arguments, console);
-    if (bench.parsed()) return BenchCommand(bench_arguments, console);
-    std::cerr << app.help();
-    return kWrongUsage;
-  };
-  return ExitStatusOf(dispatch(), console);
+  const auto end = [&](const auto& outcome) { return ExitStatusOf(outcome, console); };
+  if (run.parsed()) return end(RunCommand(arguments, console));
+  if (query.parsed()) return end(QueryCommand(arguments, console));
+  if (shell.parsed()) return end(ShellCommand(arguments, console));
+  if (check.parsed()) return end(CheckCommand(arguments, console));
+  if (explain.parsed()) return end(ExplainCommand(arguments, console));
+  if (verify.parsed()) return end(VerifyCommand(arguments, console));
+  if (describe.parsed()) return end(DescribeCommand(arguments, console));
+  if (serve.parsed()) return end(ServeCommand(arguments, serving, console));
+  if (plugins.parsed()) return end(PluginsCommand(arguments));
+  if (state.parsed()) return end(StateCommand(state_arguments, console));
+  if (bench.parsed()) return end(BenchCommand(bench_arguments, console));
+  std::cerr << app.help();
+  return kWrongUsage;
 }
 
 }  // namespace

@@ -1,5 +1,4 @@
-// Gathers a run's changes into steps, and hands each to the courier with the places that it
-// reaches.
+// Gathers a run's changes into steps, and gives each to the courier with the input's advances.
 //
 // No step ends while a source is awaited, so no sink sees part of a snapshot.
 #pragma once
