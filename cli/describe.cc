@@ -142,9 +142,10 @@ class StarterSpec {
   Value stages_ = MakeObject({});
 };
 
-absl::StatusOr<ExitStatus> DescribeInputs(const Arguments& arguments, Console& console) {
-  ASSIGN_OR_RETURN(const Spec declared,
-                   arguments.spec.empty() ? Spec() : Spec::Load(arguments.spec));
+}  // namespace
+
+absl::StatusOr<ExitStatus> DescribeCommand(const Arguments& arguments, Console& console) {
+  ASSIGN_OR_RETURN(const Spec declared, LoadIfNamed(arguments));
   ASSIGN_OR_RETURN(const std::shared_ptr<PluginHost> host, PluginHost::Of(declared, arguments));
   std::vector<InputArgument> inputs;
   for (const std::string& written : arguments.inputs) {
@@ -168,13 +169,6 @@ absl::StatusOr<ExitStatus> DescribeInputs(const Arguments& arguments, Console& c
   }
   if (arguments.output == "spec") RETURN_IF_ERROR(PrintText(spec.Text()));
   return Conclude(summary, 0, console);
-}
-
-}  // namespace
-
-ExitStatus DescribeCommand(const Arguments& arguments) {
-  Console console;
-  return ExitStatusOf(DescribeInputs(arguments, console), console);
 }
 
 }  // namespace freshet::cli

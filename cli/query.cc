@@ -7,6 +7,7 @@
 #include "cli/inputs.h"
 #include "cli/job.h"
 #include "cli/remote_query.h"
+#include "cli/signals.h"
 #include "dbsp/value/shape.h"
 #include "expr/json/writer.h"
 #include "pipeline/durable/contents.h"
@@ -139,8 +140,7 @@ absl::StatusOr<ExitStatus> AnswerOnceLoaded(const Arguments& arguments, Subject 
   std::vector<Error> errors = engine.HeldErrors();
   errors.insert(errors.end(), outcome.errors.begin(), outcome.errors.end());
   console.OnStep({.errors = errors});
-  if (arguments.strict && !errors.empty())
-    return absl::AbortedError("stopped at the first failing document");
+  if (arguments.strict && !errors.empty()) return StoppedAtFailingDocument();
   RETURN_IF_ERROR(PrintAnswer(*outcome.answer, arguments));
   int64_t failing = 0;
   for (const Error& error : errors) failing += error.copies;
@@ -178,7 +178,7 @@ bool IsOpsList(const std::string& query) {
 
 absl::StatusOr<Subject> SubjectOf(const Arguments& arguments) {
   Subject subject;
-  ASSIGN_OR_RETURN(subject.spec, arguments.spec.empty() ? Spec() : Spec::Load(arguments.spec));
+  ASSIGN_OR_RETURN(subject.spec, LoadIfNamed(arguments));
   if (!arguments.state.empty()) {
     ASSIGN_OR_RETURN(subject.stored, durable::Contents::Open(arguments.state));
     RETURN_IF_ERROR(subject.stored->Complete(subject.spec));
@@ -207,7 +207,9 @@ void DeclareTablesNamedIn(const sql::Syntax& select, const Arguments& arguments,
   }
 }
 
-absl::StatusOr<ExitStatus> AnswerQuery(Arguments arguments, Console& console) {
+}  // namespace
+
+absl::StatusOr<ExitStatus> QueryCommand(Arguments arguments, Console& console) {
   if (!arguments.server.empty()) {
     if (IsOpsList(arguments.query)) return Invalid("--server takes a query in SQL");
     return AnswerFromServer(arguments, console);
@@ -234,13 +236,6 @@ absl::StatusOr<ExitStatus> AnswerQuery(Arguments arguments, Console& console) {
   return AnswerAsItStreams(
       arguments, std::move(subject),
       [&](const dbsp::ZSet& content) { return query->AnswerFrom(content); }, console);
-}
-
-}  // namespace
-
-ExitStatus QueryCommand(const Arguments& arguments) {
-  Console console;
-  return ExitStatusOf(AnswerQuery(arguments, console), console);
 }
 
 }  // namespace freshet::cli
