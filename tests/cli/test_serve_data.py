@@ -4,6 +4,7 @@ import gzip
 import json
 import re
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from urllib.parse import quote
 
 from program import BEGIN, COMMIT, change, upsert
@@ -13,6 +14,13 @@ BAG = "tables: {t: }\nviews: {v: {inputs: t}}\n"
 SHARES = """
 tables: {t: {key: id}}
 views: {v: {key: id, sql: "SELECT id, 6 / n AS share FROM t"}}
+"""
+TIMES = """
+tables: {t: {columns: {text: text, end: timestamp, day: date}}}
+views:
+  bag: {inputs: t}
+  pairs: {sql: "SELECT day, text, count(*) AS n FROM t GROUP BY day, text"}
+  spans: {sql: "SELECT DISTINCT t.end - timestamp '2025-01-01' AS span FROM t"}
 """
 
 
@@ -121,6 +129,17 @@ class ReadTest(ServerTest):
             self.assertEqual(found.json, {"id": each})
         self.assertEqual(server.get("/v1/views/v?key=[2.0]").json, {"id": 2})
         self.assert_refused(server.get("/v1/views/v?key=[3]"), 404, "no document")
+
+    def test_times_in_keys_are_told_from_text_that_looks_like_them(self):
+        server = self.serve(spec=TIMES)
+        days = [None, "2026-01-01", "2026-01-02"]
+        server.post("t", *({"day": a, "text": b, "end": c} for a, b, c in product(days, repeat=3)))
+        for view, count in (("bag", 27), ("pairs", 9), ("spans", 3)):
+            pages = list(self.pages(server, f"/v1/views/{view}?limit=1"))
+            self.assertEqual(len(pages), count, view)
+            self.assertEqual(pages, [[doc] for doc in server.view(view)])
+        found = server.get("/v1/views/pairs?key=" + quote(json.dumps(days[1:])))
+        self.assertEqual(found.json, {"day": days[1], "text": days[2], "n": 3})
 
     def test_a_bag_has_a_line_for_each_copy(self):
         server = self.serve(spec=BAG)
