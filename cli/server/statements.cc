@@ -173,8 +173,11 @@ absl::StatusOr<Reply> PostQuery(Service& service, const Request& request) {
   const sql::Syntax& statement = question.statement;
   const bool only_reads = statement.Is("SelectStmt") || statement.Is("ExplainStmt");
   const bool modifies = sql::IsModification(statement);
-  if (!only_reads && !modifies && !sql::IsDefinition(statement) && !statement.Is("DropStmt"))
-    return statement.Unsupported(statement.FirstWords(), " on a server");
+  if (!only_reads && !modifies && !sql::IsDefinition(statement) && !statement.Is("DropStmt")) {
+    return statement.Is("CreateTableAsStmt")
+               ? statement.Unsupported("CREATE TABLE AS")
+               : statement.Unsupported(statement.FirstWords(), " on a server");
+  }
   if (!only_reads) RETURN_IF_ERROR(CheckMayWrite(request));
   if (question.after_step &&
       !service.board.WaitForStepOtherThan(*question.after_step, std::chrono::seconds(10)))

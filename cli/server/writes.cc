@@ -1,5 +1,7 @@
 // A request's body is decoded and admitted on its own thread. Only then does the engine get it.
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 
 #include "cli/server/service.h"
@@ -13,7 +15,7 @@ namespace {
 constexpr size_t kMostUploadWarnings = 10;
 
 absl::StatusOr<Format> FormatOf(const Request& request, Format format) {
-  const std::string type = request.header("Content-Type");
+  const std::string type = absl::AsciiStrToLower(request.header("Content-Type"));
   const bool is_csv = type.starts_with("text/csv") || type.starts_with("text/tab-separated-values");
   format.name = request.name.empty() ? "changes" : "json";
   format.name = request.Parameter("format").value_or(is_csv ? "csv" : format.name);

@@ -41,7 +41,7 @@ class WriteTest(ServerTest):
 
     def test_formats_and_compression(self):
         server = self.serve()
-        server.ok("POST", "/v1/tables/t", "id,a\r\n1,x\r\n", {"Content-Type": "text/csv"})
+        server.ok("POST", "/v1/tables/t", "id,a\r\n1,x\r\n", {"Content-Type": "text/CSV"})
         server.ok("POST", "/v1/tables/t?format=csv&delimiter=tab", "id\ta\n2\ty,z\n")
         server.ok("POST", "/v1/tables/t", '\ufeff[\n {"id": 3,\n  "a": "é"}\n]')
         server.ok("POST", "/v1/tables/t", gzip.compress(b'{"id":4}'), {"Content-Encoding": "gzip"})
@@ -241,6 +241,7 @@ class StatementTest(ServerTest):
             ("SELECT 1; SELECT 2", "one statement"),
             ("", "empty"),
             ("BEGIN", "on a server"),
+            ("CREATE TABLE u AS SELECT 1", "CREATE TABLE AS is not supported"),
         ):
             self.assert_refused(server.query(sql), 400, words)
         self.assert_refused(server.call("POST", "/v1/query", "SELECT 1"), 400, '{"sql"')
