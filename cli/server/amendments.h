@@ -2,7 +2,6 @@
 // goes over the spec at later starts, unless the spec's own entry has been edited since.
 #pragma once
 
-#include <map>
 #include <set>
 
 #include "pipeline/durable/archive.h"

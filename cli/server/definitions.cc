@@ -1,10 +1,9 @@
-// The routes that change tables, views and plugins.
+// The routes that change tables and views.
 
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
 
-#include "cli/inventory.h"
 #include "cli/server/service.h"
 #include "dbsp/value/shape.h"
 #include "expr/json/writer.h"
@@ -49,27 +48,6 @@ absl::Status BlameReaders(const Spec& spec, const Entry& entry, const absl::Stat
                                            "): ", MessageOf(refusal)));
 }
 
-absl::StatusOr<Plugin*> FindDeclared(const Engine& engine, const std::string& name) {
-  std::vector<std::string> names;
-  for (Plugin* plugin : engine.plugins().all()) {
-    if (plugin->name() == name) return plugin;
-    names.push_back(plugin->name());
-  }
-  return absl::NotFoundError(UnknownName("plugin", name, names));
-}
-
-// A setting that has come from a variable or a file is left out.
-Value AsFarAsWritten(const Value& settings, const Value& entry) {
-  Value shown = MakeObject({});
-  for (size_t i = 0; settings.is_object() && i < settings.items().size(); ++i) {
-    const Value& name = settings.shape().names()[i];
-    if (Equal(settings[i], FieldOf(entry, name.as_text())) ||
-        Equal(settings[i], FieldOf(FieldOf(entry, "settings"), name.as_text())))
-      shown.Set(name, settings[i]);
-  }
-  return shown;
-}
-
 }  // namespace
 
 absl::StatusOr<Value> Define(Service& service, Floor& floor, const Amendment& amendment) {
@@ -105,70 +83,26 @@ absl::StatusOr<Reply> PutEntry(Service& service, const Request& request) {
   Amendment amendment{request.path[1] == "tables" ? Amendment::kTable : Amendment::kView,
                       request.name};
   ASSIGN_OR_RETURN(amendment.text, request.ReadShortBody());
-  Reply reply;
-  RETURN_IF_ERROR(service.Ask([&](Floor& floor) {
+  return service.Ask<Reply>([&](Floor& floor) -> absl::StatusOr<Reply> {
     const bool is_new = !floor.engine().Maintains(request.name);
     ASSIGN_OR_RETURN(const Value answer, Define(service, floor, amendment));
-    reply = Reply::Json(answer, is_new ? 201 : 200);
-    return absl::OkStatus();
-  }));
-  return reply;
+    return Reply::Json(answer, is_new ? 201 : 200);
+  });
 }
 
 absl::StatusOr<Reply> DeleteEntry(Service& service, const Request& request) {
   const std::string cascade = request.Parameter("cascade").value_or("false");
   if (cascade != "true" && cascade != "false") return Invalid("cascade is true or false");
-  Value answer;
-  RETURN_IF_ERROR(service.Ask([&](Floor& floor) {
+  return service.Ask<Reply>([&](Floor& floor) -> absl::StatusOr<Reply> {
     const bool of_table = request.path[1] == "tables";
     const Spec& spec = floor.engine().spec();
     std::vector<std::string> names = of_table ? spec.TableNames() : spec.ViewNames();
     std::erase_if(names, [](const std::string& name) { return name.starts_with('_'); });
     if (std::ranges::count(names, request.name) == 0)
       return absl::NotFoundError(UnknownName(of_table ? "table" : "view", request.name, names));
-    ASSIGN_OR_RETURN(answer, Drop(service, floor, request.name, cascade == "true"));
-    return absl::OkStatus();
-  }));
-  return Reply::Json(answer);
-}
-
-absl::StatusOr<Reply> GetPlugins(Service& service, const Request& /*request*/) {
-  std::optional<Inventory> inventory;
-  Value entries = MakeObject({});
-  RETURN_IF_ERROR(service.Ask([&](Floor& floor) {
-    inventory.emplace(service.host);
-    for (const PluginSpec& plugin : floor.engine().spec().plugins)
-      entries.Set(Value::Text(plugin.name), plugin.entry.ToValue());
-    return absl::OkStatus();
-  }));
-  std::vector<Value> lines = inventory->Examine();
-  for (Value& line : lines) {
-    if (FieldOf(line, "settings").is_null()) continue;
-    const Value& entry = FieldOf(entries, FieldOf(line, "entry").as_text());
-    line.Set(Value::Text("settings"), AsFarAsWritten(FieldOf(line, "settings"), entry));
-  }
-  return Reply::Json(MakeObject({{"plugins", Value::List(lines)}}));
-}
-
-absl::StatusOr<Reply> SwitchPlugin(Service& service, const Request& request) {
-  const bool activates = request.path.back() == "activate";
-  int64_t step = 0;
-  RETURN_IF_ERROR(service.Ask([&](Floor& floor) {
-    ASSIGN_OR_RETURN(Plugin * plugin, FindDeclared(floor.engine(), request.name));
-    RETURN_IF_ERROR(floor.Settle());
-    step = floor.engine().steps();
-    if (plugin->is_active() == activates) return absl::OkStatus();
-    if (const absl::Status started = activates ? plugin->Start().status() : absl::OkStatus();
-        !started.ok())
-      return Refusal(502, MessageOf(started));
-    plugin->SetActive(activates);
-    plugin->Tell(activates ? "activated" : "deactivated");
-    service.amendments.Add(
-        {activates ? Amendment::kActivation : Amendment::kDeactivation, request.name});
-    ++step;
-    return floor.Submit({});
-  }));
-  return Reply::Json(MakeObject({{"step", Value::Int(step)}}));
+    ASSIGN_OR_RETURN(const Value answer, Drop(service, floor, request.name, cascade == "true"));
+    return Reply::Json(answer);
+  });
 }
 
 }  // namespace freshet::cli::server

@@ -45,8 +45,13 @@ struct Service {
   Service(const Arguments& arguments, const ServeArguments& serving, PluginHost& plugin_host,
           Amendments stored_amendments, Receipts stored_receipts);
 
-  absl::Status Ask(const Desk::Errand& errand) {
-    return desk.Ask(errand, std::chrono::seconds(30));
+  // What the errand gives, once what it did is delivered.
+  template <class Result>
+  absl::StatusOr<Result> Ask(const std::function<absl::StatusOr<Result>(Floor&)>& errand) {
+    absl::StatusOr<Result> result;
+    const auto run = [&](Floor& floor) { return (result = errand(floor)).status(); };
+    RETURN_IF_ERROR(desk.Ask(run, std::chrono::seconds(30)));
+    return result;
   }
 
   const ServeArguments settings;
@@ -69,12 +74,13 @@ struct Service {
 
 using Handler = absl::StatusOr<Reply>(Service& service, const Request& request);
 
-Handler PostChanges;                                      // writes.cc
-Handler GetView, GetErrors;                               // reads.cc
-Handler GetChanges;                                       // subscriptions.cc
-Handler PostQuery;                                        // statements.cc
-Handler PutEntry, DeleteEntry, GetPlugins, SwitchPlugin;  // definitions.cc
-Handler GetGraph, GetMetrics;                             // figures.cc, metrics.cc
+Handler PostChanges;               // writes.cc
+Handler GetView, GetErrors;        // reads.cc
+Handler GetChanges;                // subscriptions.cc
+Handler PostQuery;                 // statements.cc
+Handler PutEntry, DeleteEntry;     // definitions.cc
+Handler GetPlugins, SwitchPlugin;  // plugins.cc
+Handler GetGraph, GetMetrics;      // figures.cc, metrics.cc
 
 // Parts of errands, for PUT and DELETE and for SQL. Each gives the answer, with its step.
 absl::StatusOr<Value> Define(Service& service, Floor& floor, const Amendment& amendment);

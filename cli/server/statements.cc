@@ -84,12 +84,11 @@ absl::StatusOr<std::string> AnswerInFork(Engine& engine, const Question& questio
 }
 
 absl::StatusOr<Reply> Select(Service& service, const Question& question) {
-  std::unique_ptr<Forked> copy;
-  RETURN_IF_ERROR(service.Ask([&](Floor& floor) {
+  const auto fork = [&](Floor& floor) -> absl::StatusOr<std::unique_ptr<Forked>> {
     RETURN_IF_ERROR(floor.Settle());
-    ASSIGN_OR_RETURN(copy, Forked::Start([&] { return AnswerInFork(floor.engine(), question); }));
-    return absl::OkStatus();
-  }));
+    return Forked::Start([&] { return AnswerInFork(floor.engine(), question); });
+  };
+  ASSIGN_OR_RETURN(const auto copy, service.Ask<std::unique_ptr<Forked>>(fork));
   Reply reply;
   ASSIGN_OR_RETURN(reply.body, copy->Finish(service.settings));
   reply.body += "\n";
@@ -189,13 +188,12 @@ absl::StatusOr<Reply> PostQuery(Service& service, const Request& request) {
     return absl::UnavailableError(Cat(Service::kStatementsAtOnce, " other statements are running"));
   if (only_reads) return Select(service, question);
   ASSIGN_OR_RETURN(const Receipts::Claim claim, Receipts::Claim::Of(request, body));
-  Value answer;
-  RETURN_IF_ERROR(service.Ask([&](Floor& floor) {
-    ASSIGN_OR_RETURN(answer, service.receipts.AnswerTo(claim));
-    if (!answer.is_null()) return absl::OkStatus();
-    ASSIGN_OR_RETURN(answer, (modifies ? Modify : CreateOrDrop)(service, floor, statement, claim));
-    return absl::OkStatus();
-  }));
+  const auto write_once = [&](Floor& floor) {
+    absl::StatusOr<Value> earlier = service.receipts.AnswerTo(claim);
+    if (!earlier.ok() || !earlier->is_null()) return earlier;
+    return (modifies ? Modify : CreateOrDrop)(service, floor, statement, claim);
+  };
+  ASSIGN_OR_RETURN(const Value answer, service.Ask<Value>(write_once));
   return Reply::Json(answer);
 }
 

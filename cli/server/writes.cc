@@ -177,20 +177,21 @@ absl::StatusOr<int64_t> CheckAgainstClock(Floor& floor, Upload& upload) {
   return late_rows;
 }
 
-// Leaves the answer null if the tables have changed since the upload was decoded.
-absl::Status Commit(Service& service, Floor& floor, Upload& upload, const Receipts::Claim& claim,
-                    Value& answer) {
-  ASSIGN_OR_RETURN(answer, service.receipts.AnswerTo(claim));
-  if (!answer.is_null() || upload.intakes != service.doors.Current()) return absl::OkStatus();
+// Gives the answer, or null if the tables have changed since the upload was decoded.
+absl::StatusOr<Value> Commit(Service& service, Floor& floor, Upload& upload,
+                             const Receipts::Claim& claim) {
+  ASSIGN_OR_RETURN(Value answer, service.receipts.AnswerTo(claim));
+  if (!answer.is_null() || upload.intakes != service.doors.Current()) return answer;
   const bool is_empty = upload.changes.empty();
   answer = MakeObject({{"step", Value::Int(floor.engine().steps() + (is_empty ? 0 : 1))}});
   ASSIGN_OR_RETURN(const int64_t late_rows, CheckAgainstClock(floor, upload));
   if (late_rows > 0) answer.Set(Value::Text("late"), Value::Int(late_rows));
   if (!upload.warnings.empty()) answer.Set(Value::Text("warnings"), TextList(upload.warnings));
-  if (is_empty) return absl::OkStatus();
+  if (is_empty) return answer;
   service.receipts.Add(claim, answer);
   service.csv_keys.Learn(*upload.cell_types, floor.engine().spec());
-  return floor.Submit(upload.changes);
+  RETURN_IF_ERROR(floor.Submit(upload.changes));
+  return answer;
 }
 
 }  // namespace
@@ -210,8 +211,8 @@ absl::StatusOr<Reply> PostChanges(Service& service, const Request& request) {
     Upload upload(service);
     format.csv.settled = upload.cell_types;
     RETURN_IF_ERROR(upload.Decode(body, format, request.name));
-    RETURN_IF_ERROR(
-        service.Ask([&](Floor& floor) { return Commit(service, floor, upload, claim, answer); }));
+    const auto commit = [&](Floor& floor) { return Commit(service, floor, upload, claim); };
+    ASSIGN_OR_RETURN(answer, service.Ask<Value>(commit));
   }
   return Reply::Json(answer);
 }
