@@ -9,6 +9,7 @@
 #include "connectors/file/bytes.h"
 #include "connectors/kafka/keys.h"
 #include "expr/json/writer.h"
+#include "pipeline/text_list.h"
 
 namespace freshet::cluster {
 namespace {
@@ -160,10 +161,10 @@ Value Endpoint::ToValue() const {
   return MakeObject({{"name", Value::Text(stage.name)},
                      {"module", Value::Text(stage.module)},
                      {"config", config},
-                     {"inputs", TextsToValue(inputs)},
+                     {"inputs", TextList(inputs)},
                      {"undivided", Value::Bool(stage.undivided)},
-                     {"places", TextsToValue(places)},
-                     {"brokers", TextsToValue(brokers)},
+                     {"places", TextList(places)},
+                     {"brokers", TextList(brokers)},
                      {"group", Value::Text(group)},
                      {"follows", Value::Bool(follows)},
                      {"guesses", Value::Bool(format.name == "csv" && !format.csv.all_text)}});
@@ -178,18 +179,6 @@ StageSpec Endpoint::StageFrom(const Value& described) {
           .place = place,
           .is_argument = true,
           .undivided = FieldOf(described, "undivided").as_bool()};
-}
-
-Value TextsToValue(const Texts& texts) {
-  std::vector<Value> items;
-  std::ranges::transform(texts, std::back_inserter(items), Value::Text);
-  return Value::List(items);
-}
-
-Texts TextsIn(const Value& list) {
-  Texts texts;
-  for (const Located& item : Located::From(list, {}).items) texts.push_back(item.text);
-  return texts;
 }
 
 }  // namespace freshet::cluster

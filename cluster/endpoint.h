@@ -31,7 +31,4 @@ struct Endpoint {
   bool skips_tombstones = false;
 };
 
-Value TextsToValue(const std::vector<std::string>& texts);
-std::vector<std::string> TextsIn(const Value& list);  // None, if it is no list.
-
 }  // namespace freshet::cluster

@@ -12,6 +12,7 @@
 #include "expr/json/writer.h"
 #include "pipeline/plugins/registry.h"
 #include "pipeline/stages/stage_graph.h"
+#include "pipeline/text_list.h"
 
 namespace freshet::cluster {
 namespace {
@@ -74,6 +75,13 @@ absl::Status AddOutput(const Request& request, Spec& spec) {
   return absl::OkStatus();
 }
 
+// None, if it is no list.
+std::vector<std::string> TextsIn(const Value& list) {
+  std::vector<std::string> texts;
+  std::ranges::transform(Located::From(list, {}).items, std::back_inserter(texts), &Located::text);
+  return texts;
+}
+
 Value NumbersToValue(const std::set<size_t>& numbers) {
   std::vector<Value> items;
   std::ranges::transform(numbers, std::back_inserter(items),
@@ -82,6 +90,18 @@ Value NumbersToValue(const std::set<size_t>& numbers) {
 }
 
 }  // namespace
+
+Request Request::From(const Value& json) {
+  const auto text = [&](std::string_view name) {
+    const Value& field = FieldOf(json, name);
+    return std::string(field.is_text() ? field.as_text() : "");
+  };
+  return {.spec = text("spec"),
+          .inputs = TextsIn(FieldOf(json, "inputs")),
+          .views = TextsIn(FieldOf(json, "views")),
+          .format = text("format"),
+          .out = text("out")};
+}
 
 absl::StatusOr<std::unique_ptr<Job>> Job::Plan(const Request& request) {
   ASSIGN_OR_RETURN(std::string text, ReadWholeFile(request.spec));
@@ -195,7 +215,7 @@ Value Job::Describe() const {
   for (const Endpoint& source : stages_.sources) {
     std::vector<std::string> tables;
     for (const Target& target : TargetsOf(source)) tables.push_back(target.spec->name);
-    sources.emplace_back(source.ToValue()).Set(Value::Text("tables"), TextsToValue(tables));
+    sources.emplace_back(source.ToValue()).Set(Value::Text("tables"), TextList(tables));
   }
   std::vector<Value> fragments(cut_.fragments);
   for (size_t fragment = 0; fragment < cut_.fragments; ++fragment)
@@ -209,7 +229,7 @@ Value Job::Describe() const {
   return MakeObject({{"file", Value::Text(file_)},
                      {"text", Value::Text(text_)},
                      {"digest", Value::Text(Digest())},
-                     {"warnings", TextsToValue(warnings())},
+                     {"warnings", TextList(warnings())},
                      {"sources", Value::List(sources)},
                      {"fragments", Value::List(fragments)},
                      {"sinks", Value::List(sinks)}});

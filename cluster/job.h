@@ -22,6 +22,8 @@ struct Request {
   std::vector<std::string> views;
   std::string format;
   std::string out;  // A folder for the deltas that would be printed.
+
+  static Request From(const Value& json);  // An object with those fields.
 };
 
 // How much a fragment gathers within a step. No result depends on it.

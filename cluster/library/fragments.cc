@@ -30,16 +30,7 @@ bool Succeeds(const auto& work) {
 
 absl::Status DescribeRequested(const char* json) {
   ASSIGN_OR_RETURN(const Value request, ParseJson(json));
-  const auto text = [&](std::string_view name) {
-    const Value& field = FieldOf(request, name);
-    return std::string(field.is_text() ? field.as_text() : "");
-  };
-  ASSIGN_OR_RETURN(const std::unique_ptr<Job> job,
-                   Job::Plan({.spec = text("spec"),
-                              .inputs = TextsIn(FieldOf(request, "inputs")),
-                              .views = TextsIn(FieldOf(request, "views")),
-                              .format = text("format"),
-                              .out = text("out")}));
+  ASSIGN_OR_RETURN(const std::unique_ptr<Job> job, Job::Plan(Request::From(request)));
   last_text = ToJson(job->Describe());
   return absl::OkStatus();
 }
