@@ -129,8 +129,8 @@ void Q5(const Events& events, Output& out) {
 }
 
 void Q6(const Events& events, Output& out) {
-  std::map<int64_t, std::map<std::pair<int64_t, int64_t>, int64_t>>
-      sellers;  // The last sale first.
+  // Each seller's prices, the last sale first.
+  std::map<int64_t, std::map<std::pair<int64_t, int64_t>, int64_t>> sellers;
   for (const auto& [auction, bid] : Winners(events))
     sellers[auction->seller][{-auction->expires, -auction->id}] = bid->price;
   for (const auto& [seller, sales] : sellers) {

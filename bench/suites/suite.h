@@ -58,8 +58,7 @@ struct Suite {
     kThroughput,   // Bytes in to bytes out, through `freshet run`.
     kLatency,      // One change a step, through the library.
     kScaling,      // The same, with a stream for each view at each of three sizes.
-    kAgainstLoad,  // As kLatency, and compared with the load, which evaluates the view from
-                   // scratch.
+    kAgainstLoad,  // As kLatency, and compared with the load, which is the view from scratch.
   };
 
   template <class Tables>

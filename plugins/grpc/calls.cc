@@ -57,14 +57,18 @@ class CallWindow {
  public:
   CallWindow(const Link& link, const Attempt& attempt, bool in_batches)
       : link_(link), attempt_(attempt), batch_size_(in_batches ? link.batch_size : 0) {
-    if (attempt.is_retry)
-      batch_size_ = std::min<size_t>(batch_size_, 1);  // So a bad one fails alone.
+    // A retry goes singly, so that a bad record fails alone.
+    if (attempt.is_retry) batch_size_ = std::min<size_t>(batch_size_, 1);
   }
 
   void Run() {
-    while (next_ < attempt_.requests.size() || !calls_.empty())
-      next_ < attempt_.requests.size() && calls_.size() < link_.max_in_flight ? StartOne()
-                                                                              : FinishOne();
+    while (next_ < attempt_.requests.size() || !calls_.empty()) {
+      if (next_ < attempt_.requests.size() && calls_.size() < link_.max_in_flight) {
+        StartOne();
+      } else {
+        FinishOne();
+      }
+    }
     queue_.Shutdown();
   }
 

@@ -41,6 +41,12 @@ bool PluginStream::IsSettled() const {
   return is_complete || has_surplus_ || end_;
 }
 
+void PluginStream::QueueFlush() {
+  controls_.push_back(Control::FLUSH);
+  flushed_ = sent_;
+  ++pongs_owed_;
+}
+
 void PluginStream::WriteNext() {
   if (is_writing_ || !may_write_) return;
   grpc::WriteOptions options;
@@ -53,11 +59,7 @@ void PluginStream::WriteNext() {
     outgoing_.mutable_request()->Clear();
     link_.Fill(*outgoing_.mutable_request(), attempt_->caller, attempt_->requests[sent_++]);
     --credits_;
-    if (sent_ == attempt_->requests.size()) {
-      controls_.push_back(Control::FLUSH);
-      flushed_ = sent_;
-      ++pongs_owed_;
-    }
+    if (sent_ == attempt_->requests.size()) QueueFlush();
     if (MaySendRequest() || !controls_.empty()) options.set_buffer_hint();
   } else {
     return;
@@ -122,9 +124,7 @@ PluginStream::Outcome PluginStream::Exchange(const Attempt& attempt) {
     if (silence >= link_.timeout) break;
     // A plugin may hold its responses, and so its credits, until it is asked for them.
     if (silence < kStall || MaySendRequest() || std::max(flushed_, answered_) == sent_) continue;
-    controls_.push_back(Control::FLUSH);
-    flushed_ = sent_;
-    ++pongs_owed_;
+    QueueFlush();
     WriteNext();
   }
   Outcome outcome{IsSettled() ? Outcome::kComplete : Outcome::kTimedOut, sent_, answered_,

@@ -41,6 +41,7 @@ class PluginStream final
 
   // With the lock held.
   void TakeControl(const wire::ControlMessage& control);
+  void QueueFlush();
   void WriteNext();
   bool MaySendRequest() const;
   bool IsSettled() const;

@@ -31,8 +31,8 @@ class LibraryInstance final : public Transformer {
   // The path itself if it is a resource, or else those under it.
   absl::StatusOr<std::vector<std::string>> ResourcesAt(const std::string& path);
   absl::Status BeginRead(freshet_read& read);
-  absl::StatusOr<bool> ReadMore(freshet_read& read,
-                                const LibraryCall::Take& take);  // False at the end.
+  // False at the end.
+  absl::StatusOr<bool> ReadMore(freshet_read& read, const LibraryCall::Take& take);
   void EndRead(freshet_read& read);
 
  private:

@@ -97,15 +97,16 @@ absl::StatusOr<std::vector<Export>> OpenManifest(const std::string& path) {
 }  // namespace
 
 PluginMetadata Export::metadata() const {
-  PluginMetadata metadata{
-      PluginKind::kTransformer, functions->name, functions->version, {"handler"}};
-  if (functions->kind == FRESHET_WORKER)
-    metadata = {PluginKind::kWorker, metadata.name, metadata.version, {"worker"}};
-  if (functions->kind == FRESHET_DATA_SOURCE)
-    metadata = {PluginKind::kDataSource, metadata.name, metadata.version, {"list", "read"}};
-  if (functions->kind == FRESHET_DESTINATION)
-    metadata = {PluginKind::kDestination, metadata.name, metadata.version, {"write"}};
-  return metadata;
+  switch (functions->kind) {
+    case FRESHET_WORKER:
+      return {PluginKind::kWorker, functions->name, functions->version, {"worker"}};
+    case FRESHET_DATA_SOURCE:
+      return {PluginKind::kDataSource, functions->name, functions->version, {"list", "read"}};
+    case FRESHET_DESTINATION:
+      return {PluginKind::kDestination, functions->name, functions->version, {"write"}};
+    default:
+      return {PluginKind::kTransformer, functions->name, functions->version, {"handler"}};
+  }
 }
 
 // A second C library sets up <ctype.h> only on the threads that it starts itself.

@@ -73,8 +73,8 @@ class LibraryRead final : public PiecewiseBytes {
       const size_t start = bytes.size();
       bytes += result;
       if (read_.form != FRESHET_DOCUMENTS) return true;
-      std::ranges::replace(std::span(bytes).subspan(start), '\n',
-                           '\r');  // Both are space in JSON, and neither is valid in its text.
+      // Both are space in JSON, and neither is valid in its text.
+      std::ranges::replace(std::span(bytes).subspan(start), '\n', '\r');
       bytes += '\n';
       return true;
     });
