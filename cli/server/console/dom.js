@@ -73,6 +73,22 @@ export function say(element, text) {
   element.hidden = text === "";
 }
 
+/** A place to `say` what has gone wrong. */
+export function alertBox() {
+  return html("p", { class: "notice bad", role: "alert", hidden: true });
+}
+
+/**
+ * A titled part of a page, with a line on what it holds.
+ * @param {Child[]} title
+ * @param {string} meaning
+ * @param {HTMLElement} content
+ */
+export function chapter(title, meaning, content) {
+  const heading = html("h2", {}, ...title);
+  return html("section", {}, heading, html("p", { class: "muted" }, meaning), content);
+}
+
 /**
  * An element of index.html.
  * @param {string} selector

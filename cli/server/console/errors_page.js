@@ -1,7 +1,7 @@
 // The documents that are in error now, and the lines that were rejected lately.
 
 import { messageOf, requestExact } from "./api.js";
-import { fill, html, refill, say } from "./dom.js";
+import { alertBox, chapter, fill, html, refill, say } from "./dom.js";
 import { errorCard } from "./error_card.js";
 import { sum } from "./figures.js";
 import { whole } from "./format.js";
@@ -11,13 +11,7 @@ import { repeat } from "./pacing.js";
 function errorList(title, meaning, ifNone) {
   const [tally, cards] = [html("span", { class: "badge" }), html("div", { class: "panel" })];
   return {
-    element: html(
-      "section",
-      {},
-      html("h2", {}, title, tally),
-      html("p", { class: "muted" }, meaning),
-      cards,
-    ),
+    element: chapter([title, tally], meaning, cards),
     /** @param {import("./types.js").Doc[]} errors @param {number} total */
     show(errors, total) {
       const shown = sum(errors, ({ copies }) => Number(copies ?? 1));
@@ -33,7 +27,7 @@ function errorList(title, meaning, ifNone) {
 
 /** @param {import("./types.js").Visit} visit */
 export function errorsPage({ main, signal }) {
-  const trouble = html("p", { class: "notice bad", role: "alert", hidden: true });
+  const trouble = alertBox();
   const held = errorList(
     "Documents in error",
     "Each is left out of its view until it is corrected or deleted.",

@@ -1,7 +1,7 @@
 // Work that repeats, at a pace that leaves the server to its own.
 
 /** @param {number} milliseconds */
-export function pause(milliseconds) {
+function pause(milliseconds) {
   return new Promise((resolve) => setTimeout(resolve, milliseconds));
 }
 
@@ -14,7 +14,7 @@ export function rest(took, least) {
   return pause(Math.max(least, 4 * took));
 }
 
-export async function whenVisible() {
+async function whenVisible() {
   while (document.hidden) {
     await new Promise((resolve) => {
       document.addEventListener("visibilitychange", resolve, { once: true });

@@ -1,7 +1,7 @@
 // The plugin inventory, with health, and a switch for each plugin that the spec declares.
 
 import { messageOf, request, requestExact } from "./api.js";
-import { fill, html, refill, say } from "./dom.js";
+import { alertBox, chapter, fill, html, refill, say } from "./dom.js";
 import { toJson } from "./exact.js";
 import { onGraph } from "./figures.js";
 import { repeat } from "./pacing.js";
@@ -44,26 +44,13 @@ function availableRow({ name, version, kind, capabilities, state }) {
   return rowOf(html("strong", {}, name), version, kind, capabilities.join(", "), state);
 }
 
-/** @param {string} title @param {string} meaning @param {HTMLElement} content */
-function section(title, meaning, content) {
-  return html(
-    "section",
-    {},
-    html("h2", {}, title),
-    html("p", { class: "muted" }, meaning),
-    content,
-  );
-}
-
 /** @param {import("./types.js").Visit} visit */
 export function pluginsPage({ main, signal }) {
   let canWrite = false;
   /** @type {Doc[] | undefined} */
   let plugins;
   const [declared, available] = [html("div", { class: "panel" }), html("div", { class: "panel" })];
-  const [trouble, refusal] = [0, 1].map(() =>
-    html("p", { class: "notice bad", role: "alert", hidden: true }),
-  );
+  const [trouble, refusal] = [alertBox(), alertBox()];
 
   /** @param {Doc} plugin */
   const switchOf = ({ entry, state }) => {
@@ -117,12 +104,12 @@ export function pluginsPage({ main, signal }) {
       { class: "column" },
       trouble,
       refusal,
-      section(
-        "Declared",
+      chapter(
+        ["Declared"],
         "An inactive plugin lets new documents through unchanged, even one that redacts.",
         declared,
       ),
-      section("Available", "Built in, or found in the plugin directory.", available),
+      chapter(["Available"], "Built in, or found in the plugin directory.", available),
     ),
   );
   onGraph((graph) => {

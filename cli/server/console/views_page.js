@@ -1,7 +1,7 @@
 // A view's rows as they change, a page at a time.
 
-import { Refusal, messageOf } from "./api.js";
-import { addressOf, emptyState, fill, html, refill, say } from "./dom.js";
+import { Refusal } from "./api.js";
+import { addressOf, alertBox, emptyState, fill, html, refill, say } from "./dom.js";
 import { parseExact } from "./exact.js";
 import { onGraph } from "./figures.js";
 import { followView } from "./follow.js";
@@ -41,7 +41,7 @@ class RowsPanel {
   #position = html("span", { class: "muted" });
   #lamp = html("span", { class: "lamp" });
   #rows = scroller("Rows");
-  #trouble = html("p", { class: "notice bad", role: "alert", hidden: true });
+  #trouble = alertBox();
   #key = html("input", {
     type: "search",
     placeholder: "Find a key",
@@ -160,7 +160,7 @@ class RowsPanel {
       refill(this.#rows, emptyState("Not found", failure.message));
     } else {
       this.#light("Reconnecting", "bad");
-      say(this.#trouble, failure instanceof Refusal ? messageOf(failure) : "");
+      say(this.#trouble, failure instanceof Refusal ? failure.message : "");
     }
   }
 }
