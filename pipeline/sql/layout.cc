@@ -63,6 +63,15 @@ std::vector<ExprPtr> Layout::Locate(std::vector<ExprPtr> symbolic) const {
   return symbolic;
 }
 
+std::vector<Definition> Layout::PlacesOf(std::span<const Path> symbols) const {
+  std::vector<Definition> found;
+  for (const Path& symbol : symbols) {
+    if (IsAmong(symbol, places) && !IsAmong(symbol, found))
+      found.push_back({symbol, Locate(expr::MakePath(symbol))});
+  }
+  return found;
+}
+
 std::vector<ExprPtr> Layout::BoundValues() const {
   std::vector<ExprPtr> values;
   std::ranges::transform(binding, std::back_inserter(values), &Definition::value);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -28,6 +29,8 @@ struct Layout {
   // The same expression, reading the plan's documents.
   ExprPtr Locate(const ExprPtr& symbolic) const;
   std::vector<ExprPtr> Locate(std::vector<ExprPtr> symbolic) const;
+  // Those of the symbols that have a place here, each once.
+  std::vector<Definition> PlacesOf(std::span<const Path> symbols) const;
   std::vector<ExprPtr> BoundValues() const;
 
   // For a plan that holds this one's documents in a field.

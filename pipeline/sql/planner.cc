@@ -12,6 +12,7 @@
 #include "pipeline/plan/rewrite.h"
 #include "pipeline/sql/helpers.h"
 #include "pipeline/sql/layout.h"
+#include "pipeline/sql/usage.h"
 
 namespace freshet::sql {
 namespace {
@@ -76,11 +77,11 @@ ExprPtr EquatedWith(const Path& outer, const std::vector<ExprPtr>& tests, const 
 
 class Planner {
  public:
-  Planner(std::string view, Place place) : view_(std::move(view)), place_(std::move(place)) {}
+  Planner(std::string view, Place place, const Usage& usage)
+      : view_(std::move(view)), place_(std::move(place)), usage_(usage) {}
 
   absl::StatusOr<std::vector<ViewSpec>> Run(const Relation& root, const ExprPtr& document,
                                             const plan::Origin& origin) {
-    Survey(root, document);
     ASSIGN_OR_RETURN(Layout layout, Lay(root, nullptr));
     const ExprPtr located = layout.Locate(document);
     if (!located->IsPlainPath() || !located->path.is_root())
@@ -94,70 +95,13 @@ class Planner {
   }
 
  private:
-  // Counts each relation's readers, and finds the symbols that anything reads.
-  void Survey(const Relation& root, const ExprPtr& document) {
-    std::vector<const Relation*> all = {&root};
-    for (size_t i = 0; i < all.size(); ++i) {
-      for (const RelationPtr& input : all[i]->inputs) {
-        if (++readers_[input.get()] == 1) all.push_back(input.get());
-      }
-    }
-    std::ranges::stable_sort(all, std::greater(), &Relation::height);
-    MarkRead(document);
-    for (const Relation* relation : all) {
-      for (const Relation::OuterRead& read : relation->outer_reads)
-        MarkRead(expr::MakePath(read.symbol));
-    }
-    for (const Relation* relation : all) {
-      reads_above_.try_emplace(relation, reads_.size());
-      if (relation->As<Relation::Union>() != nullptr) {  // Its inputs must keep the same symbols.
-        for (const RelationPtr& input : relation->inputs) reads_above_[input.get()] = reads_.size();
-      } else if (relation->As<Relation::Project>() != nullptr) {
-        for (const Definition& each : Needed(*relation)) MarkRead(each.value);
-      } else {
-        for (const ExprPtr& each : relation->Expressions()) MarkRead(each);
-      }
-    }
-  }
-
-  void MarkRead(const ExprPtr& expr) {
-    for (const Path& symbol : expr::PathsRead(*expr)) {
-      first_read_.try_emplace(RootOf(symbol), reads_.size());
-      reads_.push_back(symbol);
-    }
-  }
-
-  bool IsReadAbove(const Relation& relation, const Path& symbol) const {
-    const auto first = first_read_.find(RootOf(symbol));
-    return first != first_read_.end() && first->second < reads_above_.at(&relation);
-  }
-
-  // The symbols of an input that are read above a relation, and where they lie.
-  std::vector<Definition> ReadAbove(const Relation& relation, const Layout& input,
-                                    std::vector<Path> more = {}) const {
-    std::ranges::copy(std::span(reads_).first(reads_above_.at(&relation)),
-                      std::back_inserter(more));
-    std::vector<Definition> read;
-    for (const Path& symbol : more) {
-      if (IsAmong(symbol, input.places) && !IsAmong(symbol, read))
-        read.push_back({symbol, input.Locate(expr::MakePath(symbol))});
-    }
-    return read;
-  }
-
   // Each row for an item refers to the whole row that the list is in, which a join need not keep.
   void NarrowItems(Layout& input, const Relation& join) const {
     if (plan::BelowSelects(*input.plan).As<plan::Unwind>() == nullptr) return;
-    input.places =
-        ReadAbove(join, input, expr::PathsRead(*expr::MakeCall("@list", join.Expressions())));
+    std::vector<Path> read = SymbolsIn(join.Expressions());
+    std::ranges::copy(usage_.ReadAbove(join), std::back_inserter(read));
+    input.places = input.PlacesOf(read);
     ProjectPlaces(input, input.plan->origin);
-  }
-
-  std::vector<Definition> Needed(const Relation& project) const {
-    std::vector<Definition> definitions = project.As<Relation::Project>()->definitions;
-    std::erase_if(definitions,
-                  [&](const Definition& each) { return !IsReadAbove(project, each.symbol); });
-    return definitions;
   }
 
   void Share(Layout& layout) {
@@ -196,7 +140,7 @@ class Planner {
     ASSIGN_OR_RETURN(Layout layout,
                      std::visit([&](const auto& node) { return this->Lay(node, relation, domain); },
                                 relation.node));
-    if (domain == nullptr && readers_[&relation] > 1 && !plan::ReadsLoop(*layout.plan)) {
+    if (domain == nullptr && usage_.IsReadTwice(relation) && !plan::ReadsLoop(*layout.plan)) {
       Share(layout);
       shared_[&relation] = layout;
     }
@@ -247,7 +191,7 @@ class Planner {
   absl::StatusOr<Layout> Lay(const Relation::Project& project, const Relation& relation,
                              Domain* domain) {
     ASSIGN_OR_RETURN(Layout layout, Lay(*relation.inputs[0], domain));
-    std::vector<Definition> places = Needed(relation);
+    std::vector<Definition> places = usage_.Needed(relation);
     for (Definition& each : places) each.value = layout.Locate(each.value);
     layout.places = std::move(places);
     const auto is_copy = [](const Definition& each) { return each.value->IsPlainPath(); };
@@ -260,12 +204,13 @@ class Planner {
                              Domain* domain) {
     ASSIGN_OR_RETURN(Layout layout, Lay(*relation.inputs[0], domain));
     const ExprPtr list = layout.Locate(unnest.list);
-    const bool numbered = IsReadAbove(relation, unnest.position);
+    const bool numbered = usage_.IsReadAbove(relation, unnest.position);
     const auto reads_list = [&](const Definition& each) {
       return MayOverlap(each.value->path, list->path);
     };
     if (unnest.plugin.empty() && list->IsPlainPath() && !list->path.is_root() && !numbered &&
-        domain == nullptr && std::ranges::none_of(ReadAbove(relation, layout), reads_list)) {
+        domain == nullptr &&
+        std::ranges::none_of(layout.PlacesOf(usage_.ReadAbove(relation)), reads_list)) {
       layout.places.push_back({unnest.item, list});  // Each item takes the list's place.
       layout.Add(plan::Unwind{list->path}, relation.origin);
       return layout;
@@ -463,13 +408,10 @@ class Planner {
 
   std::string view_;
   Place place_;
+  const Usage& usage_;
   std::vector<ViewSpec> views_;
-  std::map<const Relation*, int> readers_;
   std::map<const Relation*, Layout> shared_;
-  std::vector<Path> reads_;                        // From the top down.
-  std::map<const Relation*, size_t> reads_above_;  // How many of those.
-  std::map<std::string, size_t> first_read_;       // By root: a position in those.
-  std::vector<OpenLoop> loops_;                    // From the outermost.
+  std::vector<OpenLoop> loops_;  // From the outermost.
   FieldNames aliases_;
   size_t nodes_ = 0;
   uint64_t plugin_calls_ = 0;
@@ -484,7 +426,8 @@ absl::StatusOr<std::vector<ViewSpec>> PlanView(const std::string& name, Relation
     document = Layout{.binding = project->definitions}.Locate(document);
     relation = RelationPtr(relation->inputs[0]);
   }
-  return Planner(name, origin.place).Run(*relation, document, origin);
+  const Usage usage(*relation, document);
+  return Planner(name, origin.place, usage).Run(*relation, document, origin);
 }
 
 }  // namespace freshet::sql

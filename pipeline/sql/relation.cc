@@ -125,6 +125,10 @@ std::string RootOf(const Path& symbol) {
   return std::string(symbol.segments()[0].selectors[0].name.as_text());
 }
 
+std::vector<Path> SymbolsIn(std::vector<ExprPtr> expressions) {
+  return expr::PathsRead(*expr::MakeCall("@list", std::move(expressions)));
+}
+
 bool IsSameSymbol(const Path& a, const Path& b) {
   return a.segments().size() == b.segments().size() && plan::After(a, b);
 }

@@ -107,6 +107,7 @@ struct Relation {
 };
 
 std::string RootOf(const Path& symbol);
+std::vector<Path> SymbolsIn(std::vector<ExprPtr> expressions);
 bool IsSameSymbol(const Path& a, const Path& b);
 // Whether it is one of these, or a field within one.
 bool IsAmong(const Path& symbol, const std::vector<Definition>& definitions);

@@ -165,7 +165,7 @@ absl::StatusOr<Typed> Binder::BindAggregate(const Syntax& call, const Clause& cl
   // In PostgreSQL, such an aggregate belongs to the outer query.
   std::vector<ExprPtr> parts = ValuesOf(bound.arguments);
   if (bound.filter != nullptr) parts.push_back(bound.filter);
-  const std::vector<Path> reads = expr::PathsRead(*expr::MakeCall("@list", parts));
+  const std::vector<Path> reads = SymbolsIn(std::move(parts));
   const auto is_own = [&](const Path& symbol) { return aggregation.input->Defines(symbol); };
   if (!reads.empty() && std::ranges::none_of(reads, is_own) &&
       aggregation.before.size() == subqueries_before)

@@ -234,7 +234,7 @@ class SelectBinder {
       std::ranges::copy(Relation{each.group}.Expressions(), std::back_inserter(more));
       std::ranges::copy(each.partition, std::back_inserter(more));
     }
-    std::vector<Path> symbols = expr::PathsRead(*expr::MakeCall("@list", std::move(more)));
+    std::vector<Path> symbols = SymbolsIn(std::move(more));
     std::erase_if(symbols, [&](const Path& symbol) { return !rows_->Defines(symbol); });
     return symbols;
   }
@@ -298,7 +298,7 @@ class SelectBinder {
     for (const Attachment& each : std::exchange(attachments_, {})) {
       std::vector<ExprPtr> reads;
       AddReads({each}, reads);
-      const std::vector<Path> symbols = expr::PathsRead(*expr::MakeCall("@list", reads));
+      const std::vector<Path> symbols = SymbolsIn(std::move(reads));
       if (unnest_ && std::ranges::count(symbols, RootOf(unnest_->item), RootOf) != 0)
         return select_.Unsupported("a function that gives rows, before IN or ANY");
       if (std::ranges::any_of(
