@@ -6,8 +6,6 @@
 #include "dbsp/value/shape.h"
 #include "expr/functions/coerce.h"
 #include "expr/functions/function.h"
-#include "expr/interpret.h"
-#include "expr/json/reader.h"
 #include "expr/json/writer.h"
 #include "expr/syntax.h"
 #include "pipeline/sql/layout.h"
@@ -283,26 +281,6 @@ expr::ExprPtr OrderingLiteral(const dbsp::Ordering& ordering) {
 expr::ExprPtr OrOfNoRows(dbsp::Fold fold, expr::ExprPtr result) {
   if (fold != dbsp::Fold::kCount) return result;
   return expr::MakeCall("@sql.coalesce", {std::move(result), expr::MakeLiteral(Value::Int(0))});
-}
-
-std::vector<Value> ReadingsOf(const Value& text) {
-  std::vector<Value> readings;
-  const std::string_view written = text.as_text();
-  if (Result number = expr::ToDecimal(text); number.ok()) return {*number};
-  if (written == "true" || written == "t") readings.push_back(Value::Bool(true));
-  if (written == "false" || written == "f") readings.push_back(Value::Bool(false));
-
-  for (const Type type : {Type::kTimestamp, Type::kInterval}) {
-    if (Result time = expr::ToTime(type, text); time.ok()) readings.push_back(*time);
-  }
-  if (Result json = ParseJson(written); json.ok() && (json->is_list() || json->is_object()))
-    readings.push_back(*json);
-  dbsp::Context context;
-  if (Result array =
-          expr::Interpret(*expr::MakeCall("@sql.array", {expr::MakeLiteral(text)}), kNull, context);
-      array.ok())
-    readings.push_back(*array);
-  return readings;
 }
 
 }  // namespace freshet::sql

@@ -16,7 +16,5 @@ expr::ExprPtr CallHelper(std::string_view name, std::vector<expr::ExprPtr> opera
 expr::ExprPtr OrderingLiteral(const dbsp::Ordering& ordering);
 // An aggregate's result, for one that is null where there is no group.
 expr::ExprPtr OrOfNoRows(dbsp::Fold fold, expr::ExprPtr result);
-// The numbers, booleans, times, lists and objects that a quoted literal may stand for.
-std::vector<Value> ReadingsOf(const Value& text);
 
 }  // namespace freshet::sql

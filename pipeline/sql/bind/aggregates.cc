@@ -78,13 +78,6 @@ absl::StatusOr<Typed> NumericAggregate(const std::string& name, Fold fold, const
 
 bool IsAggregate(const std::string& name) { return AggregateKinds().contains(name); }
 
-void AddKeys(const std::vector<SortKey>& keys, plan::Arrangement& rows) {
-  for (const auto& [value, direction] : keys) {
-    rows.keys.push_back(value);
-    rows.ordering.push_back(direction);
-  }
-}
-
 absl::StatusOr<Typed> Aggregated(const AggregateCall& call, const AddFold& add) {
   const AggregateKind& kind = AggregateKinds().at(call.name);
   if (call.arguments.size() != kind.arguments)

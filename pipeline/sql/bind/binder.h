@@ -95,9 +95,6 @@ bool IsWindowFunction(const std::string& name);
 bool IsAggregate(const std::string& name);
 absl::StatusOr<Typed> Aggregated(const AggregateCall& call, const AddFold& add);
 
-void AddKeys(const std::vector<SortKey>& keys, plan::Arrangement& rows);
-plan::Origin OriginOf(std::string op, ErrorKind kind, const Syntax& where);
-
 // As many as PostgreSQL allows. Planning takes time by their square.
 inline constexpr size_t kMostColumns = 1664;
 
@@ -130,12 +127,15 @@ class Binder {
   friend class SelectBinder;
 
   Path NewSymbol(std::string_view name) { return Path::Field(Cat(name, "#", ++symbols_)); }
+
+  // binder.cc
   // Adds a definition, and gives the same value as read from its symbol.
   Typed Define(std::string_view name, const Typed& value, std::vector<Definition>& definitions);
+  absl::StatusOr<std::vector<SortKey>> BindSortKeys(const std::vector<Syntax>& keys,
+                                                    const Clause& clause);
 
   // select.cc
-
-  absl::Status Ungrouped(const Path& symbol, const Syntax& select) const;
+  absl::StatusOr<Query> BindSelect(const Syntax& select, Source source);  // All but WITH and FROM.
 
   // expressions.cc
   absl::StatusOr<std::vector<Typed>> BindAll(const std::vector<Syntax>& nodes,
@@ -167,8 +167,6 @@ class Binder {
   absl::StatusOr<std::optional<Typed>> BindList(const Syntax& call, const Clause& clause);
   std::optional<std::string> PluginCalled(const Syntax& call) const;
   absl::StatusOr<Relation::Unnest> BindPluginCall(const Syntax& call, const Clause& clause);
-  absl::StatusOr<std::vector<SortKey>> BindSortKeys(const std::vector<Syntax>& keys,
-                                                    const Clause& clause);
 
   // aggregates.cc and windows.cc
   absl::StatusOr<AggregateCall> BindAggregateCall(const Syntax& call, const Clause& clause);
@@ -205,9 +203,7 @@ class Binder {
   absl::StatusOr<Query> BindRecursion(const Syntax& common, const Scope& outer);
 
   // set_operations.cc
-
   absl::StatusOr<Query> BindSetOperation(const Syntax& select, const Scope& scope);
-  static Query Distinct(const Query& query, const plan::Origin& origin);
 
   Catalog& catalog_;
   Resolver resolver_;
@@ -219,17 +215,29 @@ class Binder {
   std::vector<std::pair<ExprPtr, bool>> guards_;
 };
 
+// binder.cc
+plan::Origin OriginOf(std::string op, ErrorKind kind, const Syntax& where);
+absl::Status CheckHeight(size_t height, const Syntax& where);
+absl::Status CheckSchema(const Syntax& range);  // There is only `public`.
 // Gives the columns these names, from the first on.
 absl::Status Rename(std::vector<Item>& columns, const std::vector<std::string>& names,
                     const Syntax& where);
+absl::StatusOr<dbsp::Direction> DirectionOf(const Syntax& sort_by);
+void AddKeys(const std::vector<SortKey>& keys, plan::Arrangement& rows);
+
+// set_operations.cc
 Typed Comparable(const Item& column);  // What two rows are compared by.
+Query Distinct(const Query& query, const plan::Origin& origin);
 // Each row's values become these symbols.
 RelationPtr RowsAs(const std::vector<Path>& symbols, std::span<const Typed> values,
                    const RelationPtr& input, const plan::Origin& origin);
-absl::StatusOr<dbsp::Direction> DirectionOf(const Syntax& sort_by);
-absl::Status CheckHeight(size_t height, const Syntax& where);
-absl::StatusOr<Typed> ConstantOf(const Syntax& node);
-absl::Status CheckSchema(const Syntax& range);  // There is only `public`.
+absl::Status CheckSameColumns(const Query& left, const Query& right, std::string_view operation,
+                              const Syntax& where);
+// Brings each column of the terms to one type, and gives the columns of their union.
+absl::StatusOr<std::vector<Item>> Unified(std::span<Query> terms, const std::vector<Path>& symbols,
+                                          const Syntax& where);
+
+// column_name.cc
 std::string NameOfTarget(const Syntax& target);
 
 }  // namespace freshet::sql

@@ -72,25 +72,6 @@ std::string FunctionNameOf(const Syntax& call) {
   return name.starts_with("json_") && name != "json_text" ? Cat("jsonb", name.substr(4)) : name;
 }
 
-absl::StatusOr<dbsp::Direction> DirectionOf(const Syntax& sort_by) {
-  RETURN_IF_ERROR(sort_by.RefuseAnyOf({{"use_op", "ORDER BY with USING"}}));
-  const bool descending = sort_by.Choice("sortby_dir") == "SORTBY_DESC";
-  const std::string_view nulls = sort_by.Choice("sortby_nulls");
-  return dbsp::Direction{
-      descending, nulls == "SORTBY_NULLS_DEFAULT" ? descending : nulls == "SORTBY_NULLS_FIRST"};
-}
-
-absl::StatusOr<std::vector<SortKey>> Binder::BindSortKeys(const std::vector<Syntax>& keys,
-                                                          const Clause& clause) {
-  std::vector<SortKey> bound;
-  for (const Syntax& key : keys) {
-    ASSIGN_OR_RETURN(const Typed value, Bind(key["node"], clause));
-    ASSIGN_OR_RETURN(const dbsp::Direction direction, DirectionOf(key));
-    bound.push_back({value.value, direction});
-  }
-  return bound;
-}
-
 // A table's name stands for its row only where a row is what the function is for: anywhere else,
 // it could as well be a column that the next document brings.
 absl::StatusOr<std::vector<Typed>> Binder::BindArguments(const Syntax& call, const Clause& clause,

@@ -77,8 +77,6 @@ absl::StatusOr<Typed> Operate(std::string_view kind, const std::string& name,
   return CallOperator(name, {left[0], right[0]});
 }
 
-}  // namespace
-
 absl::StatusOr<Typed> ConstantOf(const Syntax& node) {
   if (node.Has("isnull")) return Typed::Of(kNull);
   if (node.Has("ival")) return Typed::Of(Value::Int(node["ival"].Number("ival")), SqlType::kInt);
@@ -96,6 +94,8 @@ absl::StatusOr<Typed> ConstantOf(const Syntax& node) {
   ASSIGN_OR_RETURN(const Value nearest, node.Blame(number));
   return Typed::Of(nearest, SqlType::kDouble);
 }
+
+}  // namespace
 
 absl::StatusOr<Typed> Binder::Bind(const Syntax& node, const Clause& clause) {
   using Method = absl::StatusOr<Typed> (Binder::*)(const Syntax&, const Clause&);

@@ -60,31 +60,6 @@ absl::StatusOr<std::vector<std::string>> CommonNames(const Syntax& join, const S
 
 }  // namespace
 
-absl::Status CheckHeight(size_t height, const Syntax& where) {
-  constexpr size_t kHighest = 400;  // Relations and plans are walked by recursion.
-  return height <= kHighest
-             ? absl::OkStatus()
-             : where.Refuse("the query has too many joins and subqueries; split it into views");
-}
-
-absl::Status CheckSchema(const Syntax& range) {
-  if (!range.Has("schemaname") || range.String("schemaname") == "public") return absl::OkStatus();
-  return range.Refuse("schemas are not supported; put a name that holds a dot in double quotes");
-}
-
-absl::Status Rename(std::vector<Item>& columns, const std::vector<std::string>& names,
-                    const Syntax& where) {
-  for (size_t i = 0; i < names.size(); ++i) {
-    if (i == columns.size())
-      return where.Refuse("there are ", names.size(), " names for ", columns.size(), " columns");
-    if (columns[i].is_open())
-      return where.Refuse("the columns of ", Quote(columns[i].name),
-                          " have no fixed order, so they cannot be named by it");
-    columns[i].name = names[i];
-  }
-  return absl::OkStatus();
-}
-
 // With symbols of its own, since one WITH query may be read twice in a join.
 Source Binder::SourceOf(const Query& query, const std::string& name) {
   Relation::Project copy;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "dbsp/value/shape.h"
 #include "expr/json/writer.h"
 #include "expr/syntax.h"
 #include "pipeline/sql/bind/binder.h"
@@ -29,10 +28,6 @@ bool IsSameValue(const ExprPtr& a, const ExprPtr& b) {
 
 }  // namespace
 
-plan::Origin OriginOf(std::string op, ErrorKind kind, const Syntax& where) {
-  return {std::move(op), kind, where.place()};
-}
-
 class SelectBinder {
  public:
   SelectBinder(Binder& binder, const Syntax& select, Source source)
@@ -51,6 +46,7 @@ class SelectBinder {
     for (const Syntax& key : select_.List("group_clause")) RETURN_IF_ERROR(BindGroupKey(key));
     RETURN_IF_ERROR(BindOutputs());
     RETURN_IF_ERROR(GroupRows());
+    InheritOrder();
     RETURN_IF_ERROR(AddWindowsAndSubqueries());
     ASSIGN_OR_RETURN(Query query, Projected());
     RETURN_IF_ERROR(Limit(query));
@@ -248,6 +244,18 @@ class SelectBinder {
     });
   }
 
+  absl::Status Ungrouped(const Path& symbol) const {
+    const std::map<std::string, Syntax>& named_at = binder_.named_at_;
+    Path named = symbol;
+    while (!named_at.contains(named.ToString()) && named.segments().size() > 1)
+      named = Path({named.segments().begin(), named.segments().end() - 1});
+    const auto found = named_at.find(named.ToString());
+    if (found == named_at.end())
+      return select_.Refuse("each column of * must appear in GROUP BY or be used in an aggregate");
+    return found->second.Refuse("the column ", Quote(found->second.Names("fields").back()),
+                                " must appear in GROUP BY or be used in an aggregate");
+  }
+
   absl::Status GroupRows() {
     Relation::Group& group = aggregation_.group;
     is_grouped_ = select_.Has("group_clause") || having_ != nullptr || !group.aggregates.empty();
@@ -258,7 +266,7 @@ class SelectBinder {
     if (having_ != nullptr) of_having.push_back(having_);
     for (const Path& symbol : SymbolsRead(of_having)) {
       if (IsAmong(symbol, group.by)) continue;
-      if (!IsOfOneRow(symbol)) return binder_.Ungrouped(symbol, select_);
+      if (!IsOfOneRow(symbol)) return Ungrouped(symbol);
       group.by.push_back({symbol, expr::MakePath(symbol)});
     }
     rows_ = MakeRelation(group, {Attached(rows_, aggregation_.before)}, Origin("GROUP BY"));
@@ -283,8 +291,6 @@ class SelectBinder {
 
   // A window may read a subquery, and a subquery a window, or the item of a list.
   absl::Status AddWindowsAndSubqueries() {
-    InheritOrder();
-
     std::set<std::string> waiting;  // The roots of symbols that are not there yet.
     for (const Windows::Ordered& each : windows_.ordered)
       std::ranges::transform(each.window.columns, std::inserter(waiting, waiting.end()),
@@ -358,7 +364,7 @@ class SelectBinder {
     if (!distinct_on_.empty()) return FirstOfEach(std::move(query));
     if (!select_.Has("distinct_clause")) return query;
 
-    query = Binder::Distinct(query, Origin("DISTINCT"));
+    query = Distinct(query, Origin("DISTINCT"));
     for (size_t i = 0; i < order_.size(); ++i) {
       if (order_[i].first < shown_) continue;
       // Any field of a `*` is shown too.
@@ -429,46 +435,8 @@ class SelectBinder {
   std::vector<size_t> distinct_on_;
 };
 
-Typed Binder::Define(std::string_view name, const Typed& value,
-                     std::vector<Definition>& definitions) {
-  definitions.push_back({NewSymbol(name), value.value});
-  return value.At(expr::MakePath(definitions.back().symbol));
-}
-
-absl::Status Binder::Ungrouped(const Path& symbol, const Syntax& select) const {
-  Path named = symbol;
-  while (!named_at_.contains(named.ToString()) && named.segments().size() > 1)
-    named = Path({named.segments().begin(), named.segments().end() - 1});
-  const auto found = named_at_.find(named.ToString());
-  if (found == named_at_.end())
-    return select.Refuse("each column of * must appear in GROUP BY or be used in an aggregate");
-  return found->second.Refuse("the column ", Quote(found->second.Names("fields").back()),
-                              " must appear in GROUP BY or be used in an aggregate");
-}
-
-absl::StatusOr<Query> Binder::BindQuery(const Syntax& select, const Scope* outer) {
-  if (!select.Is("SelectStmt"))
-    return select.Unsupported("a statement that changes data, within a query,");
-  RETURN_IF_ERROR(select.RefuseAnyOf(
-      {{"into_clause", "SELECT INTO"}, {"locking_clause", "FOR UPDATE or FOR SHARE"}}));
-  const auto unguarded = SetAside(guards_);
-  Scope common{.outer = outer};
-  RETURN_IF_ERROR(BindWith(select["with_clause"], common));
-  Source source;
-  if (select.Has("values_lists") || select.Has("larg")) {
-    ASSIGN_OR_RETURN(const Query body, select.Has("larg") ? BindSetOperation(select, common)
-                                                          : BindValues(select, common));
-    if (!select.Has("sort_clause") && !select.Has("limit_count") && !select.Has("limit_offset")) {
-      RETURN_IF_ERROR(CheckHeight(body.relation->height, select));
-      return body;
-    }
-    source = {body.relation, {.items = body.columns, .outer = &common}, body.order, true};
-  } else {
-    ASSIGN_OR_RETURN(source, BindFrom(select.List("from_clause"), common));
-  }
-  ASSIGN_OR_RETURN(Query query, SelectBinder(*this, select, std::move(source)).Run());
-  RETURN_IF_ERROR(CheckHeight(query.relation->height, select));
-  return query;
+absl::StatusOr<Query> Binder::BindSelect(const Syntax& select, Source source) {
+  return SelectBinder(*this, select, std::move(source)).Run();
 }
 
 }  // namespace freshet::sql

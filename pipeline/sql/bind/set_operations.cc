@@ -1,6 +1,7 @@
 // VALUES, UNION, INTERSECT, EXCEPT and DISTINCT.
 
 #include <algorithm>
+#include <array>
 
 #include "pipeline/sql/bind/binder.h"
 #include "pipeline/sql/helpers.h"
@@ -33,7 +34,32 @@ RelationPtr RowsAs(const std::vector<Path>& symbols, std::span<const Typed> valu
   return MakeRelation(std::move(project), {input}, origin);
 }
 
-Query Binder::Distinct(const Query& query, const plan::Origin& origin) {
+absl::Status CheckSameColumns(const Query& left, const Query& right, std::string_view operation,
+                              const Syntax& where) {
+  if (std::ranges::equal(left.columns, right.columns, {}, &Item::is_open, &Item::is_open))
+    return absl::OkStatus();
+  return where.Refuse(
+      "each side of ", operation,
+      " must have as many columns, and a * of unknown columns only where the other has one");
+}
+
+absl::StatusOr<std::vector<Item>> Unified(std::span<Query> terms, const std::vector<Path>& symbols,
+                                          const Syntax& where) {
+  std::vector<Item> columns = terms[0].columns;
+  for (size_t i = 0; i < columns.size(); ++i) {
+    std::vector<Typed> values;
+    for (const Query& term : terms) {
+      values.push_back(term.columns[i].value);
+      columns[i].Admit(term.columns[i]);
+    }
+    ASSIGN_OR_RETURN(const Typed common, where.Blame(Unify(values)));
+    columns[i].value = common.At(expr::MakePath(symbols[i]));
+    for (size_t term = 0; term < terms.size(); ++term) terms[term].columns[i].value = values[term];
+  }
+  return columns;
+}
+
+Query Distinct(const Query& query, const plan::Origin& origin) {
   Relation::Group group;
   for (const Item& column : query.columns)
     group.by.push_back({column.value.value->path, Comparable(column).value});
@@ -103,24 +129,18 @@ absl::StatusOr<Query> Binder::BindSetOperation(const Syntax& select, const Scope
   const std::string operation(select.Choice("op").substr(std::size("SETOP")));
   const Syntax where = select["rarg"];
   const plan::Origin origin = OriginOf(operation, ErrorKind::kAggregation, where);
-  ASSIGN_OR_RETURN(const Query left, BindQuery(select["larg"], &scope));
-  ASSIGN_OR_RETURN(const Query right, BindQuery(select["rarg"], &scope));
-  if (!std::ranges::equal(left.columns, right.columns, {}, &Item::is_open, &Item::is_open))
-    return where.Refuse(
-        "each side of ", operation,
-        " must have as many columns, and a * of unknown columns only where the other has one");
+  std::array<Query, 2> sides;
+  ASSIGN_OR_RETURN(sides[0], BindQuery(select["larg"], &scope));
+  ASSIGN_OR_RETURN(sides[1], BindQuery(select["rarg"], &scope));
+  RETURN_IF_ERROR(CheckSameColumns(sides[0], sides[1], operation, where));
 
-  Query query{.columns = left.columns};
   std::vector<Path> symbols;
+  for (const Item& column : sides[0].columns) symbols.push_back(NewSymbol(column.name));
+  Query query;
+  ASSIGN_OR_RETURN(query.columns, Unified(sides, symbols, where));
   std::array<std::vector<Typed>, 2> rows;
-  for (size_t i = 0; i < query.columns.size(); ++i) {
-    std::array both = {left.columns[i].value, right.columns[i].value};
-    ASSIGN_OR_RETURN(const Typed common, where.Blame(Unify(both)));
-    Item& column = query.columns[i];
-    column.value = common.At(expr::MakePath(symbols.emplace_back(NewSymbol(column.name))));
-    column.Admit(right.columns[i]);
-    for (const size_t side : {0, 1}) rows[side].push_back(both[side]);
-  }
+  for (const size_t side : {0, 1})
+    std::ranges::transform(sides[side].columns, std::back_inserter(rows[side]), &Item::value);
   // Two more columns say which side a row is from.
   const bool counts = operation != "UNION";
   for (size_t side = 0; counts && side < 2; ++side) {
@@ -129,8 +149,8 @@ absl::StatusOr<Query> Binder::BindSetOperation(const Syntax& select, const Scope
     rows[1 - side].push_back(Typed::Of(kNull));
   }
   query.relation = MakeRelation(Relation::Union{},
-                                {RowsAs(symbols, rows[0], left.relation, origin),
-                                 RowsAs(symbols, rows[1], right.relation, origin)},
+                                {RowsAs(symbols, rows[0], sides[0].relation, origin),
+                                 RowsAs(symbols, rows[1], sides[1].relation, origin)},
                                 origin);
   if (!counts) return select.Has("all") ? query : Distinct(query, origin);
 

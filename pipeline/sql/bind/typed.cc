@@ -6,6 +6,7 @@
 #include "expr/functions/coerce.h"
 #include "expr/functions/sql/sql_function.h"
 #include "expr/interpret.h"
+#include "expr/json/reader.h"
 #include "pipeline/sql/helpers.h"
 
 namespace freshet::sql {
@@ -49,6 +50,23 @@ absl::StatusOr<Typed> ReadAsArray(const Typed& literal, SqlType element) {
         list, FoldedOrFailure(ForEachItem(list, SqlCall(ReaderOf(element), {CurrentItem()}))));
   }
   return Typed{list, kArray, element};
+}
+
+// The numbers, booleans, times, lists and objects that a quoted literal may stand for.
+std::vector<Value> ReadingsOf(const Value& text) {
+  if (const auto number = expr::ToDecimal(text); number.ok()) return {*number};
+  std::vector<Value> readings;
+  const std::string_view written = text.as_text();
+  if (written == "true" || written == "t") readings.push_back(Value::Bool(true));
+  if (written == "false" || written == "f") readings.push_back(Value::Bool(false));
+  for (const Type type : {Type::kTimestamp, Type::kInterval}) {
+    if (const auto time = expr::ToTime(type, text); time.ok()) readings.push_back(*time);
+  }
+  if (const auto json = ParseJson(written); json.ok() && (json->is_list() || json->is_object()))
+    readings.push_back(*json);
+  if (const auto array = FoldedOrFailure(SqlCall("array", {expr::MakeLiteral(text)})); array.ok())
+    readings.push_back((*array)->literal);
+  return readings;
 }
 
 absl::StatusOr<SqlType> CommonType(SqlType a, SqlType b) {

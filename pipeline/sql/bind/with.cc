@@ -66,23 +66,6 @@ RelationPtr WithoutDistinct(const RelationPtr& rows) {
   return is_distinct ? rows->inputs[0] : rows;
 }
 
-// Brings each column of the terms to one type, and gives the columns of their union.
-absl::StatusOr<std::vector<Item>> Unified(std::span<Query> terms, const std::vector<Path>& symbols,
-                                          const Syntax& where) {
-  std::vector<Item> columns = terms[0].columns;
-  for (size_t i = 0; i < columns.size(); ++i) {
-    std::vector<Typed> values;
-    for (const Query& term : terms) {
-      values.push_back(term.columns[i].value);
-      columns[i].Admit(term.columns[i]);
-    }
-    ASSIGN_OR_RETURN(const Typed common, where.Blame(Unify(values)));
-    columns[i].value = common.At(expr::MakePath(symbols[i]));
-    for (size_t term = 0; term < terms.size(); ++term) terms[term].columns[i].value = values[term];
-  }
-  return columns;
-}
-
 RelationPtr RowsOfTerm(const Query& term, const std::vector<Path>& symbols, bool all,
                        const plan::Origin& origin) {
   std::vector<Typed> values;
@@ -120,9 +103,7 @@ absl::StatusOr<Query> Binder::BindRecursion(const Syntax& common, const Scope& o
 
   for (const Syntax& term : std::span(written).subspan(1)) {
     ASSIGN_OR_RETURN(terms.emplace_back(), BindQuery(term, &scope));
-    if (!std::ranges::equal(loop.columns, terms.back().columns, {}, &Item::is_open, &Item::is_open))
-      return term.Refuse("each side of UNION must have as many columns, and a * of unknown ",
-                         "columns only where the other has one");
+    RETURN_IF_ERROR(CheckSameColumns(loop, terms.back(), "UNION", term));
   }
   Query query;
   ASSIGN_OR_RETURN(query.columns, Unified(terms, symbols, common));
