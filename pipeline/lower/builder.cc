@@ -58,6 +58,10 @@ std::string ListText(const std::vector<ExprPtr>& exprs) {
   return text;
 }
 
+std::string KeyText(const std::vector<ExprPtr>& parts) {
+  return parts.empty() ? "nothing" : ListText(parts);
+}
+
 Identity IdentityOf(const std::vector<expr::Path>& key) {
   Identity identity;
   for (const expr::Path& part : key) identity.push_back(expr::MakePath(part));
@@ -191,9 +195,8 @@ Flow Builder::Lower(const plan::Group& group, const plan::Plan& plan) {
                           aggregate.distinct ? " of distinct " : " of ",
                           of_rows ? "rows" : expr::ToString(*aggregate.argument)));
   }
-  const dbsp::KeyByPtr keyed =
-      KeyBy(input, GroupKey(parts), parts.empty() ? "nothing" : ListText(parts), plan.origin,
-            dbsp::Keying::kOne, GroupArguments(group));
+  const dbsp::KeyByPtr keyed = KeyBy(input, GroupKey(parts), KeyText(parts), plan.origin,
+                                     dbsp::Keying::kOne, GroupArguments(group));
   return Flow::From(Add<dbsp::Group>("group", std::move(details), keyed, std::move(grouping)),
                     identity);
 }

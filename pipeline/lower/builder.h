@@ -128,6 +128,7 @@ class Builder {
 
 // "$.a, $.b"
 std::string ListText(const std::vector<expr::ExprPtr>& exprs);
+std::string KeyText(const std::vector<expr::ExprPtr>& parts);  // The same, or "nothing".
 std::string_view FoldName(dbsp::Fold fold);
 Identity IdentityOf(const std::vector<expr::Path>& key);
 

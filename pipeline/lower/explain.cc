@@ -112,9 +112,7 @@ std::string AsJson(const std::vector<Described>& all, bool analyze, Stages stage
   std::vector<Value> operators;
   for (const Described& op : all) {
     std::vector<Value> inputs;
-
     std::ranges::transform(op.inputs, std::back_inserter(inputs), Value::Int);
-
     Value& fields = operators.emplace_back(MakeObject({{"id", Value::Int(op.id)},
                                                        {"stage", Value::Text(op.note.owner)},
                                                        {"kind", Value::Text(op.note.kind)},

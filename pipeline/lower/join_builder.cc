@@ -54,7 +54,7 @@ class JoinBuilder {
   }
 
   void Enter(size_t side, const Flow& flow) {
-    joined_ |= plan::Sides{1} << side;
+    joined_ |= plan::Only(side);
     for (const ExprPtr& part : flow.identity)
       identity_.push_back(plan::UnderField(join_.sides[side].alias, part));
   }
@@ -62,7 +62,7 @@ class JoinBuilder {
   std::vector<size_t> Joined() const {
     std::vector<size_t> sides;
     for (size_t side = 0; side < join_.sides.size(); ++side) {
-      if ((joined_ >> side & 1) != 0) sides.push_back(side);
+      if ((joined_ & plan::Only(side)) != 0) sides.push_back(side);
     }
     return sides;
   }
@@ -148,8 +148,7 @@ class JoinBuilder {
 
   dbsp::TermJoin::Side TermsOf(const Operand& operand) {
     builder_.Seal(operand.flow);
-    return {builder_.KeyBy(operand.flow, JoinKey(operand.equal),
-                           operand.equal.empty() ? "nothing" : ListText(operand.equal),
+    return {builder_.KeyBy(operand.flow, JoinKey(operand.equal), KeyText(operand.equal),
                            plan_.origin, dbsp::Keying::kUnlessNull),
             SelectorTerms(operand.linked, operand.is_first),
             builder_.SiteOf(plan_.origin, operand.flow.identity)};

@@ -44,8 +44,7 @@ Flow Builder::AddPartitioned(std::string kind, std::vector<std::string> details,
   }
   description.insert(description.end(), arguments.begin(), arguments.end());
   const dbsp::KeyByPtr keyed =
-      KeyBy(input, GroupKey(rows.partition),
-            rows.partition.empty() ? "nothing" : ListText(rows.partition), origin);
+      KeyBy(input, GroupKey(rows.partition), KeyText(rows.partition), origin);
   dbsp::Partitioning partitioning{ListOfResults(std::move(description)), std::move(make),
                                   SiteOf(origin, input.identity)};
   return Flow::From(

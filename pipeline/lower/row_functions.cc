@@ -20,7 +20,7 @@ const Value* Fail(const absl::Status& status, Context& context) {
   return nullptr;
 }
 
-const Value* Answer(absl::StatusOr<Value> result, Value& scratch, Context& context) {
+const Value* KeepOrFail(absl::StatusOr<Value> result, Value& scratch, Context& context) {
   return result.ok() ? &(scratch = *std::move(result)) : Fail(result.status(), context);
 }
 
@@ -64,7 +64,7 @@ FunctionPtr DocumentFunction(const ExprPtr& document) {
   if (document->kind == expr::Expr::kObject) return expr::Compile(document);
   return Then(expr::Compile(document),
               [](const Value& projected, Value& scratch, Context& context) {
-                return Answer(expr::AsDocument(projected), scratch, context);
+                return KeepOrFail(expr::AsDocument(projected), scratch, context);
               });
 }
 
@@ -75,6 +75,18 @@ FunctionPtr ListToUnwind(const expr::Path& path) {
                 if (list.is_null()) return &(scratch = Value::BlankList(0));
                 return list.is_list() ? &list : Fail(expr::Wanted(wanted, list), context);
               });
+}
+
+FunctionPtr OnClockScale(const ExprPtr& value, bool of_instants) {
+  return MakeFunction([read = expr::Compile(value), of_instants](const Value& row, Value& scratch,
+                                                                 Context& context) -> const Value* {
+    const Value* found = read->Call(row, scratch, context);
+    if (found == nullptr || found->is_null()) return &kNull;
+    const absl::StatusOr<Value> point =
+        of_instants ? expr::ToTime(Type::kTimestamp, *found) : expr::ToNumber(*found);
+    if (!point.ok()) return &kNull;
+    return &(scratch = of_instants ? Value::Int(point->as_timestamp().micros) : *point);
+  });
 }
 
 FunctionPtr GroupKey(const std::vector<ExprPtr>& parts) {
@@ -125,11 +137,11 @@ FunctionPtr MembershipKeys(const std::vector<ExprPtr>& parts, const ExprPtr& mem
 }
 
 FunctionPtr SelectorTerms(const ExprPtr& operand, bool is_selector) {
-  return Then(expr::Compile(operand),
-              [is_selector](const Value& value, Value& scratch, Context& context) {
-                return Answer(is_selector ? expr::SelectorDemands(value) : expr::LabelTerms(value),
-                              scratch, context);
-              });
+  return Then(
+      expr::Compile(operand), [is_selector](const Value& value, Value& scratch, Context& context) {
+        return KeepOrFail(is_selector ? expr::SelectorDemands(value) : expr::LabelTerms(value),
+                          scratch, context);
+      });
 }
 
 FunctionPtr ListOfResults(std::vector<FunctionPtr> items) {
@@ -153,7 +165,7 @@ FunctionPtr AggregateArgument(const std::string& name, dbsp::Fold fold, const Ex
   return Then(argument, [never_fails, name](const Value& value, Value& scratch, Context& context) {
     if (value.is_number() || value.is_null()) return &value;
     absl::StatusOr<Value> number = expr::ToNumber(value);
-    if (number.ok()) return Answer(std::move(number), scratch, context);
+    if (number.ok()) return KeepOrFail(std::move(number), scratch, context);
     return never_fails ? &value : Fail(Invalid(name, ": ", MessageOf(number.status())), context);
   });
 }

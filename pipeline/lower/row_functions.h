@@ -15,6 +15,9 @@ using expr::ExprPtr;
 FunctionPtr TestFunction(const std::vector<ExprPtr>& early, const ExprPtr& test);
 FunctionPtr DocumentFunction(const ExprPtr& document);
 FunctionPtr ListToUnwind(const expr::Path& path);  // Null counts as empty.
+// The value as a comparison with the clock reads it: beside an instant, in microseconds, or beside
+// a number. Null if it cannot be read so.
+FunctionPtr OnClockScale(const ExprPtr& value, bool of_instants);
 
 // Each gives a packed key.
 FunctionPtr GroupKey(const std::vector<ExprPtr>& parts);        // Null if there are no parts.

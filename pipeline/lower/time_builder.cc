@@ -7,7 +7,6 @@
 #include "expr/interpret.h"
 #include "expr/syntax.h"
 #include "pipeline/lower/builder.h"
-#include "pipeline/lower/clock_scale.h"
 #include "pipeline/lower/row_functions.h"
 
 namespace freshet::lower {
@@ -43,8 +42,8 @@ Flow Builder::LowerAsOf(const plan::Join& join, const plan::Join::Nearest& neare
       identity.push_back(plan::UnderField(join.sides[side].alias, part));
     const std::vector<ExprPtr>& key = nearest.keys[role];
     const ExprPtr timed_row = expr::MakeCall("@list", {nearest.times[role], expr::MakePath({})});
-    sides.push_back(KeyBy(input, JoinKey(key), key.empty() ? "nothing" : ListText(key), plan.origin,
-                          dbsp::Keying::kUnlessNull, expr::Compile(timed_row)));
+    sides.push_back(KeyBy(input, JoinKey(key), KeyText(key), plan.origin, dbsp::Keying::kUnlessNull,
+                          expr::Compile(timed_row)));
   }
   dbsp::Pairing pairing{
       Shape::Fixed(std::vector{Value::Text(join.sides[0].alias), Value::Text(join.sides[1].alias)}),

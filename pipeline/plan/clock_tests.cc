@@ -51,8 +51,7 @@ std::optional<size_t> SideBelow(const Plan& plan, const expr::Expr& test) {
   if (below.As<ClockSelect>() != nullptr) return SideBelow(*below.inputs[0], test);
   const auto* join = below.As<Join>();
   for (size_t side = 0; join != nullptr && side < join->sides.size(); ++side) {
-    if (join->sides[side].soft_test == nullptr && SidesRead(test, *join) == Sides{1} << side)
-      return side;
+    if (join->sides[side].soft_test == nullptr && SidesRead(test, *join) == Only(side)) return side;
   }
   return std::nullopt;
 }
@@ -104,7 +103,7 @@ absl::StatusOr<PlanPtr> SplitJoin(Join join, std::vector<PlanPtr> inputs, const 
   std::erase_if(join.hints, IsClockTest);
   for (size_t side = 0; side < inputs.size(); ++side) {
     for (const ExprPtr& test : TakeClockTests(join.sides[side].soft_test)) {
-      if ((SidesRead(*test, join).value_or(~Sides{0}) & ~(Sides{1} << side)) != 0) {
+      if (!ReadsNoOtherSide(*test, join, side)) {
         return Invalid(origin.place.ToString(),
                        ": in an outer, semi or anti join, a test of the clock can read only the "
                        "side that may have no match; filter the other side before the join");

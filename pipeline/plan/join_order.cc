@@ -14,8 +14,6 @@ struct Condition {
   bool tried_early = false;
 };
 
-Sides Only(size_t side) { return Sides{1} << side; }
-
 class JoinOrderer {
  public:
   JoinOrderer(const Join& join, bool find_keys) : join_(join), find_keys_(find_keys) {}

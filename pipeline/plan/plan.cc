@@ -74,9 +74,14 @@ std::optional<Sides> SidesRead(const expr::Expr& expr, const Join& join) {
     if (names.empty()) return std::nullopt;
     const auto side = std::ranges::find(join.sides, names[0].as_text(), &Join::Side::alias);
     if (side == join.sides.end()) return std::nullopt;
-    sides |= Sides{1} << (side - join.sides.begin());
+    sides |= Only(side - join.sides.begin());
   }
   return sides;
+}
+
+bool ReadsNoOtherSide(const expr::Expr& expr, const Join& join, size_t side) {
+  const std::optional<Sides> read = SidesRead(expr, join);
+  return read && (*read & ~Only(side)) == 0;
 }
 
 ExprPtr WithoutAlias(const ExprPtr& expr) {

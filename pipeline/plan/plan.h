@@ -204,8 +204,11 @@ std::optional<Path> After(const Path& prefix, const Path& path);
 // A set of a join's sides, one bit each.
 using Sides = uint64_t;
 inline constexpr size_t kMostSides = 64;
+inline Sides Only(size_t side) { return Sides{1} << side; }
 // nullopt if it reads the joined document other than through an alias.
 std::optional<Sides> SidesRead(const expr::Expr& expr, const Join& join);
+// Also true if it reads nothing.
+bool ReadsNoOtherSide(const expr::Expr& expr, const Join& join, size_t side);
 // For an expression that reads one side: the same, on that side's own documents.
 ExprPtr WithoutAlias(const ExprPtr& expr);
 ExprPtr UnderField(std::string_view name, const ExprPtr& expr);  // The reverse.

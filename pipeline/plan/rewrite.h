@@ -19,6 +19,8 @@ PlanPtr FilterBelowClock(const Plan& plan);
 
 // The first node from here down that is not a Select which rules may look through.
 const Plan& BelowSelects(const Plan& plan);
+// The same value, read from the input of a projection to a record. Null if that cannot be said.
+ExprPtr BeforeProjection(const ExprPtr& value, const expr::Expr& record);
 
 // It gives a boolean for every document, so it can be made anywhere and needs no repeating.
 inline bool IsSafeTest(const expr::Expr& test) {

@@ -220,7 +220,7 @@ Value ReadPath(const expr::Path& path, const Value& doc) {
   return first == nullptr ? kNull : *first;
 }
 
-Documents Transform(const plan::Plan& plan, const Value& doc, Context& context) {
+Documents OnDocument(const plan::Plan& plan, const Value& doc, Context& context) {
   if (const auto* unwind = plan.As<plan::Unwind>()) return Unwound(*unwind, doc);
   if (const auto* select = plan.As<plan::Select>())
     return Passes(*select->test, doc, context) ? Documents{doc} : Documents();
@@ -230,7 +230,7 @@ Documents Transform(const plan::Plan& plan, const Value& doc, Context& context) 
   return projected.ok() ? Documents{*projected} : Documents();
 }
 
-Documents Combine(const plan::Plan& plan, const std::vector<Documents>& inputs, Context& context) {
+Documents OnInputs(const plan::Plan& plan, const std::vector<Documents>& inputs, Context& context) {
   if (const auto* join = plan.As<plan::Join>()) return Joined(*join, inputs, context);
   if (const auto* group = plan.As<plan::Group>()) return Grouped(*group, inputs[0], context);
   if (const auto* gather = plan.As<plan::Gather>()) return Gathered(*gather, inputs[0], context);

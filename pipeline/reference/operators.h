@@ -11,10 +11,10 @@ namespace freshet::reference {
 using Documents = std::vector<Value>;
 
 // Select, Project and Unwind, on one document.
-Documents Transform(const plan::Plan& plan, const Value& doc, dbsp::Context& context);
-// Every other node but Scan, on its whole inputs.
-Documents Combine(const plan::Plan& plan, const std::vector<Documents>& inputs,
-                  dbsp::Context& context);
+Documents OnDocument(const plan::Plan& plan, const Value& doc, dbsp::Context& context);
+// Every other node that needs nothing but its whole inputs.
+Documents OnInputs(const plan::Plan& plan, const std::vector<Documents>& inputs,
+                   dbsp::Context& context);
 
 // For a fold of numbers, text that spells one is read.
 absl::StatusOr<Value> AsArgumentOf(dbsp::Fold fold, const Value& value);

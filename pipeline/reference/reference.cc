@@ -85,7 +85,7 @@ Reference::Documents Reference::Run(const plan::Plan& plan) {
   std::vector<Documents> inputs;
   inputs.reserve(plan.inputs.size());
   for (const plan::PlanPtr& input : plan.inputs) inputs.push_back(Run(*input));
-  return reference::Combine(plan, inputs, context_);
+  return reference::OnInputs(plan, inputs, context_);
 }
 
 // The limit on expansion counts all that one document becomes in a run of such operators.
@@ -104,7 +104,7 @@ Reference::Documents Reference::RunRowByRow(const plan::Plan& plan) {
         const Value list = unwind == nullptr ? kNull : reference::ReadPath(unwind->path, doc);
         if (list.is_list()) unwound += std::ssize(list.items());
         if (unwound > context_.max_expansion) break;
-        const Documents results = reference::Transform(*node, doc, context_);
+        const Documents results = reference::OnDocument(*node, doc, context_);
         documents.insert(documents.end(), results.begin(), results.end());
       }
     }
@@ -124,7 +124,7 @@ Reference::Documents Reference::RunVolatile(const plan::Plan& plan) {
     if (const auto found = earlier.find(doc); found != earlier.end()) context.clock = found->second;
     seen[doc] = context.clock;
     context.entropy = dbsp::EntropyFor(context.seed, plan.origin.salt, doc);
-    std::ranges::copy(reference::Transform(plan, doc, context), std::back_inserter(out));
+    std::ranges::copy(reference::OnDocument(plan, doc, context), std::back_inserter(out));
   }
   return out;
 }

@@ -13,7 +13,7 @@ namespace freshet {
 
 class Verifier {
  public:
-  // The engine must be readable, and outlive the verifier.
+  // The engine must outlive the verifier. Unless it is readable, only its deltas are checked.
   explicit Verifier(const Engine& engine)
       : engine_(engine),
         reference_(

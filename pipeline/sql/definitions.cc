@@ -11,12 +11,14 @@
 namespace freshet::sql {
 namespace {
 
+std::string NameOfColumn(const Column& column) {
+  return std::string(Unmarked(column.path.LeadingNames()[0]));
+}
+
 absl::Status SetKey(const std::vector<std::string>& names, const Syntax& where, TableSpec& table) {
   if (!table.key.empty()) return where.Refuse("a table has one PRIMARY KEY");
   for (const std::string& name : names) {
-    const auto column = std::ranges::find_if(table.columns, [&](const Column& each) {
-      return Unmarked(each.path.LeadingNames()[0]) == name;
-    });
+    const auto column = std::ranges::find(table.columns, name, NameOfColumn);
     if (column != table.columns.end()) {
       column->required = true;
       table.key.push_back(column->path);
@@ -40,10 +42,8 @@ absl::Status DeclareColumn(const Syntax& definition, TableSpec& table) {
   if (!definition.Is("ColumnDef")) return definition.Unsupported("LIKE in CREATE TABLE");
   RETURN_IF_ERROR(definition.RefuseAnyOf({{"coll_clause", "COLLATE"}}));
   const Name name = Name::At(definition, definition.String("colname"));
-  for (const Column& other : table.columns) {
-    if (Unmarked(other.path.LeadingNames()[0]) == name.text)
-      return definition.Refuse("the column ", Quote(name.text), " stands twice");
-  }
+  if (std::ranges::count(table.columns, name.text, NameOfColumn) != 0)
+    return definition.Refuse("the column ", Quote(name.text), " stands twice");
   ASSIGN_OR_RETURN(table.columns.emplace_back(), ColumnOfType(definition["type_name"]));
   table.columns.back().path = Path::Field(name.AsField().as_text());
   table.closed = true;
@@ -72,9 +72,8 @@ absl::Status SetRetention(const Syntax& create, TableSpec& table) {
   }
   ASSIGN_OR_RETURN(Retention retention, Retention::Parse(Located::From(settings, create.place())));
   const std::string by(Unmarked(retention.by.path().LeadingNames()[0]));
-  const auto column = std::ranges::find_if(table.columns, [&](const Column& each) {
-    return EqualInAnyCase(Unmarked(each.path.LeadingNames()[0]), by);
-  });
+  const auto column = std::ranges::find_if(
+      table.columns, [&](const Column& each) { return EqualInAnyCase(NameOfColumn(each), by); });
   if (column == table.columns.end()) {
     if (table.closed) return create.Refuse("the table has no column ", Quote(by));
   } else if (retention.by.path().segments().size() == 1) {

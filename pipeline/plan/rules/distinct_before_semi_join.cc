@@ -10,7 +10,7 @@ namespace {
 
 // The test of one side, as it reads the keys that it adds to `group`; null if there is none.
 ExprPtr TestOfKeys(const Join& join, size_t side, Group& group) {
-  const Sides own = Sides{1} << side;
+  const Sides own = Only(side);
   const auto reads = [&](const ExprPtr& expr) {
     return SidesRead(*expr, join).value_or(~Sides{0});
   };

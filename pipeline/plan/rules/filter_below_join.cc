@@ -16,7 +16,7 @@ PlanPtr FilterBelowJoin(const Plan& plan) {
   for (size_t i = 0; i < inputs.size(); ++i) {
     // Says whether the test is settled below the join.
     const auto push_down = [&](const ExprPtr& test) {
-      if (SidesRead(*test, join) != Sides{1} << i) return false;
+      if (SidesRead(*test, join) != Only(i)) return false;
       inputs[i] = Make(Select{WithoutAlias(test), !IsSafeTest(*test)}, {inputs[i]}, plan.origin);
       return IsSafeTest(*test);
     };

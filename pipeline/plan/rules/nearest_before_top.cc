@@ -17,22 +17,6 @@
 namespace freshet::plan {
 namespace {
 
-// The same value, read from a projection's input. Null if that cannot be said.
-ExprPtr BeforeProjection(const ExprPtr& value, const expr::Expr& record) {
-  bool is_lost = false;
-  const ExprPtr before = expr::Rewrite(value, [&](const expr::Expr& node) -> ExprPtr {
-    for (size_t i = 0; node.IsPlainPath() && i < record.keys.size(); ++i) {
-      const std::optional<Path> rest = After(Path::Field(record.keys[i].name.as_text()), node.path);
-      const ExprPtr& source = record.operands[i];
-      if (rest && rest->is_root()) return source;
-      if (rest && source->IsPlainPath()) return expr::MakePath(source->path.Then(*rest));
-    }
-    is_lost |= node.ReadsDocument();
-    return nullptr;
-  });
-  return is_lost ? nullptr : before;
-}
-
 // What a Top, and the projections below it, make of a joined document.
 struct Ranking {
   Arrangement rows;
@@ -80,7 +64,7 @@ class NearestFinder {
 
   size_t SideOf(Role role) const { return role == kRight ? nearest_.right : 1 - nearest_.right; }
   bool IsOf(Role role, const ExprPtr& value) const {
-    return (SidesRead(*value, join_).value_or(~Sides{0}) & ~(Sides{1} << SideOf(role))) == 0;
+    return ReadsNoOtherSide(*value, join_, SideOf(role));
   }
 
   // Of a comparison between the sides: the position of b's operand.

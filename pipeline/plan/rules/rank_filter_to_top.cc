@@ -33,16 +33,6 @@ std::optional<Ceiling> CeilingOf(const expr::Expr& test) {
   return std::nullopt;
 }
 
-// Where a projection takes the field at `path` from, if it just copies it.
-std::optional<Path> SourceOf(const Path& path, const expr::Expr& projection) {
-  for (size_t i = 0; projection.IsRecord() && i < projection.keys.size(); ++i) {
-    const std::optional<Path> rest = After(Path::Field(projection.keys[i].name.as_text()), path);
-    if (rest && projection.operands[i]->IsPlainPath())
-      return projection.operands[i]->path.Then(*rest);
-  }
-  return std::nullopt;
-}
-
 PlanPtr TopFor(const Plan& plan, const Window& window, const Ceiling& ceiling) {
   std::optional<dbsp::Numbering> bounded;
   for (const Window::Column& column : window.columns) {
@@ -64,8 +54,10 @@ PlanPtr WithTop(const Plan& plan, const Ceiling& ceiling) {
   if (const auto* window = plan.As<Window>()) {
     input = TopFor(plan, *window, ceiling);
   } else if (const auto* project = plan.As<Project>()) {
-    if (const std::optional<Path> source = SourceOf(ceiling.path, *project->document))
-      input = WithTop(*plan.inputs[0], {*source, ceiling.last});
+    if (!project->document->IsRecord()) return nullptr;
+    const ExprPtr source = BeforeProjection(expr::MakePath(ceiling.path), *project->document);
+    if (source != nullptr && source->IsPlainPath())
+      input = WithTop(*plan.inputs[0], {source->path, ceiling.last});
   } else if (plan.As<Select>() != nullptr) {
     input = WithTop(*plan.inputs[0], ceiling);
   }

@@ -22,7 +22,7 @@ bool ReadsOnlyHardSides(const expr::Expr& test, const Join& join) {
   const std::optional<Sides> read = SidesRead(test, join);
   if (!read) return false;
   for (size_t i = 0; i < join.sides.size(); ++i) {
-    if ((*read >> i & 1) != 0 && join.sides[i].soft_test != nullptr) return false;
+    if ((*read & Only(i)) != 0 && join.sides[i].soft_test != nullptr) return false;
   }
   return true;
 }
