@@ -5,14 +5,9 @@ from random import Random
 from expressions import Scope, Term
 from queries import Queries
 from sources import Query, Source, columns_of
-from streams import TABLES
 
 
 class Recursions(Queries):
-    def edges(self) -> Source:
-        alias, table = self.name("t"), self.random.choice(TABLES)
-        return Source(f"{table.name} {alias}", columns_of(alias, table.columns, True), table)
-
     def pick(self, terms: list[Term], kind: str) -> str:
         found = [term.sql for term in terms if term.kind == kind]
         return self.random.choice(found) if found else self.literal(kind)
@@ -21,7 +16,7 @@ class Recursions(Queries):
         """The FROM of a recursive term, what it offers, and the conditions of its WHERE."""
         sql, terms, tests = last.sql, last.terms, []
         for joined in range(self.random.choice([1, 1, 1, 2])):
-            edges = self.edges()
+            edges = self.some_table()
             on = f"{self.pick(terms, 'int')} = {self.pick(edges.terms, 'int')}"
             if self.chance(0.2):
                 on += f" {self.choose('$(AND|AND|OR)')} {self.link(terms, edges.terms, 0.3)}"
@@ -33,7 +28,7 @@ class Recursions(Queries):
         if self.chance(0.3):
             tests.append(self.condition(Scope(terms, subqueries=False)))
         if self.chance(0.25):
-            other, negation = self.edges(), self.choose("$(|NOT )")
+            other, negation = self.some_table(), self.choose("$(|NOT )")
             ours, theirs = self.pick(terms, "int"), self.pick(other.terms, "int")
             if self.chance(0.5):
                 tests.append(
@@ -49,7 +44,7 @@ class Recursions(Queries):
             [["int"], ["int", "int"], ["int", "text"], ["int", "int", "bool"]]
         )
         columns = {self.name("c"): kind for kind in kinds}
-        start, alias = self.edges(), self.name("t")
+        start, alias = self.some_table(), self.name("t")
         first = [self.pick(start.terms, kind) for kind in kinds]
         where = f" WHERE {self.link(start.terms, outer)}" if outer else ""
         if not outer and self.chance(0.6):
@@ -80,7 +75,7 @@ class Recursions(Queries):
     def recursive_query(self) -> Query:
         name, shape = self.name("w"), self.random.random()
         if shape < 0.12:  # One recursion for each outer row.
-            rows = self.edges()
+            rows = self.some_table()
             count = (
                 f"WITH RECURSIVE {self.recursion(name, rows.terms).sql} SELECT count(*) FROM {name}"
             )

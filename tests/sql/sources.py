@@ -60,6 +60,10 @@ class Sources(Expressions):
         offset = " + 1" if a.kind == "int" and self.chance(0.1) else ""
         return f"{a.sql} = {b.sql}{offset}"
 
+    def some_table(self) -> Source:
+        alias, table = self.name("t"), self.random.choice(TABLES)
+        return Source(f"{table.name} {alias}", columns_of(alias, table.columns, True), table)
+
     def values(self) -> Source:
         alias, kinds = self.name("t"), ["int", *self.random.choices(SORTABLE, k=2)]
         columns = {self.name("c"): kind for kind in kinds[: self.random.randint(1, 3)]}
@@ -77,13 +81,11 @@ class Sources(Expressions):
             return Source(f"{name} {alias}", columns_of(alias, self.ctes[name].columns))
         if self.chance(0.06):
             return self.values()
-        alias = self.name("t")
         if self.budget > 0 and self.chance(0.25):
             self.budget -= 1
-            query = self.query(outer, self.some_kinds())
+            alias, query = self.name("t"), self.query(outer, self.some_kinds())
             return Source(f"({query.sql}) AS {alias}", columns_of(alias, query.columns))
-        table = self.random.choice(TABLES)
-        return Source(f"{table.name} {alias}", columns_of(alias, table.columns, True), table)
+        return self.some_table()
 
     def expansion(self, array: Term) -> Source:
         alias, columns = self.name("t"), {self.name("c"): ELEMENTS[array.kind]}

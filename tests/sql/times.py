@@ -4,8 +4,7 @@ from random import Random
 
 from expressions import Scope, Term
 from queries import Queries
-from sources import Query, Source, columns_of
-from streams import TABLES
+from sources import Query, Source
 
 # PostgreSQL reads the step's clock from a table, and has the windows as functions of our own.
 TIME_SETUP = [
@@ -60,10 +59,6 @@ def key_of(rows: Source) -> str:
 
 
 class Times(Queries):
-    def timed_table(self) -> Source:
-        alias, table = self.name("t"), self.random.choice(TABLES)
-        return Source(f"{table.name} {alias}", columns_of(alias, table.columns, True), table)
-
     def clock_test(self, at: str, terms: list[Term]) -> str:
         test = self.choose(self.random.choice(CLOCK_TESTS)).replace("AT", at)
         if self.chance(0.6):
@@ -91,7 +86,7 @@ class Times(Queries):
         )
 
     def timed_query(self) -> Query:
-        a, b = self.timed_table(), self.timed_table()
+        a, b = self.some_table(), self.some_table()
         ka, kb, on = key_of(a), key_of(b), f"{key_of(a)} = {key_of(b)}"
         pairs = f"SELECT {ka} AS x, {kb} AS y FROM {a.sql}"
         counts = f"SELECT {ka} AS x, count(*) AS y FROM {a.sql}"
