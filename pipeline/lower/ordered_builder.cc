@@ -56,8 +56,9 @@ Flow Builder::Lower(const plan::Top& top, const plan::Plan& plan) {
   const Flow input = Build(*plan.inputs[0]);
   const auto settings = std::make_shared<const dbsp::TopSettings>(
       top.rows.ordering, top.numbering, top.skip, top.last, input.source->only_grows());
-  const std::string note = Cat(NumberingName(top.numbering), " from ", top.skip + 1,
-                               top.last == INT64_MAX ? "" : Cat(" to ", top.last));
+  const std::string note =
+      Cat(NumberingName(top.numbering), " from ", static_cast<uint64_t>(top.skip) + 1,
+          top.last == INT64_MAX ? "" : Cat(" to ", top.last));
   return AddPartitioned("top", {note}, input, plan.origin, top.rows, {},
                         [settings] { return dbsp::MakeTop(*settings); });
 }

@@ -137,7 +137,7 @@ absl::StatusOr<Dropping> Dropping::Of(const Syntax& statement, const Spec& spec)
     return statement.Unsupported("dropping several at once");
   const Catalog catalog{of_table ? spec.TableNames() : spec.ViewNames()};
   const std::vector<std::string> parts = statement.List("objects")[0].Names("items");
-  if (parts.size() > 1 && parts[0] != "public") return statement.Unsupported("a schema");
+  if (parts.size() > (parts[0] == "public" ? 2 : 1)) return statement.Unsupported("a schema");
   const Name written = Name::Guess(parts.back());
   const std::optional<std::string> name = catalog.Find(written.text, written.any_case);
   if (!name && !statement.Has("missing_ok"))

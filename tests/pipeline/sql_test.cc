@@ -1,6 +1,8 @@
 // What SQL refuses, and what it plans. Its answers are checked against PostgreSQL, in tests/sql.
 
 #include "pipeline/engine.h"
+#include "pipeline/sql/bind/binder.h"
+#include "pipeline/sql/definitions.h"
 #include "tests/support/support.h"
 
 namespace freshet::test {
@@ -52,6 +54,13 @@ TEST_CASE("sql: what is refused is named, with a caret under its place") {
            {"SELECT ^ROW() IN (SELECT 1)", "an empty row"},
            {"SELECT 1 ^+ ANY ('{1}')", "expected a boolean"},
            {"SELECT ^coalesce(x, '{}') FROM a", "cast it"},
+           {"SELECT ^unnest(xs) FILTER (WHERE false) FROM a", "unnest is not an aggregate"},
+           {"SELECT * FROM ^generate_series(DISTINCT 1, 2)", "is not an aggregate"},
+           {"SELECT * FROM ^other.generate_series(1, 2)", "in a schema"},
+           {"SELECT sum(x) OVER ^(w) FROM a WINDOW w AS (ROWS 1 PRECEDING)", "it has a frame"},
+           {"SELECT x ^@> ALL (xs) FROM a", "@> is not supported before ALL"},
+           {"SELECT ^current_timestamp(3)", "a precision for current_timestamp is not"},
+           {"SELECT ^t.x", R"(unknown table "t". A column)"},
            {"SELECT 1; ^SELECT 2", "a second starts here"},
            {"^DELETE FROM a", "not DELETE FROM"},
        }) {
@@ -92,6 +101,29 @@ TEST_CASE("sql: deep or huge text is refused, and long flat lists are not") {
   CHECK_HAS(PlanOfSql("SELECT 1 FROM a WHERE x IN (0" + Repeated(", 1", 5000) + ")" +
                       Repeated(" OR y = 2", 2000)),
             "select");
+}
+
+TEST_CASE("sql: a column with no AS has the name that PostgreSQL gives it") {
+  for (const auto& [value, name] : std::vector<std::pair<std::string, std::string>>{
+           {"current_date", "current_date"},
+           {"(SELECT max(x) FROM a)::text", "max"},
+           {"(SELECT 1 AS n UNION SELECT 1)", "n"},
+           {"(VALUES (1))", "column1"},
+           {"1 IN (SELECT 1)", "?column?"},
+       }) {
+    const sql::Syntax select = Must(sql::ParseQuery("SELECT " + value, {"query", 1}));
+    CHECK_EQ(sql::NameOfTarget(select.List("target_list")[0]), name);
+  }
+}
+
+TEST_CASE("sql: DROP takes no schema but public") {
+  const Spec spec = Must(SpecOfSql("SELECT 1"));
+  const auto dropping = [&](std::string_view name) {
+    return sql::Dropping::Of(Must(sql::Parse(Cat("DROP TABLE ", name), {"query", 1}))[0], spec);
+  };
+  CHECK(Must(dropping("public.a")).name == "a");
+  for (const char* name : {"other.a", "public.other.a"})
+    CHECK_HAS(MessageOf(dropping(name).status()), "a schema is not supported");
 }
 
 TEST_CASE("sql: a near miss of a declared column is warned of at load") {

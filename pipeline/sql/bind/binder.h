@@ -90,7 +90,8 @@ using AddFold = std::function<ExprPtr(dbsp::Fold, const ExprPtr&)>;
 using AddColumn = std::function<ExprPtr(const dbsp::WindowFunction&, const ExprPtr&)>;
 
 std::string FunctionNameOf(const Syntax& call);
-bool IsTimeWindow(const std::string& name);  // tumble or hop.
+std::string KeywordOf(const Syntax& function);  // Of an SQLValueFunction, such as current_date.
+bool IsTimeWindow(const std::string& name);     // tumble or hop.
 bool IsWindowFunction(const std::string& name);
 bool IsAggregate(const std::string& name);
 absl::StatusOr<Typed> Aggregated(const AggregateCall& call, const AddFold& add);

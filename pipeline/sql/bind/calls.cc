@@ -38,6 +38,22 @@ absl::StatusOr<Typed> CallByName(const std::string& name, std::vector<Typed> arg
   return CallFunction(*function, std::move(arguments));
 }
 
+absl::Status CheckCall(const Syntax& call) {
+  const std::vector<std::string> written = call.Names("funcname");
+  if (written.size() > 1 && written[0] != "pg_catalog")
+    return call.Unsupported("a function in a schema");
+  return call.RefuseAnyOf({{"agg_within_group", "WITHIN GROUP"}, {"func_variadic", "VARIADIC"}});
+}
+
+// The same, for a function that is no aggregate.
+absl::Status CheckPlainCall(const Syntax& call) {
+  RETURN_IF_ERROR(CheckCall(call));
+  if (call.Has("agg_star") || call.Has("agg_distinct") || call.Has("agg_order") ||
+      call.Has("agg_filter"))
+    return call.Refuse(FunctionNameOf(call), " is not an aggregate");
+  return absl::OkStatus();
+}
+
 // Its element type is that of a window's two ends.
 absl::StatusOr<Typed> TimeWindows(const std::string& name, std::vector<Typed> arguments) {
   const size_t size_at = name == "hop" ? 2 : 1;
@@ -64,6 +80,11 @@ absl::StatusOr<Typed> TimeWindows(const std::string& name, std::vector<Typed> ar
 }  // namespace
 
 bool IsTimeWindow(const std::string& name) { return name == "tumble" || name == "hop"; }
+
+std::string KeywordOf(const Syntax& function) {
+  const std::string_view op = function.Choice("op").substr(std::size("SVFOP"));
+  return absl::AsciiStrToLower(std::string(op.substr(0, op.size() - (op.ends_with("_N") ? 2 : 0))));
+}
 
 // json is kept as jsonb, so each of its functions is the jsonb one.
 std::string FunctionNameOf(const Syntax& call) {
@@ -103,6 +124,7 @@ absl::StatusOr<std::optional<Typed>> Binder::BindList(const Syntax& call, const 
       {"hop", SqlType::kAny}};
   const std::string name = FunctionNameOf(call);
   if (!kItemTypes.contains(name)) return std::nullopt;
+  RETURN_IF_ERROR(CheckPlainCall(call));
   ASSIGN_OR_RETURN(std::vector<Typed> arguments, BindAll(call.List("args"), clause));
   SqlType item = kItemTypes.at(name);
   if (name == "unnest" || name == "jsonb_array_elements") {
@@ -133,6 +155,7 @@ absl::StatusOr<Relation::Unnest> Binder::BindPluginCall(const Syntax& call, cons
   const std::string plugin = *PluginCalled(call);
   if (call.List("args").size() != 1)
     return call.Refuse("a plugin takes one argument: a table's name for its row, or any value");
+  RETURN_IF_ERROR(CheckPlainCall(call));
   ASSIGN_OR_RETURN(const std::vector<Typed> arguments, BindArguments(call, clause, true));
   return Relation::Unnest{arguments[0].value, NewSymbol(plugin), NewSymbol("position"), plugin};
 }
@@ -152,8 +175,8 @@ absl::StatusOr<Typed> Binder::BindNow(const Syntax& node, const std::string& nam
 }
 
 absl::StatusOr<Typed> Binder::BindKeyword(const Syntax& node, const Clause& clause) {
-  const std::string name =
-      absl::AsciiStrToLower(std::string(node.Choice("op").substr(std::size("SVFOP"))));
+  const std::string name = KeywordOf(node);
+  if (node.Choice("op").ends_with("_N")) return node.Unsupported("a precision for ", name);
   if (name == "current_date" || name.ends_with("timestamp")) return BindNow(node, name, clause);
   return node.Refuse(name, " is not supported; for a column of that name, write \"", name,
                      "\" in quotes");
@@ -161,11 +184,7 @@ absl::StatusOr<Typed> Binder::BindKeyword(const Syntax& node, const Clause& clau
 
 absl::StatusOr<Typed> Binder::BindCall(const Syntax& node, const Clause& clause) {
   const std::string name = FunctionNameOf(node);
-  const std::vector<std::string> written = node.Names("funcname");
-  if (written.size() > 1 && written[0] != "pg_catalog")
-    return node.Unsupported("a function in a schema");
-  RETURN_IF_ERROR(
-      node.RefuseAnyOf({{"agg_within_group", "WITHIN GROUP"}, {"func_variadic", "VARIADIC"}}));
+  RETURN_IF_ERROR(CheckCall(node));
   if (node.Has("over")) return BindWindowCall(node, clause);
   if (IsAggregate(name)) return BindAggregate(node, clause);
   if (IsWindowFunction(name)) return node.Refuse(name, " needs an OVER clause");
@@ -187,9 +206,7 @@ absl::StatusOr<Typed> Binder::BindCall(const Syntax& node, const Clause& clause)
   ASSIGN_OR_RETURN(std::vector<Typed> arguments, BindArguments(node, clause));
   ASSIGN_OR_RETURN(Typed result,
                    node.Blame(CallByName(name, std::move(arguments), *catalog_.functions)));
-  if (node.Has("agg_star") || node.Has("agg_distinct") || node.Has("agg_order") ||
-      node.Has("agg_filter"))
-    return node.Refuse(name, " is not an aggregate");
+  RETURN_IF_ERROR(CheckPlainCall(node));
   return result;
 }
 

@@ -7,6 +7,13 @@ namespace {
 
 constexpr std::string_view kNameless = "?column?";
 
+std::string NameOfFirstColumn(const Syntax& select) {
+  if (select.Has("larg")) return NameOfFirstColumn(select["larg"]);
+  if (select.Has("values_lists")) return "column1";
+  const std::vector<Syntax> targets = select.List("target_list");
+  return targets.empty() ? std::string(kNameless) : NameOfTarget(targets[0]);
+}
+
 // The name that PostgreSQL gives a column with no AS, and whether a cast around it keeps that.
 std::pair<std::string, bool> DefaultName(const Syntax& node) {
   static const std::map<std::string_view, std::string> kByKind = {{"CoalesceExpr", "coalesce"},
@@ -14,6 +21,11 @@ std::pair<std::string, bool> DefaultName(const Syntax& node) {
   if (kByKind.contains(node.kind())) return {kByKind.at(node.kind()), true};
   if (node.Is("ColumnRef") || node.Is("FuncCall"))
     return {node.Names(node.Is("FuncCall") ? "funcname" : "fields").back(), true};
+  if (node.Is("SQLValueFunction")) return {KeywordOf(node), true};
+  const std::string_view link = node.Is("SubLink") ? node.Choice("sub_link_type") : "";
+  if (link == "EXPR_SUBLINK") return {NameOfFirstColumn(node["subselect"]), true};
+  if (link == "EXISTS_SUBLINK") return {"exists", true};
+  if (link == "ARRAY_SUBLINK") return {"array", true};
   if (node.Is("MinMaxExpr")) return {node.Choice("op") == "IS_LEAST" ? "least" : "greatest", true};
   if (node.Is("A_Expr") && node.Choice("kind") == "AEXPR_NULLIF") return {"nullif", true};
   if (node.Is("A_Indirection") && node.List("indirection").back().Is("String"))
@@ -31,14 +43,7 @@ std::pair<std::string, bool> DefaultName(const Syntax& node) {
 }  // namespace
 
 std::string NameOfTarget(const Syntax& target) {
-  const Syntax value = target["val"];
-  if (target.Has("name")) return target.String("name");
-  if (!value.Is("SubLink")) return DefaultName(value).first;
-  const std::string_view kind = value.Choice("sub_link_type");
-  if (kind == "EXISTS_SUBLINK" || kind == "ARRAY_SUBLINK")
-    return kind == "ARRAY_SUBLINK" ? "array" : "exists";
-  const std::vector<Syntax> inner = value["subselect"].List("target_list");
-  return kind == "EXPR_SUBLINK" && !inner.empty() ? NameOfTarget(inner[0]) : std::string(kNameless);
+  return target.Has("name") ? target.String("name") : DefaultName(target["val"]).first;
 }
 
 }  // namespace freshet::sql

@@ -52,6 +52,8 @@ absl::StatusOr<Typed> NullIf(Typed value, const Typed& other) {
 }
 
 absl::StatusOr<Typed> AllItems(const std::string& name, const Typed& value, const Typed& array) {
+  if (!IsComparison(name) && name.find('~') == name.npos)  // Only these have an opposite.
+    return Invalid("the operator ", name, " is not supported before ALL");
   std::string opposite = name.starts_with('!') ? name.substr(1) : Cat("!", name);
   if (IsComparison(name)) opposite = OppositeOf(name);
   ASSIGN_OR_RETURN(const Typed exception, AnyItem(opposite, value, array));

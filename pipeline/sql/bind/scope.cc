@@ -278,7 +278,7 @@ absl::StatusOr<Typed> Resolver::Resolve(const Syntax& column, const Scope& scope
     if (!bare.ok() && parts.size() > 1) {
       std::vector<std::string> tables;
       std::ranges::transform(scope.ranges, std::back_inserter(tables), &Range::name);
-      return column.Refuse(UnknownName("table", parts[0], tables),
+      return column.Refuse(UnknownName("table", parts[0], tables), tables.empty() ? "." : "",
                            " A column with fields needs its table before it");
     }
     ASSIGN_OR_RETURN(value, bare);

@@ -12,6 +12,7 @@ namespace {
 // The bits of a WindowDef's frame_options. Those for a frame's end are those for its start,
 // doubled.
 enum FrameOption : uint32_t {
+  kWritten = 0x1,
   kRowsMode = 0x4,
   kGroupsMode = 0x8,
   kStartUnbounded = 0x20,
@@ -47,6 +48,9 @@ absl::StatusOr<WindowParts> WindowPartsOf(const Syntax& window, std::span<const 
     if (is_reference) return parts;
     if (window.Has("partition_clause") || (window.Has("order_clause") && !parts.order.empty()))
       return window.Refuse("cannot override the PARTITION BY or ORDER BY of window ", Quote(base));
+    if ((parts.frame.Number("frame_options") & kWritten) != 0)
+      return window.Refuse("cannot copy window ", Quote(base),
+                           ", since it has a frame; to use it as it is, write OVER ", base);
   }
   if (window.Has("partition_clause")) parts.partition = window.List("partition_clause");
   if (window.Has("order_clause")) parts.order = window.List("order_clause");
