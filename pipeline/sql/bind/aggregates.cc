@@ -78,13 +78,6 @@ absl::StatusOr<Typed> NumericAggregate(const std::string& name, Fold fold, const
 
 bool IsAggregate(const std::string& name) { return AggregateKinds().contains(name); }
 
-void AddKeys(const std::vector<SortKey>& keys, plan::Arrangement& rows) {
-  for (const auto& [value, direction] : keys) {
-    rows.keys.push_back(value);
-    rows.ordering.push_back(direction);
-  }
-}
-
 absl::StatusOr<Typed> Aggregated(const AggregateCall& call, const AddFold& add) {
   const AggregateKind& kind = AggregateKinds().at(call.name);
   if (call.arguments.size() != kind.arguments)
@@ -165,7 +158,7 @@ absl::StatusOr<Typed> Binder::BindAggregate(const Syntax& call, const Clause& cl
   // In PostgreSQL, such an aggregate belongs to the outer query.
   std::vector<ExprPtr> parts = ValuesOf(bound.arguments);
   if (bound.filter != nullptr) parts.push_back(bound.filter);
-  const std::vector<Path> reads = expr::PathsRead(*expr::MakeCall("@list", parts));
+  const std::vector<Path> reads = SymbolsIn(std::move(parts));
   const auto is_own = [&](const Path& symbol) { return aggregation.input->Defines(symbol); };
   if (!reads.empty() && std::ranges::none_of(reads, is_own) &&
       aggregation.before.size() == subqueries_before)

@@ -38,6 +38,22 @@ absl::StatusOr<Typed> CallByName(const std::string& name, std::vector<Typed> arg
   return CallFunction(*function, std::move(arguments));
 }
 
+absl::Status CheckCall(const Syntax& call) {
+  const std::vector<std::string> written = call.Names("funcname");
+  if (written.size() > 1 && written[0] != "pg_catalog")
+    return call.Unsupported("a function in a schema");
+  return call.RefuseAnyOf({{"agg_within_group", "WITHIN GROUP"}, {"func_variadic", "VARIADIC"}});
+}
+
+// The same, for a function that is no aggregate.
+absl::Status CheckPlainCall(const Syntax& call) {
+  RETURN_IF_ERROR(CheckCall(call));
+  if (call.Has("agg_star") || call.Has("agg_distinct") || call.Has("agg_order") ||
+      call.Has("agg_filter"))
+    return call.Refuse(FunctionNameOf(call), " is not an aggregate");
+  return absl::OkStatus();
+}
+
 // Its element type is that of a window's two ends.
 absl::StatusOr<Typed> TimeWindows(const std::string& name, std::vector<Typed> arguments) {
   const size_t size_at = name == "hop" ? 2 : 1;
@@ -65,30 +81,16 @@ absl::StatusOr<Typed> TimeWindows(const std::string& name, std::vector<Typed> ar
 
 bool IsTimeWindow(const std::string& name) { return name == "tumble" || name == "hop"; }
 
+std::string KeywordOf(const Syntax& function) {
+  const std::string_view op = function.Choice("op").substr(std::size("SVFOP"));
+  return absl::AsciiStrToLower(std::string(op.substr(0, op.size() - (op.ends_with("_N") ? 2 : 0))));
+}
+
 // json is kept as jsonb, so each of its functions is the jsonb one.
 std::string FunctionNameOf(const Syntax& call) {
   const std::string name = call.Names("funcname").back();
   if (name == "to_json" || name == "row_to_json") return "to_jsonb";
   return name.starts_with("json_") && name != "json_text" ? Cat("jsonb", name.substr(4)) : name;
-}
-
-absl::StatusOr<dbsp::Direction> DirectionOf(const Syntax& sort_by) {
-  RETURN_IF_ERROR(sort_by.RefuseAnyOf({{"use_op", "ORDER BY with USING"}}));
-  const bool descending = sort_by.Choice("sortby_dir") == "SORTBY_DESC";
-  const std::string_view nulls = sort_by.Choice("sortby_nulls");
-  return dbsp::Direction{
-      descending, nulls == "SORTBY_NULLS_DEFAULT" ? descending : nulls == "SORTBY_NULLS_FIRST"};
-}
-
-absl::StatusOr<std::vector<SortKey>> Binder::BindSortKeys(const std::vector<Syntax>& keys,
-                                                          const Clause& clause) {
-  std::vector<SortKey> bound;
-  for (const Syntax& key : keys) {
-    ASSIGN_OR_RETURN(const Typed value, Bind(key["node"], clause));
-    ASSIGN_OR_RETURN(const dbsp::Direction direction, DirectionOf(key));
-    bound.push_back({value.value, direction});
-  }
-  return bound;
 }
 
 // A table's name stands for its row only where a row is what the function is for: anywhere else,
@@ -122,6 +124,7 @@ absl::StatusOr<std::optional<Typed>> Binder::BindList(const Syntax& call, const 
       {"hop", SqlType::kAny}};
   const std::string name = FunctionNameOf(call);
   if (!kItemTypes.contains(name)) return std::nullopt;
+  RETURN_IF_ERROR(CheckPlainCall(call));
   ASSIGN_OR_RETURN(std::vector<Typed> arguments, BindAll(call.List("args"), clause));
   SqlType item = kItemTypes.at(name);
   if (name == "unnest" || name == "jsonb_array_elements") {
@@ -152,6 +155,7 @@ absl::StatusOr<Relation::Unnest> Binder::BindPluginCall(const Syntax& call, cons
   const std::string plugin = *PluginCalled(call);
   if (call.List("args").size() != 1)
     return call.Refuse("a plugin takes one argument: a table's name for its row, or any value");
+  RETURN_IF_ERROR(CheckPlainCall(call));
   ASSIGN_OR_RETURN(const std::vector<Typed> arguments, BindArguments(call, clause, true));
   return Relation::Unnest{arguments[0].value, NewSymbol(plugin), NewSymbol("position"), plugin};
 }
@@ -171,8 +175,8 @@ absl::StatusOr<Typed> Binder::BindNow(const Syntax& node, const std::string& nam
 }
 
 absl::StatusOr<Typed> Binder::BindKeyword(const Syntax& node, const Clause& clause) {
-  const std::string name =
-      absl::AsciiStrToLower(std::string(node.Choice("op").substr(std::size("SVFOP"))));
+  const std::string name = KeywordOf(node);
+  if (node.Choice("op").ends_with("_N")) return node.Unsupported("a precision for ", name);
   if (name == "current_date" || name.ends_with("timestamp")) return BindNow(node, name, clause);
   return node.Refuse(name, " is not supported; for a column of that name, write \"", name,
                      "\" in quotes");
@@ -180,11 +184,7 @@ absl::StatusOr<Typed> Binder::BindKeyword(const Syntax& node, const Clause& clau
 
 absl::StatusOr<Typed> Binder::BindCall(const Syntax& node, const Clause& clause) {
   const std::string name = FunctionNameOf(node);
-  const std::vector<std::string> written = node.Names("funcname");
-  if (written.size() > 1 && written[0] != "pg_catalog")
-    return node.Unsupported("a function in a schema");
-  RETURN_IF_ERROR(
-      node.RefuseAnyOf({{"agg_within_group", "WITHIN GROUP"}, {"func_variadic", "VARIADIC"}}));
+  RETURN_IF_ERROR(CheckCall(node));
   if (node.Has("over")) return BindWindowCall(node, clause);
   if (IsAggregate(name)) return BindAggregate(node, clause);
   if (IsWindowFunction(name)) return node.Refuse(name, " needs an OVER clause");
@@ -206,9 +206,7 @@ absl::StatusOr<Typed> Binder::BindCall(const Syntax& node, const Clause& clause)
   ASSIGN_OR_RETURN(std::vector<Typed> arguments, BindArguments(node, clause));
   ASSIGN_OR_RETURN(Typed result,
                    node.Blame(CallByName(name, std::move(arguments), *catalog_.functions)));
-  if (node.Has("agg_star") || node.Has("agg_distinct") || node.Has("agg_order") ||
-      node.Has("agg_filter"))
-    return node.Refuse(name, " is not an aggregate");
+  RETURN_IF_ERROR(CheckPlainCall(node));
   return result;
 }
 

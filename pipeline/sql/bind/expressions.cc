@@ -52,6 +52,8 @@ absl::StatusOr<Typed> NullIf(Typed value, const Typed& other) {
 }
 
 absl::StatusOr<Typed> AllItems(const std::string& name, const Typed& value, const Typed& array) {
+  if (!IsComparison(name) && name.find('~') == name.npos)  // Only these have an opposite.
+    return Invalid("the operator ", name, " is not supported before ALL");
   std::string opposite = name.starts_with('!') ? name.substr(1) : Cat("!", name);
   if (IsComparison(name)) opposite = OppositeOf(name);
   ASSIGN_OR_RETURN(const Typed exception, AnyItem(opposite, value, array));
@@ -77,8 +79,6 @@ absl::StatusOr<Typed> Operate(std::string_view kind, const std::string& name,
   return CallOperator(name, {left[0], right[0]});
 }
 
-}  // namespace
-
 absl::StatusOr<Typed> ConstantOf(const Syntax& node) {
   if (node.Has("isnull")) return Typed::Of(kNull);
   if (node.Has("ival")) return Typed::Of(Value::Int(node["ival"].Number("ival")), SqlType::kInt);
@@ -96,6 +96,8 @@ absl::StatusOr<Typed> ConstantOf(const Syntax& node) {
   ASSIGN_OR_RETURN(const Value nearest, node.Blame(number));
   return Typed::Of(nearest, SqlType::kDouble);
 }
+
+}  // namespace
 
 absl::StatusOr<Typed> Binder::Bind(const Syntax& node, const Clause& clause) {
   using Method = absl::StatusOr<Typed> (Binder::*)(const Syntax&, const Clause&);
