@@ -40,6 +40,12 @@ class LiveTest(ProgramTest):
         process.terminate()
         self.assertIn(b"cut short or rewritten", process.stderr.read())
 
+    def test_a_followed_csv_file_may_be_rewritten_before_its_last_row_ends(self):
+        process = self.start(self.write("a.csv", "id,n\n1,a\n2,b"), "--follow", "--batch=1")
+        self.assertEqual(self.next_id(process), 1)
+        self.write("a.csv", "id,n\n3,c\n")
+        self.assertEqual([self.next_id(process), self.next_id(process)], [2, 3])
+
     def test_a_rotated_file_is_read_to_its_end_and_then_the_new_one(self):
         process = self.start(self.write("a", upsert(id=1)), "--follow")
         self.assertEqual(self.next_id(process), 1)

@@ -32,7 +32,7 @@ class CsvDecoder final : public Transform {
       needed_ = &needed;
       Prepare();
     }
-    const bool is_utf8 = IsUtf8(AllText(batch));
+    const bool is_utf8 = IsUtf8(AllRows(batch));
     for (Record& record : batch.records) {
       if (record.kind != Record::kRaw) continue;
       const absl::Status status =
@@ -50,11 +50,13 @@ class CsvDecoder final : public Transform {
     size_t slot;  // In the document, or kUnread.
   };
 
-  static std::string_view AllText(const Batch& batch) {
-    const auto first = std::ranges::find(batch.records, Record::kRaw, &Record::kind);
-    return first == batch.records.end()
-               ? ""
-               : std::string_view(first->raw.begin(), batch.records.back().raw.end());
+  // The rows lie in one buffer, in order. Other records, such as a warning, may have no text.
+  static std::string_view AllRows(const Batch& batch) {
+    const auto is_row = [](const Record& record) { return record.kind == Record::kRaw; };
+    const auto first = std::ranges::find_if(batch.records, is_row);
+    if (first == batch.records.end()) return "";
+    const auto last = std::find_if(batch.records.rbegin(), batch.records.rend(), is_row);
+    return {first->raw.begin(), last->raw.end()};
   }
 
   CellType TypeOf(const CsvColumn& column) const {
