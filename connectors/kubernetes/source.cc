@@ -2,16 +2,15 @@
 
 #include <absl/time/clock.h>
 
-#include <condition_variable>
 #include <list>
 #include <set>
 #include <thread>
 
 #include "connectors/formats/cdc/decoders.h"
 #include "connectors/kubernetes/watcher.h"
+#include "connectors/mailbox.h"
 #include "dbsp/value/shape.h"
 #include "expr/json/writer.h"
-#include "pipeline/runtime/descriptor.h"
 
 namespace freshet::kubernetes {
 namespace {
@@ -26,57 +25,20 @@ Message ChangeLine(std::string_view op, const std::string& table, const Value& d
               MakeObject({{"op", Value::Text(op)}, {"table", Value::Text(table)}, {"doc", doc}}))};
 }
 
-// From the watchers' threads to the runner's.
-class Inbox {
- public:
-  // They stay together. Waits while the inbox is full.
-  void Put(std::vector<Message> messages, const std::stop_token& stop = {}) {
-    constexpr size_t kFullBytes = size_t{4} << 20;
-    if (messages.empty()) return;
-    std::unique_lock lock(mutex_);
-    if (stop.stop_possible()) emptied_.wait(lock, stop, [&] { return bytes_ < kFullBytes; });
-    if (messages_.empty()) since_ = Clock::now();
-    for (Message& message : messages)
-      bytes_ += messages_.emplace_back(std::move(message)).line.size();
-    bell_.Ring();
-  }
-
-  void Fail(const absl::Status& cause) {
-    const std::lock_guard lock(mutex_);
-    failure_.Update(cause);
-    bell_.Ring();
-  }
-
-  absl::StatusOr<std::vector<Message>> Take() {
-    const std::lock_guard lock(mutex_);
-    RETURN_IF_ERROR(failure_);
-    bell_.Answer();
-    emptied_.notify_all();
-    bytes_ = 0;
-    since_ = Clock::time_point::max();
-    return std::exchange(messages_, {});
-  }
-
-  int descriptor() const { return bell_.descriptor(); }
-  Clock::time_point since() const { return since_; }  // When the oldest came.
-
- private:
-  Doorbell bell_;
-  std::mutex mutex_;
-  std::condition_variable_any emptied_;
-  std::vector<Message> messages_;
-  size_t bytes_ = 0;
-  std::atomic<Clock::time_point> since_ = Clock::time_point::max();
-  absl::Status failure_;
-};
-
 // What the streams of one source have in common.
 struct Shared {
   SourceOptions options;
   std::shared_ptr<Login> login;
-  Inbox inbox;
+  Mailbox<std::vector<Message>> inbox;
   std::atomic<size_t> unlisted = 0;
   std::atomic<int64_t> relists = 0;
+
+  // They become one batch.
+  void Post(std::vector<Message> messages) {
+    size_t bytes = 0;
+    for (const Message& message : messages) bytes += message.line.size();
+    inbox.Put(std::move(messages), bytes);
+  }
 };
 
 // One selection, with the names that its changes go out under.
@@ -91,7 +53,7 @@ class Stream final : public Watcher::Listener {
       Client client(shared_.login, [&] { return stop.stop_requested(); });
       const absl::Status outcome =
           Watcher(selection_, shared_.options.page_size, client, *this).Run(stop);
-      if (!outcome.ok()) shared_.inbox.Fail(absl::FailedPreconditionError(Of(MessageOf(outcome))));
+      if (!outcome.ok()) shared_.inbox.Close(absl::FailedPreconditionError(Of(MessageOf(outcome))));
     });
   }
   void Stop() { thread_.request_stop(); }
@@ -115,12 +77,20 @@ class Stream final : public Watcher::Listener {
     return lines;
   }
 
+  void PostWhenThereIsRoom(std::vector<Message> messages) {
+    if (messages.empty()) return;
+    while (!shared_.inbox.WaitForRoom(std::chrono::milliseconds(50))) {
+      if (stop_.stop_requested()) break;
+    }
+    shared_.Post(std::move(messages));
+  }
+
   void OnChanges(std::span<const Change> changes) override {
-    shared_.inbox.Put(LinesOf(changes), stop_);
+    PostWhenThereIsRoom(LinesOf(changes));
   }
 
   void OnFirstListEnd() override {
-    if (--shared_.unlisted == 0) shared_.inbox.Put({{Record::kSnapshotEnd}});
+    if (--shared_.unlisted == 0) shared_.Post({{Record::kSnapshotEnd}});
   }
 
   // Unlike a transaction, a snapshot is not rejected whole for one object that a table refuses.
@@ -131,7 +101,7 @@ class Stream final : public Watcher::Listener {
       lines.insert(lines.begin(), {Record::kSnapshotBegin});
       lines.push_back({Record::kSnapshotEnd});
     }
-    shared_.inbox.Put(std::move(lines), stop_);
+    PostWhenThereIsRoom(std::move(lines));
   }
 
   void OnWatching() override {
@@ -187,7 +157,7 @@ class ClusterSource final : public Source {
     }
     for (const Stream& stream : streams_) {
       for (const std::string& name : stream.names())
-        shared_.inbox.Put({ChangeLine("truncate", name, kNull)});
+        shared_.Post({ChangeLine("truncate", name, kNull)});
     }
     return absl::OkStatus();
   }
@@ -199,9 +169,10 @@ class ClusterSource final : public Source {
     Tick();
     if (!std::exchange(has_started_, true)) {
       std::ranges::for_each(streams_, &Stream::Start);
-      if (streams_.empty()) shared_.inbox.Put({{Record::kSnapshotEnd}});
+      if (streams_.empty()) shared_.Post({{Record::kSnapshotEnd}});
     }
-    ASSIGN_OR_RETURN(std::vector<Message> messages, shared_.inbox.Take());
+    std::vector<Message> messages;
+    ASSIGN_OR_RETURN(const bool has_more, shared_.inbox.Take(messages));
     batch.file = shared_.options.stage;
     for (auto& [kind, line] : messages) {
       const size_t size = line.size();
@@ -210,7 +181,7 @@ class ClusterSource final : public Source {
       batch.records.push_back({.kind = kind, .raw = {text.data(), size}});
     }
     if (streams_.empty() && ticks_due_.empty()) return State::kEnded;
-    return batch.records.empty() ? State::kIdle : State::kFlowing;
+    return has_more || !messages.empty() ? State::kFlowing : State::kIdle;
   }
 
   Value Figures() const override {
@@ -249,7 +220,7 @@ class ClusterSource final : public Source {
       ticks_due_[i] = Clock::now() + timer.period;
       const Value doc = MakeObject({{"metadata", MakeObject({{"name", Value::Text(timer.name)}})},
                                     {"at", Value::Of(Timestamp{absl::ToUnixMicros(absl::Now())})}});
-      shared_.inbox.Put({ChangeLine("upsert", timer.name, doc)});
+      shared_.Post({ChangeLine("upsert", timer.name, doc)});
     }
   }
 

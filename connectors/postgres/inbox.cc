@@ -1,11 +1,6 @@
 #include "connectors/postgres/inbox.h"
 
 namespace freshet::postgres {
-namespace {
-
-constexpr size_t kInboxSize = size_t{4} << 20;
-
-}  // namespace
 
 Event Event::From(std::string_view raw) {
   WireReader wire(raw);
@@ -23,41 +18,10 @@ void Parcel::Add(const Event& event) {
 
 void Inbox::Put(Parcel& parcel) {
   if (parcel.items.empty()) return;
-  bool was_empty = false;
-  {
-    const std::lock_guard lock(mutex_);
-    was_empty = parcels_.empty();
-    size_ += parcels_.emplace_back(parcel).size();
-  }
-  if (was_empty) bell_.Ring();
+  Mailbox::Put(parcel, parcel.size());
   parcel.items.clear();
   parcel.bytes.clear();
-  if (parcel.bytes.capacity() > kInboxSize) parcel.bytes.shrink_to_fit();
-}
-
-bool Inbox::WaitForRoom(std::chrono::milliseconds longest) {
-  std::unique_lock lock(mutex_);
-  return has_room_.wait_for(lock, longest, [&] { return size_ < kInboxSize; });
-}
-
-void Inbox::Close(absl::Status failure) {
-  const std::lock_guard lock(mutex_);
-  failure_ = std::move(failure);
-  bell_.Ring();
-}
-
-absl::StatusOr<bool> Inbox::Take(Parcel& parcel) {
-  const std::lock_guard lock(mutex_);
-  if (parcels_.size() <= 1) bell_.Answer();
-  if (parcels_.empty()) {
-    RETURN_IF_ERROR(failure_);
-    return false;
-  }
-  parcel = std::move(parcels_.front());
-  parcels_.pop_front();
-  size_ -= parcel.size();
-  has_room_.notify_one();
-  return !parcels_.empty() || !failure_.ok();
+  if (parcel.bytes.capacity() > kFullBytes) parcel.bytes.shrink_to_fit();
 }
 
 }  // namespace freshet::postgres

@@ -2,13 +2,10 @@
 #pragma once
 
 #include <atomic>
-#include <condition_variable>
-#include <deque>
-#include <mutex>
 
+#include "connectors/mailbox.h"
 #include "connectors/postgres/catalog.h"
 #include "connectors/postgres/wire.h"
-#include "pipeline/runtime/descriptor.h"
 #include "pipeline/runtime/record.h"
 
 namespace freshet::postgres {
@@ -53,32 +50,17 @@ struct Parcel {
   size_t size() const { return bytes.size() + items.size() * sizeof(Item); }
 };
 
-class Inbox {
- public:
+struct Inbox : Mailbox<Parcel> {
   static constexpr size_t kParcelSize = size_t{48} << 10;
 
-  // Takes the content, if there is any. It never waits.
+  // Takes the content, if there is any, and leaves the parcel to be filled again.
   void Put(Parcel& parcel);
-  bool WaitForRoom(std::chrono::milliseconds longest);
-  void Close(absl::Status failure);  // It is given once the parcels are gone.
-
-  // Whether there are more. With none, the parcel stays as it is.
-  absl::StatusOr<bool> Take(Parcel& parcel);
-  int descriptor() const { return bell_.descriptor(); }
 
   std::atomic<uint64_t> acknowledged = 0;  // An offset.
   // For `_stats`.
   std::atomic<const char*> connection = "connecting";
   std::atomic<uint64_t> end_of_log = 0;  // As an offset.
   std::atomic<int64_t> snapshots = 0;
-
- private:
-  Doorbell bell_;
-  std::mutex mutex_;
-  std::condition_variable has_room_;
-  std::deque<Parcel> parcels_;
-  size_t size_ = 0;
-  absl::Status failure_;
 };
 
 }  // namespace freshet::postgres
