@@ -118,22 +118,14 @@ absl::Status Publisher::Persist(const std::function<absl::Status()>& attempt) {
     } else if (!absl::IsFailedPrecondition(outcome) || ++failures == kTries) {
       return outcome;
     }
-    if (HasToGiveUp())
+    if (grace_.IsOver())
       return absl::UnavailableError(
           Cat("stopped before Kafka had taken everything: ", MessageOf(outcome)));
     std::this_thread::sleep_for(std::chrono::milliseconds(kSliceMs));
   }
-  give_up_at_.reset();
+  grace_.Renew();
   outage_.End();
   return absl::OkStatus();
-}
-
-// A run that is stopping still delivers its last step, unless that gets nowhere for a while.
-bool Publisher::HasToGiveUp() {
-  constexpr std::chrono::seconds kGrace{3};
-  const auto now = std::chrono::steady_clock::now();
-  if (!give_up_at_ && cluster_.is_stopping()) give_up_at_ = now + kGrace;
-  return give_up_at_ && now >= *give_up_at_;
 }
 
 absl::StatusOr<Publisher::Receipt> Publisher::Connect() {
@@ -243,7 +235,7 @@ absl::Status Publisher::AwaitDelivery() {
     if (stalled_ms < Client::kTimeoutMs) continue;
     absl::Status cause = producer_->Check(RD_KAFKA_RESP_ERR__TIMED_OUT);
     outage_.Begin(cause);
-    if (HasToGiveUp()) return cause;
+    if (grace_.IsOver()) return cause;
   }
   const rd_kafka_resp_err_t code = producer_->delivery_error();
   if (IsOfMessage(code)) return RefusalOfMessage(options_.topic, code);

@@ -9,6 +9,7 @@
 #include <compare>
 #include <optional>
 
+#include "connectors/grace.h"
 #include "connectors/kafka/client.h"
 
 namespace freshet::kafka {
@@ -71,7 +72,6 @@ class Publisher {
   };
 
   absl::Status Persist(const std::function<absl::Status()>& attempt);
-  bool HasToGiveUp();
   absl::StatusOr<Receipt> Connect();
   absl::Status FindOrCreateTopic();
   absl::Status CreateTopic();
@@ -92,7 +92,7 @@ class Publisher {
   Receipt last_;  // That is known to have been committed.
   int64_t transactions_ = 0;
   Outage outage_{cluster_};
-  std::optional<std::chrono::steady_clock::time_point> give_up_at_;
+  Grace grace_{cluster_.is_stopping, std::chrono::seconds(3)};
 };
 
 }  // namespace freshet::kafka

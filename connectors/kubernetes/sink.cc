@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "connectors/formats/cdc/event_decoder.h"
+#include "connectors/grace.h"
 #include "connectors/kubernetes/writer.h"
 #include "dbsp/value/compare.h"
 #include "expr/json/writer.h"
@@ -35,7 +36,7 @@ class ClusterSink final : public Sink {
   ClusterSink(SinkOptions options, Access access)
       : options_(std::move(options)),
         address_(access.server),
-        client_(std::make_shared<Login>(std::move(access)), [this] { return IsOutOfTime(); }) {}
+        client_(std::make_shared<Login>(std::move(access)), [this] { return grace_.IsOver(); }) {}
 
   absl::StatusOr<bool> Resume(const SinkHistory& history) override {
     is_durable_ = is_replaying_ = true;
@@ -74,7 +75,8 @@ class ClusterSink final : public Sink {
   absl::Status Flush() override {
     if (is_replaying_) return absl::OkStatus();  // Or old versions would come and go again.
     ResyncIfDue();
-    if (Clock::now() < std::max(server_.due, first_due_) || IsOutOfTime()) return absl::OkStatus();
+    if (Clock::now() < std::max(server_.due, first_due_) || grace_.IsOver())
+      return absl::OkStatus();
     const absl::Status outcome = WriteWhatIsDue();
     if (outcome.ok() || absl::IsCancelled(outcome)) return absl::OkStatus();
     if (!writer_ && !MayPass(outcome)) return absl::FailedPreconditionError(Of(MessageOf(outcome)));
@@ -136,13 +138,6 @@ class ClusterSink final : public Sink {
       const absl::Status& own = each.second.attempts.trouble;
       return !server_.trouble.ok() || absl::IsUnavailable(own) || absl::IsAborted(own);
     });
-  }
-
-  // After a signal, the last step has a little time to be written.
-  bool IsOutOfTime() {
-    constexpr std::chrono::seconds kGrace{3};
-    if (options_.defaults.is_stopping()) deadline_ = std::min(deadline_, Clock::now() + kGrace);
-    return Clock::now() > deadline_;
   }
 
   void Queue(const Value& doc, bool is_deleted) {
@@ -209,6 +204,7 @@ class ClusterSink final : public Sink {
 
   const SinkOptions options_;
   const std::string address_;
+  Grace grace_{options_.defaults.is_stopping, std::chrono::seconds(3)};
   Client client_;
   std::optional<Writer> writer_;  // Once the server has been found.
   Attempts server_;
@@ -217,7 +213,6 @@ class ClusterSink final : public Sink {
   std::map<Value, Pending, ValueLess> pending_;
   Clock::time_point first_due_;  // No pending write is due before.
   Clock::time_point last_resync_ = Clock::now();
-  Clock::time_point deadline_ = Clock::time_point::max();
   int64_t step_ = 0;
   bool is_durable_ = false;
   bool is_replaying_ = false;

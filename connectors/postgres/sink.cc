@@ -6,6 +6,7 @@
 
 #include <random>
 
+#include "connectors/grace.h"
 #include "connectors/postgres/target_table.h"
 #include "dbsp/value/compare.h"
 #include "dbsp/value/shape.h"
@@ -87,15 +88,9 @@ class DatabaseSink final : public Sink {
  private:
   using Work = std::function<absl::Status()>;
 
-  // A run that is stopping still writes its last step, unless that takes long.
-  bool IsOutOfTime() {
-    if (!deadline_ && server_.run.is_stopping()) deadline_ = Clock::now() + std::chrono::seconds(5);
-    return deadline_ && Clock::now() > *deadline_;
-  }
-
   absl::Status Connect() {
     ASSIGN_OR_RETURN(
-        sql_, Connection::Open(server_.url, Connection::kSql, [this] { return IsOutOfTime(); }));
+        sql_, Connection::Open(server_.url, Connection::kSql, [this] { return grace_.IsOver(); }));
     ++connections_;
     // A step that is acknowledged must outlast a crash of the server.
     RETURN_IF_ERROR(
@@ -218,7 +213,7 @@ class DatabaseSink final : public Sink {
   std::optional<TargetTable> table_;
   std::string schema_;  // Quoted.
   int64_t connections_ = 0;
-  std::optional<Clock::time_point> deadline_;
+  Grace grace_{server_.run.is_stopping, std::chrono::seconds(5)};
 
   bool is_own_ = false;      // As the table was found,
   std::string found_state_;  // and what it was written from.
