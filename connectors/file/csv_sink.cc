@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "connectors/formats/lenient.h"
 #include "connectors/formats/tabular.h"
 #include "dbsp/value/shape.h"
+#include "pipeline/text_list.h"
 
 namespace freshet {
 
@@ -17,13 +19,13 @@ CsvSink::CsvSink(Descriptor output, Options options)
 // A file goes on under its header, unless the columns that are asked for are others.
 absl::StatusOr<bool> CsvSink::Resume(const SinkHistory& history) {
   if (!owns_file()) return LineSink::Resume(history);
-  const Value* header = history.note.Find("columns");
+  const bool had_header = history.note.Find("columns") != nullptr;
   std::vector<std::string> columns;
-  for (size_t i = 0; header != nullptr && i < header->items().size(); ++i)
-    columns.emplace_back((*header)[i].as_text());
-  if (header != nullptr && !is_learning_ && columns != csv_.columns) return false;
+  for (const Value& name : ItemsOf(FieldOf(history.note, "columns")))
+    columns.emplace_back(name.as_text());
+  if (had_header && !is_learning_ && columns != csv_.columns) return false;
   ASSIGN_OR_RETURN(const bool goes_on, LineSink::Resume(history));
-  if (!goes_on || header == nullptr) return goes_on;
+  if (!goes_on || !had_header) return goes_on;
   csv_.columns = std::move(columns);
   has_header_ = true;
   buffer_.Clear();
@@ -33,9 +35,7 @@ absl::StatusOr<bool> CsvSink::Resume(const SinkHistory& history) {
 absl::StatusOr<Value> CsvSink::Confirm() {
   ASSIGN_OR_RETURN(Value note, LineSink::Confirm());
   if (!owns_file() || !has_header_) return note;
-  std::vector<Value> columns;
-  std::ranges::transform(csv_.columns, std::back_inserter(columns), Value::Text);
-  note.Set(Value::Text("columns"), Value::List(columns));
+  note.Set(Value::Text("columns"), TextList(csv_.columns));
   return note;
 }
 

@@ -11,8 +11,8 @@ namespace freshet {
 class CsvSink final : public LineSink {
  public:
   struct Options {
-    std::vector<std::string>
-        columns;  // With none, those of the first rows; another is then a failure.
+    // With none, those of the first rows; another is then a failure.
+    std::vector<std::string> columns;
     bool of_deltas = false;
     bool guarded = true;  // Against formulas.
   };

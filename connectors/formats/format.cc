@@ -1,12 +1,11 @@
 #include "connectors/formats/format.h"
 
-#include <absl/strings/ascii.h>
-
 #include "connectors/formats/cdc/decoders.h"
 #include "connectors/formats/csv/csv_decoder.h"
 #include "connectors/formats/csv/csv_splitter.h"
 #include "connectors/formats/json_decoder.h"
 #include "connectors/formats/json_splitter.h"
+#include "pipeline/spec/operator/objects.h"
 
 namespace freshet {
 namespace {
@@ -75,9 +74,7 @@ Module Format::Decoding() const {
   if (name == "csv") return decode_with(NewCsvDecoder);
   if (name == "json" || name == "changes") return decode_with(NewJsonDecoder);
   if (name == "k8s") {
-    const expr::Path metadata = expr::Path::Field("metadata");
-    module.key = {metadata.Then(expr::Path::Field("namespace")),
-                  metadata.Then(expr::Path::Field("name"))};
+    module.key = kubernetes::ObjectKey();
     module.stem = KubernetesStem;
     return decode_with(NewKubernetesDecoder);
   }

@@ -4,8 +4,9 @@
 
 #include <array>
 
-#include "connectors/formats/cdc/event_decoder.h"
+#include "connectors/formats/lenient.h"
 #include "dbsp/value/shape.h"
+#include "expr/json/reader.h"
 #include "expr/json/writer.h"
 
 namespace freshet::kubernetes {

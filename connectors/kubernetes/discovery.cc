@@ -1,6 +1,6 @@
 #include "connectors/kubernetes/discovery.h"
 
-#include "connectors/formats/cdc/event_decoder.h"
+#include "connectors/formats/lenient.h"
 #include "expr/json/writer.h"
 
 namespace freshet::kubernetes {

@@ -12,7 +12,8 @@
 #include <csignal>
 #include <cstring>
 
-#include "connectors/formats/cdc/event_decoder.h"
+#include "connectors/formats/lenient.h"
+#include "expr/json/reader.h"
 #include "pipeline/runtime/descriptor.h"
 
 namespace freshet::kubernetes {

@@ -3,7 +3,7 @@
 #include <list>
 
 #include "connectors/formats/cdc/decoders.h"
-#include "connectors/formats/cdc/event_decoder.h"
+#include "connectors/formats/lenient.h"
 #include "connectors/kubernetes/tracker.h"
 #include "pipeline/spec/operator/objects.h"
 

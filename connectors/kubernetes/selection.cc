@@ -2,9 +2,10 @@
 
 #include <absl/strings/str_join.h>
 
-#include "connectors/formats/cdc/event_decoder.h"
+#include "connectors/formats/lenient.h"
 #include "dbsp/value/compare.h"
 #include "dbsp/value/hash.h"
+#include "dbsp/value/shape.h"
 #include "expr/interpret.h"
 #include "expr/json/writer.h"
 #include "pipeline/spec/operator/objects.h"

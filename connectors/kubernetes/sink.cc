@@ -3,10 +3,11 @@
 #include <map>
 #include <thread>
 
-#include "connectors/formats/cdc/event_decoder.h"
+#include "connectors/formats/lenient.h"
 #include "connectors/grace.h"
 #include "connectors/kubernetes/writer.h"
 #include "dbsp/value/compare.h"
+#include "dbsp/value/shape.h"
 #include "expr/json/writer.h"
 #include "pipeline/spec/operator/objects.h"
 

@@ -2,8 +2,10 @@
 
 #include <absl/strings/escaping.h>
 
-#include "connectors/formats/cdc/event_decoder.h"
+#include "connectors/formats/lenient.h"
 #include "dbsp/value/compare.h"
+#include "dbsp/value/shape.h"
+#include "expr/json/reader.h"
 #include "pipeline/spec/operator/objects.h"
 
 namespace freshet::kubernetes {

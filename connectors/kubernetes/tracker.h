@@ -6,6 +6,7 @@
 #include <map>
 
 #include "connectors/kubernetes/selection.h"
+#include "pipeline/change.h"
 
 namespace freshet::kubernetes {
 

@@ -2,7 +2,8 @@
 
 #include <random>
 
-#include "connectors/formats/cdc/event_decoder.h"
+#include "connectors/formats/lenient.h"
+#include "dbsp/value/shape.h"
 #include "pipeline/plugins/plugin.h"
 #include "pipeline/spec/operator/objects.h"
 

@@ -2,8 +2,9 @@
 
 #include <absl/strings/escaping.h>
 
-#include "connectors/formats/cdc/event_decoder.h"
+#include "connectors/formats/lenient.h"
 #include "dbsp/value/compare.h"
+#include "dbsp/value/shape.h"
 #include "expr/json/writer.h"
 #include "pipeline/spec/operator/objects.h"
 

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 
+#include "connectors/formats/lenient.h"
 #include "dbsp/value/compare.h"
 #include "dbsp/value/shape.h"
 #include "expr/json/writer.h"
+#include "pipeline/text_list.h"
 
 namespace freshet::postgres {
 namespace {
@@ -62,19 +64,11 @@ SELECT md5(concat(tables, (
   FROM pg_publication WHERE $2::jsonb ? pubname))))";
 
 std::span<const Value> ListAt(const Value& object, std::string_view field) {
-  const Value& list = FieldOf(object, field);
-  return list.is_list() ? list.items() : std::span<const Value>();
+  return ItemsOf(FieldOf(object, field));
 }
 
 std::string TextAt(const Value& object, std::string_view field) {
   return std::string(FieldOf(object, field).as_text());
-}
-
-std::string ToJsonList(const Names& names) {
-  std::vector<Value> texts;
-  texts.reserve(names.size());
-  for (const std::string& name : names) texts.push_back(Value::Text(name));
-  return ToJson(Value::List(texts));
 }
 
 enum KeyFlag : uint8_t { kIsPrimary, kIsChosenIdentity };
@@ -106,14 +100,12 @@ Part PartFrom(const Value& relation, const std::vector<SourceColumn>& columns) {
 }
 
 bool IsKeyOfColumns(const std::vector<expr::Path>& key, const Names& columns) {
-  return std::ranges::all_of(columns,
-                             [&](const std::string& column) {
-                               return std::ranges::any_of(key, [&](const expr::Path& part) {
-                                 const Value row = MakeObject({{column, kNull}});
-                                 return part.IsPlain() && part.First(row) == &row[0];
-                               });
-                             }) &&
-         key.size() == columns.size();
+  const auto is_in_key = [&](const std::string& column) {
+    const Value row = MakeObject({{column, kNull}});
+    return std::ranges::any_of(
+        key, [&](const expr::Path& part) { return part.IsPlain() && part.First(row) == &row[0]; });
+  };
+  return key.size() == columns.size() && std::ranges::all_of(columns, is_in_key);
 }
 
 template <class... Parts>
@@ -179,7 +171,7 @@ CatalogReader::CatalogReader(Connection& sql, std::vector<Wanted> wanted, const 
   pairs.reserve(wanted_.size());
   for (const Wanted& each : wanted_)
     pairs.push_back(Value::List({Value::Text(each.spec->name), Value::Text(each.name())}));
-  parameters_ = {ToJson(Value::List(pairs)), ToJsonList(publications)};
+  parameters_ = {ToJson(Value::List(pairs)), ToJson(TextList(publications))};
 }
 
 absl::StatusOr<std::string> CatalogReader::ReadSignature() {

@@ -11,6 +11,7 @@
 #include "dbsp/value/compare.h"
 #include "dbsp/value/shape.h"
 #include "expr/json/writer.h"
+#include "pipeline/text_list.h"
 
 namespace freshet::postgres {
 namespace {
@@ -60,10 +61,8 @@ class DatabaseSink final : public Sink {
   }
 
   absl::StatusOr<Value> Confirm() override {
-    std::vector<Value> columns;
-    for (const std::string& name : layout_.columns()) columns.push_back(Value::Text(name));
     return MakeObject({{"content", content_},
-                       {"columns", Value::List(columns)},
+                       {"columns", TextList(layout_.columns())},
                        {"step", Value::Int(recorded_)}});
   }
 

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <map>
 
-#include "connectors/formats/cdc/event_decoder.h"
+#include "connectors/formats/lenient.h"
 #include "expr/functions/coerce.h"
 #include "expr/json/writer.h"
 
@@ -112,6 +112,25 @@ absl::StatusOr<Value> DeclaredDecimal(const Value& value, std::optional<int> sca
                  "as in decimal(12,2)");
 }
 
+absl::StatusOr<Value> FromDebezium(const Value& value, const Column& declared,
+                                   const DebeziumOptions& options) {
+  if (IsDebeziumPlaceholder(value)) return value;
+  if (declared.type == Type::kDecimal)
+    return DeclaredDecimal(value, declared.scale, options.decimals);
+  if (declared.in_sql == expr::SqlType::kJson)
+    return DebeziumType{DebeziumType::kJson}.Convert(value, {});
+  if (!value.is_int()) return value;
+  if (declared.type == Type::kDate) return InstantFrom(value, 0);
+  if (declared.type == Type::kInterval) return Value::Of(Interval{.micros = value.as_int()});
+  if (declared.type != Type::kTimestamp) return value;
+  if (options.time_unit.empty()) {
+    return Invalid("the event has no schema to give the unit of ", value.as_int(),
+                   "; say it with the setting time-unit: ms, us or ns");
+  }
+  if (options.time_unit == "ms") return InstantFrom(value, kMillis);
+  return InstantFrom(value, options.time_unit == "us" ? kMicrosPerSecond : kNanos);
+}
+
 }  // namespace
 
 DebeziumType DebeziumType::Of(const Value& schema) {
@@ -183,25 +202,6 @@ absl::StatusOr<Value> DebeziumType::Convert(const Value& value,
     default:
       return value;
   }
-}
-
-absl::StatusOr<Value> FromDebezium(const Value& value, const Column& declared,
-                                   const DebeziumOptions& options) {
-  if (IsDebeziumPlaceholder(value)) return value;
-  if (declared.type == Type::kDecimal)
-    return DeclaredDecimal(value, declared.scale, options.decimals);
-  if (declared.in_sql == expr::SqlType::kJson)
-    return DebeziumType{DebeziumType::kJson}.Convert(value, {});
-  if (!value.is_int()) return value;
-  if (declared.type == Type::kDate) return InstantFrom(value, 0);
-  if (declared.type == Type::kInterval) return Value::Of(Interval{.micros = value.as_int()});
-  if (declared.type != Type::kTimestamp) return value;
-  if (options.time_unit.empty()) {
-    return Invalid("the event has no schema to give the unit of ", value.as_int(),
-                   "; say it with the setting time-unit: ms, us or ns");
-  }
-  if (options.time_unit == "ms") return InstantFrom(value, kMillis);
-  return InstantFrom(value, options.time_unit == "us" ? kMicrosPerSecond : kNanos);
 }
 
 absl::Status ConvertDeclaredColumns(Value& row, std::span<const Column> columns,

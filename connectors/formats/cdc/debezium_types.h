@@ -38,9 +38,6 @@ struct DebeziumType {
 };
 
 // For an event with no schema. Leaves to the table what is not in one of Debezium's encodings.
-absl::StatusOr<Value> FromDebezium(const Value& value, const Column& declared,
-                                   const DebeziumOptions& options);
-// The same for each of these columns that a row has.
 absl::Status ConvertDeclaredColumns(Value& row, std::span<const Column> columns,
                                     const DebeziumOptions& options);
 

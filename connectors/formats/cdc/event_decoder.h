@@ -7,6 +7,7 @@
 
 #include "connectors/formats/destination.h"
 #include "connectors/formats/format.h"
+#include "connectors/formats/lenient.h"
 
 namespace freshet {
 
@@ -66,13 +67,5 @@ class EventDecoder : public Transform {
   std::optional<Value> written_;
   std::set<std::string> warned_;
 };
-
-// Empty for what is not text, and for what is not a list.
-inline std::string_view TextOf(const Value& value) {
-  return value.is_text() ? value.as_text() : "";
-}
-inline std::span<const Value> ItemsOf(const Value& value) {
-  return value.is_list() ? value.items() : std::span<const Value>();
-}
 
 }  // namespace freshet

@@ -6,6 +6,7 @@
 #include "connectors/formats/cdc/event_decoder.h"
 #include "expr/functions/coerce.h"
 #include "expr/json/writer.h"
+#include "pipeline/spec/operator/objects.h"
 
 namespace freshet {
 namespace {
@@ -18,8 +19,7 @@ absl::Status ServerFailure(const Value& status) {
 
 class KubernetesDecoder final : public EventDecoder {
  public:
-  KubernetesDecoder(const Format& format, const Targets& targets)
-      : EventDecoder(format, targets), key_(format.Decoding().key) {}
+  KubernetesDecoder(const Format& format, const Targets& targets) : EventDecoder(format, targets) {}
 
  private:
   absl::Status Decode(std::string_view text) override {
@@ -54,7 +54,7 @@ class KubernetesDecoder final : public EventDecoder {
 
   absl::Status EmitObject(Change::Op op, Value object, std::string_view listed_kind,
                           const std::function<const Value&()>& written) {
-    if (!FieldOf(FieldOf(object, "metadata"), "name").is_text())
+    if (!kubernetes::MetadataOf(object, "name").is_text())
       return Invalid("the object has no metadata.name");
     const Value& own_kind = FieldOf(object, "kind");
     const std::string kind(own_kind.is_text() ? own_kind.as_text() : listed_kind);
@@ -70,7 +70,7 @@ class KubernetesDecoder final : public EventDecoder {
     return absl::OkStatus();
   }
 
-  std::vector<expr::Path> key_;
+  const std::vector<expr::Path> key_ = kubernetes::ObjectKey();
 };
 
 }  // namespace
