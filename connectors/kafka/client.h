@@ -10,18 +10,10 @@
 #include <vector>
 
 #include "connectors/kafka/cluster.h"
+#include "connectors/owned.h"
 
 namespace freshet::kafka {
 
-template <auto kDestroy>
-struct Destroyer {
-  template <class T>
-  void operator()(T* object) const {
-    kDestroy(object);
-  }
-};
-template <class T, auto kDestroy>
-using Owned = std::unique_ptr<T, Destroyer<kDestroy>>;
 using Queue = Owned<rd_kafka_queue_t, rd_kafka_queue_destroy>;
 using Event = Owned<rd_kafka_event_t, rd_kafka_event_destroy>;
 

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "connectors/formats/lenient.h"
+#include "connectors/owned.h"
 #include "dbsp/value/shape.h"
 #include "expr/json/reader.h"
 #include "expr/json/writer.h"
@@ -18,13 +19,10 @@ constexpr long kKeepAliveSeconds = 15;
 // An object that is too deep for its table is refused there, and holds up no other.
 constexpr size_t kDeepestAnswer = 1000;
 
-template <class Handle, auto kFree>
-using CurlPtr = std::unique_ptr<Handle, decltype([](Handle* handle) { kFree(handle); })>;
-
 std::string PartOf(CURLU* url, CURLUPart part, unsigned flags = 0) {
   char* text = nullptr;
   if (curl_url_get(url, part, &text, flags) != CURLUE_OK) return "";
-  return CurlPtr<char, curl_free>(text).get();
+  return Owned<char, curl_free>(text).get();
 }
 
 absl::StatusCode CodeFor(int64_t http_code) {
@@ -54,7 +52,7 @@ absl::StatusCode CodeFor(int64_t http_code) {
 // The server's URL, taken apart once.
 struct Address {
   explicit Address(const Access& access) {
-    const CurlPtr<CURLU, curl_url_cleanup> url(curl_url());
+    const Owned<CURLU, curl_url_cleanup> url(curl_url());
     curl_url_set(url.get(), CURLUPART_URL, access.server.c_str(), 0);
     const std::string host = PartOf(url.get(), CURLUPART_HOST);
     shown = Cat(host, ":", PartOf(url.get(), CURLUPART_PORT, CURLU_DEFAULT_PORT));
@@ -81,10 +79,7 @@ class Texts {
   curl_slist* get() const { return list_.get(); }
 
  private:
-  struct Free {
-    void operator()(curl_slist* list) const { curl_slist_free_all(list); }
-  };
-  std::unique_ptr<curl_slist, Free> list_;
+  Owned<curl_slist, curl_slist_free_all> list_;
 };
 
 class Client::Transfer {
@@ -282,7 +277,7 @@ absl::Status Client::Follow(const std::string& path, std::chrono::seconds limit,
 
 std::string UrlEscaped(std::string_view text) {
   if (text.empty()) return "";  // A length of 0 would mean: up to the first NUL.
-  return CurlPtr<char, curl_free>(
+  return Owned<char, curl_free>(
              curl_easy_escape(nullptr, text.data(), static_cast<int>(text.size())))
       .get();
 }

@@ -2,21 +2,14 @@
 
 #include <absl/strings/ascii.h>
 
-#include <charconv>
 #include <cmath>
 #include <map>
 
+#include "connectors/formats/parse_all.h"
 #include "dbsp/value/compare.h"
 
 namespace freshet::postgres {
 namespace {
-
-template <class Number>
-std::optional<Number> ParseNumber(std::string_view text) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
-}
 
 // Its zone is UTC if it has one, and its fraction lacks the zeros at the end.
 std::optional<Timestamp> ParseTimestamp(std::string_view text) {
@@ -80,11 +73,11 @@ Value CellReader::Read(const CellType& type, std::string_view text) {
     case Type::kBool:
       return Value::Bool(text == "t");
     case Type::kInt: {
-      const std::optional<int64_t> number = ParseNumber<int64_t>(text);
+      const std::optional<int64_t> number = ParseAll<int64_t>(text);
       return number ? Value::Int(*number) : Value::Text(text);
     }
     case Type::kDouble: {
-      const std::optional<double> number = ParseNumber<double>(text);
+      const std::optional<double> number = ParseAll<double>(text);
       return number && std::isfinite(*number) ? Value::Double(*number) : Value::Text(text);
     }
     case Type::kDecimal:

@@ -4,8 +4,8 @@
 #include <absl/time/time.h>
 
 #include <array>
-#include <charconv>
 
+#include "connectors/formats/parse_all.h"
 #include "dbsp/value/shape.h"
 #include "expr/functions/coerce.h"
 #include "expr/json/block.h"
@@ -49,13 +49,6 @@ std::string PlainNumber(std::string_view cell, char mark) {
   }
   if (cell.starts_with(mark)) return Cat(plain, ".", cell.substr(1));
   return cell.starts_with('.') ? "" : Cat(plain, cell);
-}
-
-template <class Number>
-std::optional<Number> ParseAll(std::string_view text) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
 }
 
 std::optional<Value> ReadPlainNumber(std::string_view cell, const CellType& column) {
