@@ -9,7 +9,6 @@
 #include "connectors/kubernetes/module.h"
 #include "connectors/postgres/module.h"
 #include "connectors/sqlite/module.h"
-#include "expr/json/writer.h"
 
 namespace freshet {
 namespace {
@@ -74,9 +73,7 @@ absl::StatusOr<Module> MakeModule(const StageSpec& stage, Carries wanted, const 
     return stage.inputs[0].Refuse("stdin is a source, and takes no inputs");
   if (IsSource(stage) && (stage.module == "stdin" || stage.module == "file"))
     return files.MakeSource(stage, wanted);
-  if (stage.inputs.empty())
-    return Invalid(stage.place.ToString(), ": stage ", Quote(stage.name), " (", stage.module,
-                   ") needs inputs");
+  if (stage.inputs.empty()) return RefuseStage(stage, "(", stage.module, ") needs inputs");
   if (IsSink(stage)) return files.MakeSink(stage);
   return stage.module == "parse-lines" ? ParseLinesModule(stage, limits.max_size)
                                        : ParseJsonModule(stage, limits);

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "connectors/formats/format.h"
+#include "expr/json/writer.h"
 #include "pipeline/runtime/module.h"
 
 namespace freshet {
@@ -27,6 +28,12 @@ ModuleMaker BuiltInModules(const ModuleDefaults& defaults,
 inline bool IsSource(const StageSpec& stage) { return stage.inputs.empty(); }
 inline bool IsSink(const StageSpec& stage) {
   return !IsSource(stage) && stage.module != "transform" && !stage.module.starts_with("parse-");
+}
+
+// A message that starts with the stage's place and its name.
+template <class... Parts>
+absl::Status RefuseStage(const StageSpec& stage, const Parts&... parts) {
+  return Invalid(stage.place.ToString(), ": stage ", Quote(stage.name), " ", parts...);
 }
 
 // For a stage whose records are JSON texts: the setting `format`, and that format's. It may have

@@ -22,11 +22,6 @@ std::string Resolved(const fs::path& path) {
   return fs::weakly_canonical(fs::absolute(path, unused), unused);
 }
 
-absl::Status NeedsPath(const StageSpec& stage) {
-  return Invalid(stage.place.ToString(), ": stage ", Quote(stage.name),
-                 " needs a path in its config");
-}
-
 // The format decides which other settings there are, so it is read first.
 absl::StatusOr<std::string> FormatOf(const StageSpec& stage,
                                      const std::vector<std::string>& choices, std::string format,
@@ -112,7 +107,7 @@ absl::StatusOr<std::vector<std::string>> FileModules::PatternsOf(const StageSpec
                    ": stdin is read twice; one stage can feed any number of others");
   }
   RETURN_IF_ERROR(settings.Read("path", patterns));
-  if (patterns.empty()) return NeedsPath(stage);
+  if (patterns.empty()) return RefuseStage(stage, "needs a path in its config");
   for (std::string& pattern : patterns) {
     const fs::path path = fs::path(stage.folder) / pattern;
     std::error_code unused;
@@ -154,7 +149,7 @@ absl::StatusOr<std::string> FileModules::SinkPathOf(const StageSpec& stage,
   std::string path;
   if (stage.module == "stdout") return path;
   RETURN_IF_ERROR(settings.Read("path", path));
-  if (path.empty()) return NeedsPath(stage);
+  if (path.empty()) return RefuseStage(stage, "needs a path in its config");
   const Located& written = *settings.Find("path");
   if (UnpackedName(path) != path) return written.Refuse("a sink does not pack what it writes");
   if (path.ends_with(".tsv")) return written.Refuse("a sink writes CSV with commas; name it .csv");

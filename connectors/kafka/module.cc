@@ -15,10 +15,6 @@
 namespace freshet::kafka {
 namespace {
 
-absl::Status Needs(const StageSpec& stage, std::string_view what) {
-  return Invalid(stage.place.ToString(), ": stage ", Quote(stage.name), " needs ", what);
-}
-
 // Empty if the user may set it.
 std::string_view WhyReserved(const std::string& name) {
   if (name == "bootstrap.servers" || name == "metadata.broker.list")
@@ -53,7 +49,8 @@ absl::StatusOr<Cluster> ReadCluster(const StageSpec& stage, const Settings& sett
                                     const ModuleDefaults& defaults) {
   std::vector<std::string> brokers;
   RETURN_IF_ERROR(settings.Read("brokers", brokers));
-  if (brokers.empty()) return Needs(stage, "brokers in its config, such as localhost:9092");
+  if (brokers.empty())
+    return RefuseStage(stage, "needs brokers in its config, such as localhost:9092");
   Cluster cluster{.stage = stage.name,
                   .brokers = absl::StrJoin(brokers, ","),
                   .notify = defaults.notify,
@@ -71,7 +68,7 @@ absl::StatusOr<std::vector<std::string>> ReadTopics(const StageSpec& stage,
   static const RE2 kTopicName(R"([\w.-]{1,249})");
   std::vector<std::string> topics;
   RETURN_IF_ERROR(settings.Read("topic", topics));
-  if (topics.empty()) return Needs(stage, "a topic in its config");
+  if (topics.empty()) return RefuseStage(stage, "needs a topic in its config");
   const Located& written = *settings.Find("topic");
   for (const std::string& topic : topics) {
     if (!RE2::FullMatch(topic, kTopicName) || topic == "." || topic == "..")
@@ -101,7 +98,8 @@ absl::StatusOr<std::shared_ptr<const CsvLayout>> ReadCsvLayout(const StageSpec& 
                                                                const CsvOptions& options) {
   std::vector<std::string> names;
   RETURN_IF_ERROR(settings.Read("columns", names));
-  if (names.empty()) return Needs(stage, "columns in its config, to name the cells of a row");
+  if (names.empty())
+    return RefuseStage(stage, "needs columns in its config, to name the cells of a row");
   if (std::set(names.begin(), names.end()).size() < names.size())
     return settings.Find("columns")->Refuse("a name stands twice among the columns");
   CsvLayout layout{.delimiter = options.delimiter.value_or(',')};

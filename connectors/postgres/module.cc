@@ -3,7 +3,6 @@
 #include "connectors/postgres/sink.h"
 #include "connectors/postgres/source.h"
 #include "connectors/postgres/target_table.h"
-#include "expr/json/writer.h"
 
 namespace freshet::postgres {
 namespace {
@@ -13,8 +12,7 @@ absl::StatusOr<Server> ServerOf(const StageSpec& stage, const Settings& settings
   Server server{.stage = stage.name, .run = defaults};
   RETURN_IF_ERROR(settings.Read("url", server.url));
   if (server.url.empty()) {
-    return Invalid(stage.place.ToString(), ": stage ", Quote(stage.name),
-                   " (postgres) needs a url, as in postgresql://USER@HOST/DATABASE");
+    return RefuseStage(stage, "(postgres) needs a url, as in postgresql://USER@HOST/DATABASE");
   }
   if (const absl::Status checked = CheckUrl(server.url); !checked.ok())
     return settings.Find("url")->Refuse(MessageOf(checked));

@@ -5,7 +5,6 @@
 #include <filesystem>
 
 #include "connectors/sqlite/table_sink.h"
-#include "expr/json/writer.h"
 
 namespace freshet::sqlite {
 namespace {
@@ -16,9 +15,7 @@ absl::StatusOr<TableOptions> ReadOptions(const StageSpec& stage) {
   RETURN_IF_ERROR(settings.Read("path", options.path));
   RETURN_IF_ERROR(settings.Read("table", options.table));
   RETURN_IF_ERROR(settings.Read("digest-key", options.digests_key));
-  if (options.path.empty())
-    return Invalid(stage.place.ToString(), ": stage ", Quote(stage.name),
-                   " needs a path in its config");
+  if (options.path.empty()) return RefuseStage(stage, "needs a path in its config");
   for (const char* reserved : {"sqlite_", kOwnPrefix}) {
     if (absl::StartsWithIgnoreCase(options.table, reserved))
       return Invalid(stage.place.ToString(), ": names that start with ", reserved,
@@ -34,9 +31,7 @@ absl::StatusOr<TableOptions> ReadOptions(const StageSpec& stage) {
 }  // namespace
 
 absl::StatusOr<Module> MakeModule(const StageSpec& stage, const ModuleDefaults& defaults) {
-  if (IsSource(stage))
-    return Invalid(stage.place.ToString(), ": stage ", Quote(stage.name),
-                   " (sqlite) is a sink, and needs inputs");
+  if (IsSource(stage)) return RefuseStage(stage, "(sqlite) is a sink, and needs inputs");
   ASSIGN_OR_RETURN(const TableOptions options, ReadOptions(stage));
   const Patience patience{defaults.notify, defaults.is_stopping};
   return Module{
