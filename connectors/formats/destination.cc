@@ -1,6 +1,21 @@
 #include "connectors/formats/destination.h"
 
+#include <algorithm>
+
 namespace freshet {
+namespace {
+
+std::vector<size_t> WideKeyParts(const TableSpec& table) {
+  std::vector<size_t> parts;
+  for (size_t part = 0; part < table.key.size(); ++part) {
+    const auto is_it = [&](const Column& column) { return column.IsAt(table.key[part]); };
+    const auto declared = std::ranges::find_if(table.columns, is_it);
+    if (declared != table.columns.end() && declared->NeedsDigits()) parts.push_back(part);
+  }
+  return parts;
+}
+
+}  // namespace
 
 Destination::Destination(const Target& target)
     : name(Value::Text(target.name)),
@@ -9,12 +24,7 @@ Destination::Destination(const Target& target)
       spec(target.spec) {
   if (spec == nullptr) return;
   wide_columns = WideColumns(spec->columns);
-  for (const Column& column : spec->columns) {
-    if (!column.NeedsDigits()) continue;
-    for (size_t part = 0; part < spec->key.size(); ++part) {
-      if (column.IsAt(spec->key[part])) wide_key_parts.push_back(part);
-    }
-  }
+  wide_key_parts = WideKeyParts(*spec);
 }
 
 std::vector<Destination> Destination::Of(const Targets& targets) {
