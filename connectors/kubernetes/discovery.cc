@@ -1,7 +1,8 @@
 #include "connectors/kubernetes/discovery.h"
 
 #include "connectors/formats/lenient.h"
-#include "expr/json/writer.h"
+#include "dbsp/value/shape.h"
+#include "expr/located.h"
 
 namespace freshet::kubernetes {
 namespace {

@@ -15,6 +15,7 @@
 #include "connectors/formats/lenient.h"
 #include "expr/json/reader.h"
 #include "pipeline/runtime/descriptor.h"
+#include "pipeline/spec/spec.h"
 
 namespace freshet::kubernetes {
 namespace {
