@@ -33,11 +33,23 @@ struct Shared {
   std::atomic<size_t> unlisted = 0;
   std::atomic<int64_t> relists = 0;
 
-  // They become one batch.
+  // They stay in one batch.
   void Post(std::vector<Message> messages) {
     size_t bytes = 0;
     for (const Message& message : messages) bytes += message.line.size();
     inbox.Put(std::move(messages), bytes);
+  }
+
+  // All that had come when it was called, so that the timers cannot outrun the reads.
+  absl::StatusOr<std::vector<Message>> Collect() {
+    const Clock::time_point now = Clock::now();
+    std::vector<Message> all;
+    do {
+      std::vector<Message> messages;
+      RETURN_IF_ERROR(inbox.Take(messages).status());
+      std::ranges::move(messages, std::back_inserter(all));
+    } while (inbox.since() <= now);
+    return all;
   }
 };
 
@@ -171,8 +183,7 @@ class ClusterSource final : public Source {
       std::ranges::for_each(streams_, &Stream::Start);
       if (streams_.empty()) shared_.Post({{Record::kSnapshotEnd}});
     }
-    std::vector<Message> messages;
-    ASSIGN_OR_RETURN(const bool has_more, shared_.inbox.Take(messages));
+    ASSIGN_OR_RETURN(std::vector<Message> messages, shared_.Collect());
     batch.file = shared_.options.stage;
     for (auto& [kind, line] : messages) {
       const size_t size = line.size();
@@ -181,7 +192,7 @@ class ClusterSource final : public Source {
       batch.records.push_back({.kind = kind, .raw = {text.data(), size}});
     }
     if (streams_.empty() && ticks_due_.empty()) return State::kEnded;
-    return has_more || !messages.empty() ? State::kFlowing : State::kIdle;
+    return batch.records.empty() ? State::kIdle : State::kFlowing;
   }
 
   Value Figures() const override {
