@@ -12,8 +12,10 @@
 #include <csignal>
 #include <cstring>
 
-#include "connectors/formats/cdc/event_decoder.h"
+#include "connectors/formats/lenient.h"
+#include "expr/json/reader.h"
 #include "pipeline/runtime/descriptor.h"
+#include "pipeline/spec/spec.h"
 
 namespace freshet::kubernetes {
 namespace {
