@@ -1,6 +1,7 @@
 #include "pipeline/assembly.h"
 
 #include <algorithm>
+#include <set>
 
 #include "expr/syntax.h"
 #include "pipeline/lower/row_functions.h"
@@ -12,17 +13,18 @@ namespace {
 
 using Plans = std::map<std::string, plan::PlanPtr>;  // By view.
 
-bool IsReported(const ViewSpec& view, const EngineOptions& options) {
-  return options.views.empty() ? view.part_of.empty()
-                               : std::ranges::count(options.views, view.name) != 0;
+std::set<std::string> ReportedViews(const Spec& spec, const EngineOptions& options) {
+  const std::vector<std::string> names = options.views.empty() ? spec.ViewNames() : options.views;
+  return {names.begin(), names.end()};
 }
 
 // What is read of each table and view. One that is missing is not needed at all.
-plan::Demands DemandsOf(const Spec& spec, const Plans& plans, const EngineOptions& options) {
+plan::Demands DemandsOf(const Spec& spec, const Plans& plans, const std::set<std::string>& reported,
+                        const EngineOptions& options) {
   plan::Demands demands;
   for (size_t i = spec.views.size(); i-- > 0;) {
     const ViewSpec& view = spec.views[i];
-    if (IsReported(view, options) || options.attachable) demands[view.name] = Fields::All();
+    if (reported.contains(view.name) || options.attachable) demands[view.name] = Fields::All();
     if (!demands.contains(view.name)) continue;
     // Which document a shared key shows depends on all of its fields.
     plan::AddDemands(*plans.at(view.name), view.key.empty() ? demands[view.name] : Fields::All(),
@@ -78,14 +80,15 @@ Assembly::Assembly(Spec whole, EngineOptions settings)
   if (options.attachable) intakes.reserve(kMostAttachedTables);
   Plans plans;
   for (const ViewSpec& view : spec.views) plans[view.name] = PlanOf(view);
-  const plan::Demands demands = DemandsOf(spec, plans, options);
+  const std::set<std::string> reported = ReportedViews(spec, options);
+  const plan::Demands demands = DemandsOf(spec, plans, reported, options);
   std::map<std::string, expr::ExprPtr> wanted = WantedOf(plans, demands, options);
   for (const TableSpec& table : spec.tables) {
     const auto read = demands.find(table.name);
     AddTable(table, read == demands.end() ? nullptr : &read->second, wanted[table.name]);
   }
   for (const ViewSpec& view : spec.views) {
-    if (demands.contains(view.name)) AddView(view, *plans[view.name], IsReported(view, options));
+    if (demands.contains(view.name)) AddView(view, *plans[view.name], reported.contains(view.name));
   }
 }
 

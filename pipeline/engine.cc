@@ -1,6 +1,7 @@
 #include "pipeline/engine.h"
 
 #include <algorithm>
+#include <set>
 #include <stdexcept>
 
 #include "dbsp/operators/clock_filter.h"
@@ -150,8 +151,9 @@ absl::StatusOr<std::unique_ptr<Engine>> Engine::Create(Spec spec, EngineOptions 
   if (options.workers == 0 || options.changes_per_pass == 0)
     return Invalid("workers and changes_per_pass must be at least 1");
   const std::vector<std::string> views = spec.ViewNames();
+  const std::set<std::string_view> known(views.begin(), views.end());
   for (const std::string& view : options.views) {
-    if (std::ranges::count(views, view) == 0) return Invalid(UnknownName("view", view, views));
+    if (!known.contains(view)) return Invalid(UnknownName("view", view, views));
   }
   // An attachable engine with no tables yet may get that one later.
   if (const std::vector<std::string> tables = spec.TableNames();

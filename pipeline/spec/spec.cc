@@ -1,5 +1,6 @@
 #include "pipeline/spec/spec.h"
 
+#include <absl/cleanup/cleanup.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
 #include <re2/re2.h>
@@ -141,7 +142,7 @@ class SpecReader {
   void AddPlanned(std::vector<ViewSpec> views) {
     for (ViewSpec& view : views) {
       if (view.part_of.empty()) names_.push_back(view.name);
-      unplaced_.push_back(std::move(view));
+      Queue(std::move(view));
     }
   }
 
@@ -183,21 +184,18 @@ class SpecReader {
       return sql->Refuse("sql is the text of one SELECT");
     if (sql != nullptr || !entry.statement.empty()) {
       unread_sql_.emplace(name.text, &entry);
-      unplaced_.push_back({.name = name.text, .place = name.place});
+      Queue({.name = name.text, .place = name.place});
       return absl::OkStatus();
     }
     const OpsScope scope{name.text, functions_, spec_.warnings};
     ASSIGN_OR_RETURN(std::vector<ViewSpec> views, LowerView(name, written, names_, scope));
     ASSIGN_OR_RETURN(views.back().key, ParseKey(written));
-    std::ranges::move(views, std::back_inserter(unplaced_));
+    for (ViewSpec& view : views) Queue(std::move(view));
     return absl::OkStatus();
   }
 
   absl::StatusOr<Spec> Finish() {
-    while (!unplaced_.empty()) {
-      const std::string name = unplaced_.front().name;
-      RETURN_IF_ERROR(PlaceView(name));
-    }
+    for (const std::string& name : as_written_) RETURN_IF_ERROR(PlaceView(name));
     return std::move(spec_);
   }
 
@@ -219,13 +217,16 @@ class SpecReader {
     const Located& written = entry.settings;
     ASSIGN_OR_RETURN(const sql::Creation definition, QueryOf(entry));
     const Located* inputs = written.Find("inputs");
-    sql::Catalog catalog{.names = names_, .plugins = spec_.PluginNames(), .functions = &functions_};
+    // The names are lent, since a copy for each view would take quadratic time.
+    sql::Catalog catalog{.plugins = spec_.PluginNames(), .functions = &functions_};
+    catalog.names.swap(names_);
+    const absl::Cleanup take_back = [&] { catalog.names.swap(names_); };
     catalog.AddOtherNames(entry.other_names);
     catalog.describe = [&](const std::string& input) -> absl::StatusOr<Heading> {
       if (inputs != nullptr && std::ranges::count(InputNames(written), input, &Located::text) == 0)
         return inputs->Refuse("the query also reads ", Quote(input),
                               "; a SQL view needs no inputs");
-      if (!IsUnplaced(input)) return spec_.HeadingOf(input);
+      if (!unplaced_.contains(input)) return spec_.HeadingOf(input);
       missing.push_back(input);
       return absl::AbortedError("its input comes first");
     };
@@ -240,35 +241,35 @@ class SpecReader {
     return lowered;
   }
 
-  std::vector<ViewSpec>::iterator FindUnplaced(const std::string& name) {
-    return std::ranges::find(unplaced_, name, &ViewSpec::name);
+  void Queue(ViewSpec view) {
+    const std::string& name = as_written_.emplace_back(view.name);
+    unplaced_.emplace(name, std::move(view));
   }
-  bool IsUnplaced(const std::string& name) { return FindUnplaced(name) != unplaced_.end(); }
 
   // Moves a view to the spec, unless some that it reads must go first. It then gives those.
   absl::StatusOr<std::vector<std::string>> TryToPlace(const std::string& name) {
-    const auto view = FindUnplaced(name);
+    ViewSpec& view = unplaced_.at(name);
     std::vector<std::string> missing;
-    if (view->plan == nullptr) {
+    if (view.plan == nullptr) {
       const absl::StatusOr<sql::Lowered> lowered = ReadSql(*unread_sql_.at(name), missing);
       if (!missing.empty()) return missing;
       RETURN_IF_ERROR(lowered.status());
       lowered->AddTo(spec_);
     } else {
-      for (const std::string& input : plan::NamesScanned(*view->plan)) {
-        if (IsUnplaced(input)) missing.push_back(input);
+      for (const std::string& input : plan::NamesScanned(*view.plan)) {
+        if (unplaced_.contains(input)) missing.push_back(input);
       }
       if (!missing.empty()) return missing;
-      spec_.views.push_back(std::move(*view));
+      spec_.views.push_back(std::move(view));
     }
-    unplaced_.erase(view);
+    unplaced_.erase(name);
     return missing;
   }
 
   absl::Status CheckNoCycle(const std::string& name) {
     const auto again = std::ranges::find(waiting_, name);
     if (again == waiting_.end()) return absl::OkStatus();
-    return Invalid(FindUnplaced(name)->place.ToString(),
+    return Invalid(unplaced_.at(name).place.ToString(),
                    ": the views form a cycle: ", absl::StrJoin(again, waiting_.end(), " reads "),
                    " reads ", name);
   }
@@ -277,7 +278,7 @@ class SpecReader {
   absl::Status PlaceView(const std::string& name) {
     RETURN_IF_ERROR(CheckNoCycle(name));
     waiting_.push_back(name);
-    while (IsUnplaced(name)) {
+    while (unplaced_.contains(name)) {
       ASSIGN_OR_RETURN(const std::vector<std::string> missing, TryToPlace(name));
       for (const std::string& input : missing) RETURN_IF_ERROR(PlaceView(input));
     }
@@ -288,7 +289,8 @@ class SpecReader {
   Spec spec_;
   const expr::FunctionTable& functions_;
   std::vector<std::string> names_;
-  std::vector<ViewSpec> unplaced_;  // One in SQL has no plan yet.
+  std::vector<std::string> as_written_;       // The new views, in that order.
+  std::map<std::string, ViewSpec> unplaced_;  // One in SQL has no plan yet.
   std::map<std::string, const Entry*> unread_sql_;
   std::vector<std::string> waiting_;  // Each reads the next, and is placed after it.
 };

@@ -62,6 +62,7 @@ class StageGraph::Checker {
       nodes_.push_back({stage});
       names_.push_back(stage.name);
     }
+    known_.insert(names_.begin(), names_.end());
   }
 
   absl::Status Check(const ModuleMaker& make) {
@@ -80,6 +81,8 @@ class StageGraph::Checker {
 
  private:
   absl::Status LinkAll() {
+    for (const Node& node : nodes_) RETURN_IF_ERROR(CheckNames(node.spec.inputs));
+    for (const TableSpec& table : spec_.tables) RETURN_IF_ERROR(CheckNames(table.inputs));
     for (const Node& node : nodes_) RETURN_IF_ERROR(RefuseCycle(node));
     for (Node& node : nodes_) RETURN_IF_ERROR(FitToInput(node));
     for (size_t i = 0; i < nodes_.size(); ++i) RETURN_IF_ERROR(LinkStage(i));
@@ -121,7 +124,6 @@ class StageGraph::Checker {
   absl::Status FitToInput(Node& node) {
     if (!node.module.for_input) return absl::OkStatus();
     const Located& input = node.spec.inputs[0];
-    RETURN_IF_ERROR(GivenBy(input, node.spec.inputs).status());
     Node* before = Find(input.text);
     if (before != nullptr) RETURN_IF_ERROR(FitToInput(*before));
     const Carries wanted = WantedOf(node.spec.name);
@@ -150,12 +152,19 @@ class StageGraph::Checker {
     return absl::OkStatus();
   }
 
-  absl::StatusOr<Carries> GivenBy(const Located& input, const std::vector<Located>& all) {
-    if (std::ranges::count(names_, input.text) == 0)
-      return input.Refuse(UnknownName("input", input.text, names_));
-    if (std::ranges::count(all, input.text, &Located::text) > 1)
-      return input.Refuse("the input ", Quote(input.text), " stands twice");
-    read_.insert(input.text);
+  absl::Status CheckNames(std::span<const Located> inputs) {
+    std::set<std::string> seen;
+    for (const Located& input : inputs) {
+      if (!known_.contains(input.text))
+        return input.Refuse(UnknownName("input", input.text, names_));
+      if (!seen.insert(input.text).second)
+        return input.Refuse("the input ", Quote(input.text), " stands twice");
+    }
+    read_.merge(seen);
+    return absl::OkStatus();
+  }
+
+  Carries GivenBy(const Located& input) {
     const Node* stage = Find(input.text);
     return stage == nullptr ? Carries::kDeltas : stage->module.gives;
   }
@@ -164,7 +173,7 @@ class StageGraph::Checker {
     Node& node = nodes_[index];
     const std::string reader = Cat("stage ", Quote(node.spec.name), " (", node.spec.module, ")");
     for (const Located& input : node.spec.inputs) {
-      ASSIGN_OR_RETURN(const Carries gives, GivenBy(input, node.spec.inputs));
+      const Carries gives = GivenBy(input);
       if (const Node* source = Find(input.text); source != nullptr && source->module.describe) {
         return input.Refuse("stage ", Quote(input.text),
                             " feeds only tables; read one of those, or a view, which may use "
@@ -199,7 +208,7 @@ class StageGraph::Checker {
       graph_.warnings_.push_back(Cat("table ", Quote(table.name),
                                      " has no inputs, so none of the spec's sources feeds it"));
     for (const Located& input : table.inputs) {
-      ASSIGN_OR_RETURN(const Carries gives, GivenBy(input, table.inputs));
+      const Carries gives = GivenBy(input);
       if (!FeedsTables(gives))
         return Mismatch(Cat("table ", Quote(table.name)), Carries::kChanges, input, gives);
       Node& stage = *Find(input.text);
@@ -232,6 +241,7 @@ class StageGraph::Checker {
   StageGraph& graph_;
   std::vector<Node>& nodes_;
   std::vector<std::string> names_;
+  std::set<std::string> known_;  // The same.
   std::set<std::string> read_;
   std::set<std::string> acyclic_;
   std::vector<std::string> trail_;  // Of RefuseCycle(): each stage reads the next.
