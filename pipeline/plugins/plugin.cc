@@ -73,11 +73,15 @@ absl::Status Plugin::Signed(const absl::Status& status) const {
 }
 
 absl::StatusOr<PluginInstance*> Plugin::Start() {
+  const absl::StatusOr<PluginInstance*> instance = Open();
+  return instance.ok() ? instance : Signed(instance.status());
+}
+
+absl::StatusOr<PluginInstance*> Plugin::Open() {
   const std::lock_guard lock(opening_);
   if (instance_ != nullptr) return instance_.get();
-  auto opened = recipe_.open([this](const std::string& notice) { Tell(notice); });
-  if (!opened.ok()) return Signed(opened.status());
-  instance_ = *std::move(opened);
+  ASSIGN_OR_RETURN(instance_, recipe_.open([this](const std::string& notice) { Tell(notice); }));
+  NoteHealth(absl::OkStatus());
   if (recipe_.probe_period.count() > 0)
     prober_ = std::jthread(
         [this, &instance = *instance_](const std::stop_token& stop) { Probe(stop, instance); });
@@ -113,7 +117,7 @@ void Plugin::SetActive(bool active) {
 std::vector<Answer> Plugin::Ask(std::string_view caller, std::span<const Request> requests) {
   const auto start = std::chrono::steady_clock::now();
   std::vector<Answer> answers(requests.size());
-  if (const absl::StatusOr<PluginInstance*> instance = Start(); instance.ok()) {
+  if (const absl::StatusOr<PluginInstance*> instance = Open(); instance.ok()) {
     auto& transformer = dynamic_cast<Transformer&>(**instance);
     const Attempt first{caller, false, requests, answers};
     transformer.Transform(first);
@@ -122,8 +126,11 @@ std::vector<Answer> Plugin::Ask(std::string_view caller, std::span<const Request
       std::ranges::fill(answers, Answer::Not(Answer::kRefused, MessageOf(flushed)));
     Conclude(answers);
   } else {
-    std::ranges::fill(answers, Answer::Not(Answer::kOutage, MessageOf(instance.status())));
+    NoteHealth(instance.status());
+    std::ranges::fill(answers, Answer::Not(Answer::kOutage, Signed(MessageOf(instance.status()))));
+    counts_.errors += std::ssize(answers);
   }
+  counts_.in += std::ssize(answers);
   counts_.microseconds += (std::chrono::steady_clock::now() - start) / std::chrono::microseconds(1);
   return answers;
 }
@@ -170,7 +177,6 @@ void Plugin::Conclude(std::span<Answer> answers) {
     answer.problem = Signed(answer.problem);
     ++counts_.errors;
   }
-  counts_.in += std::ssize(answers);
   counts_.out += outputs;
   counts_.dropped += dropped;
 }

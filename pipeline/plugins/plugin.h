@@ -70,6 +70,7 @@ class Plugin {
   void Tell(std::string_view notice) const { notify_(Signed(notice)); }
 
  private:
+  absl::StatusOr<PluginInstance*> Open();  // Start(), with a failure that is not signed.
   void Retry(Transformer& transformer, const Attempt& first) const;
   void Conclude(std::span<Answer> answers);
   void NoteHealth(const absl::Status& health);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <deque>
+#include <set>
 
 #include "expr/json/reader.h"
 #include "expr/json/writer.h"
@@ -125,8 +126,8 @@ class Pages final : public PiecewiseBytes {
     for (const Value& item : items->items()) bytes += Cat(ToJson(item), "\n");
     const Value* cursor = cursor_path.First(page);
     if (cursor == nullptr || cursor->is_null()) return false;
-    if (std::exchange(cursor_, ToJson(*cursor)) == ToJson(*cursor))
-      return Invalid("a page leads to itself");
+    cursor_ = ToJson(*cursor);
+    if (!followed_.insert(cursor_).second) return Invalid("a page leads to one that has been read");
     return true;
   }
 
@@ -134,6 +135,7 @@ class Pages final : public PiecewiseBytes {
   BeginAt begin_at_;
   size_t most_bytes_;
   std::string cursor_;
+  std::set<std::string> followed_;
 };
 
 }  // namespace

@@ -48,7 +48,11 @@ class HandlerChain final : public Transform {
     std::vector<Payload> outputs;
     // With what was rejected, if that is not the record.
     std::vector<std::pair<std::string, std::optional<Payload>>> errors;
-    const Plugin* last = nullptr;
+    const Plugin* last = nullptr;  // Null if none is active.
+
+    std::string NotJson(const std::string& cause) const {
+      return last == nullptr ? cause : last->Signed(Cat("its output is not JSON: ", cause));
+    }
   };
 
   static void KeepOneForEachText(std::vector<Record>& records) {
@@ -116,9 +120,7 @@ class HandlerChain final : public Transform {
         output.change.doc = *std::move(doc);
         if (input.untransformed.is_null()) output.untransformed = input.change.doc;
       } else {
-        passage.errors.emplace_back(
-            passage.last->Signed(Cat("its output is not JSON: ", MessageOf(doc.status()))),
-            std::nullopt);
+        passage.errors.emplace_back(passage.NotJson(MessageOf(doc.status())), std::nullopt);
       }
     }
     bool has_failed = false;
@@ -126,7 +128,7 @@ class HandlerChain final : public Transform {
       if (!reject && std::exchange(has_failed, true)) continue;
       batch.records.push_back({.kind = Record::kUnreadable,
                                .more = takes_ != Carries::kLines,
-                               .is_of_plugin = true,
+                               .is_of_plugin = passage.last != nullptr,
                                .position = input.position,
                                .raw = reject ? Kept(*reject, batch) : input.raw,
                                .problem = problem});

@@ -72,6 +72,9 @@ static freshet_status read_page(void* instance, freshet_read* read, freshet_call
   if (read->cursor.size == 0) {
     call->emit(call, text("{\"rows\":[{\"id\":1},{\"id\":2}],"));
     call->emit(call, text("\"links\":{\"next\":\"b\"}}"));
+  } else if (strcmp(read->path.data, "ring") == 0) {
+    call->emit(call, text("{\"rows\":[],\"links\":{\"next\":"));
+    call->emit(call, text(strcmp(read->cursor.data, "\"b\"") == 0 ? "\"c\"}}" : "\"b\"}}"));
   } else if (strcmp(read->path.data, "torn") == 0 || strcmp(read->cursor.data, "\"b\"") != 0) {
     return fail(call, "no such page");
   } else {

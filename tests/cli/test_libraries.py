@@ -158,6 +158,9 @@ views: {A: {inputs: t, ops: [{"@transform": one}]}, B: {inputs: t, ops: [{"@tran
         self.assertEqual(
             torn.err, '[open][end][end][close]freshet: plugin "pages": torn: no such page\n'
         )
+        ring = self.stage_of("pages", ", path: ring")
+        self.assertEqual((ring.status, len(ring.lines)), (1, 2))
+        self.assertIn("a page leads to one that has been read", ring.err)
 
     def test_a_data_source_is_offered_only_what_is_safe_and_all_readers_share(self):
         self.compile("libp.so")

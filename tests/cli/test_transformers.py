@@ -183,6 +183,19 @@ pipeline:
         both = self.through(stream, "out: {module: stdout, inputs: safe}\n  " + TO_TABLE)
         self.assertIn("let the sink read those", both.err)
 
+    def test_a_stage_with_no_active_plugin_rejects_a_text_that_it_cannot_read(self):
+        spec = """
+plugins: {identity: {type: inproc, active: false}}
+pipeline:
+  in: {module: file, config: {path: in.jsonl, format: changes}}
+  idle: {module: transform, inputs: in, config: {plugin: identity}}
+  out: {module: stdout, inputs: idle}
+"""
+        self.write("in.jsonl", upsert(a=json.loads("[" * 600 + "]" * 600)))
+        result = self.freshet("run", self.write("spec.yaml", spec), "--max-depth=1000")
+        self.assertEqual(result.status, 3)
+        self.assertIn("in.jsonl:1", result.err)
+
     def test_a_stage_s_update_may_change_its_key_and_leave_a_value_out(self):
         stream = lines(
             event("c", after={"id": 1, "big": "kept"}),

@@ -63,6 +63,29 @@ TEST_CASE("plugins: a distinct document is asked about once, for as long as a co
   CHECK(absl::IsAlreadyExists(RegisterTransformer({"fickle"})));
 }
 
+TEST_CASE("plugins: one that cannot be opened counts errors, and is not healthy until it opens") {
+  struct Idle final : Transformer {
+    PluginMetadata metadata() const override { return {}; }
+    absl::Status Health() override { return absl::OkStatus(); }
+    void Transform(const Attempt& /*attempt*/) override {}
+  };
+  bool opens = false;
+  const auto open = [&](const Notify&) -> absl::StatusOr<std::unique_ptr<PluginInstance>> {
+    if (!opens) return Invalid("locked");
+    return std::make_unique<Idle>();
+  };
+  std::string told;
+  Plugin plugin("p", {.open = open}, {}, [&](const std::string& notice) { told += notice + ";"; });
+  const std::vector<Request> requests(2);
+  CHECK_EQ(plugin.Ask("v", requests).at(0).problem, R"(plugin "p": locked)");
+  opens = true;
+  plugin.Ask("v", requests);
+  CHECK_EQ(told, R"(plugin "p": not healthy: locked;plugin "p": healthy again;)");
+  CHECK_EQ(plugin.counts().in.load(), 4);
+  CHECK_EQ(plugin.counts().errors.load(), 2);
+  CHECK_EQ(plugin.recoveries(), 1);
+}
+
 TEST_CASE("property: a plugin that answers at random leaves nothing behind") {
   const std::string views = R"yaml(
   kept: {inputs: t, key: k, ops: [{"@transform": fickle}, {"@select": {"@gt": [$.n, 20]}}]}
