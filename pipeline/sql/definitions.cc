@@ -18,6 +18,8 @@ std::string NameOfColumn(const Column& column) {
 absl::Status SetKey(const std::vector<std::string>& names, const Syntax& where, TableSpec& table) {
   if (!table.key.empty()) return where.Refuse("a table has one PRIMARY KEY");
   for (const std::string& name : names) {
+    if (std::ranges::count(names, name) > 1)
+      return where.Refuse("PRIMARY KEY names ", Quote(name), " twice");
     const auto column = std::ranges::find(table.columns, name, NameOfColumn);
     if (column != table.columns.end()) {
       column->required = true;

@@ -29,6 +29,31 @@ Heading HeadingOfColumns(const std::vector<Item>& columns) {
   return heading;
 }
 
+// `common` has the WITH queries that the node can see.
+void AddRelationsNamed(const Syntax& node, std::vector<std::string>& common,
+                       std::vector<std::string>& names) {
+  if (node.Is("RangeVar") &&
+      (node.Has("schemaname") || std::ranges::count(common, node.String("relname")) == 0))
+    names.push_back(node.String("relname"));
+  const size_t outer = common.size();
+  if (node.Is("SelectStmt") && node.Has("with_clause")) {
+    const Syntax with = node["with_clause"];
+    const std::vector<Syntax> queries = with.List("ctes");
+    // With RECURSIVE each sees them all, and else those before it.
+    if (with.Has("recursive")) {
+      for (const Syntax& each : queries) common.push_back(each.String("ctename"));
+    }
+    for (const Syntax& each : queries) {
+      AddRelationsNamed(each, common, names);
+      common.push_back(each.String("ctename"));
+    }
+  }
+  for (const Syntax& child : node.Children()) {
+    if (!child.Is("WithClause")) AddRelationsNamed(child, common, names);
+  }
+  common.resize(outer);
+}
+
 }  // namespace
 
 absl::StatusOr<Lowered> Planned(const std::string& name, const Binder& binder,
@@ -104,22 +129,8 @@ Answer LoweredQuery::AnswerFrom(const dbsp::ZSet& content) const {
 
 std::vector<std::string> RelationsNamed(const Syntax& select) {
   std::vector<std::string> names;
-  std::set<std::string> common;
-  const auto is_table_named = [](const std::string& name) {
-    return [&name](const Syntax& node) {
-      return node.Is("RangeVar") && node.String("relname") == name;
-    };
-  };
-  select.Contains([&](const Syntax& node) {
-    if (node.Is("RangeVar")) names.push_back(node.String("relname"));
-    // Without RECURSIVE, the name of a WITH query is still a table's within its own definition.
-    for (const Syntax& each : node.Is("WithClause") ? node.List("ctes") : std::vector<Syntax>()) {
-      if (node.Has("recursive") || !each.Contains(is_table_named(each.String("ctename"))))
-        common.insert(each.String("ctename"));
-    }
-    return false;
-  });
-  std::erase_if(names, [&](const std::string& name) { return common.contains(name); });
+  std::vector<std::string> common;
+  AddRelationsNamed(select, common, names);
   return names;
 }
 

@@ -149,12 +149,18 @@ bool Syntax::IsLike(const Syntax& other, const ColumnJudge& same_column) const {
          (Is("ColumnRef") && same_column(*this, other));
 }
 
+std::vector<Syntax> Syntax::Children() const {
+  std::vector<Syntax> children;
+  if (message_ == nullptr) return children;
+  for (const Field& field : FieldsOf(message_))
+    std::ranges::move(List(field.name), std::back_inserter(children));
+  return children;
+}
+
 bool Syntax::Contains(const std::function<bool(const Syntax&)>& test) const {
   if (message_ == nullptr) return false;
-  return test(*this) || std::ranges::any_of(FieldsOf(message_), [&](const Field& field) {
-           return std::ranges::any_of(List(field.name),
-                                      [&](const Syntax& child) { return child.Contains(test); });
-         });
+  return test(*this) ||
+         std::ranges::any_of(Children(), [&](const Syntax& child) { return child.Contains(test); });
 }
 
 size_t Syntax::offset() const {

@@ -34,6 +34,7 @@ class Syntax {
   using ColumnJudge = std::function<bool(const Syntax&, const Syntax&)>;
   bool IsLike(const Syntax& other, const ColumnJudge& same_column) const;
 
+  std::vector<Syntax> Children() const;
   // Whether it or any node below it passes.
   bool Contains(const std::function<bool(const Syntax&)>& test) const;
 

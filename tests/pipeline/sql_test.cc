@@ -3,6 +3,7 @@
 #include "pipeline/engine.h"
 #include "pipeline/sql/bind/binder.h"
 #include "pipeline/sql/definitions.h"
+#include "pipeline/sql/statements.h"
 #include "tests/support/support.h"
 
 namespace freshet::test {
@@ -61,6 +62,10 @@ TEST_CASE("sql: what is refused is named, with a caret under its place") {
            {"SELECT x ^@> ALL (xs) FROM a", "@> is not supported before ALL"},
            {"SELECT ^current_timestamp(3)", "a precision for current_timestamp is not"},
            {"SELECT ^t.x", R"(unknown table "t". A column)"},
+           {"SELECT 1 WINDOW w AS (), w AS ^()", R"(WINDOW names "w" twice)"},
+           {"SELECT 1 FROM a JOIN ^b USING (id, id)", R"(USING names "id" twice)"},
+           {"SELECT CASE WHEN x THEN ^unnest(xs) END FROM a", "move it to FROM"},
+           {"SELECT coalesce(x, 1 + ^unnest(xs)) FROM a", "move it to FROM"},
            {"SELECT 1; ^SELECT 2", "a second starts here"},
            {"^DELETE FROM a", "not DELETE FROM"},
        }) {
@@ -114,6 +119,34 @@ TEST_CASE("sql: a column with no AS has the name that PostgreSQL gives it") {
     const sql::Syntax select = Must(sql::ParseQuery("SELECT " + value, {"query", 1}));
     CHECK_EQ(sql::NameOfTarget(select.List("target_list")[0]), name);
   }
+}
+
+TEST_CASE("sql: a subquery of * has the name of its one column") {
+  const Spec spec = Must(SpecOfSql(
+      "WITH w AS (SELECT 1 AS n) SELECT (SELECT (SELECT w.* FROM w))::text, (SELECT * FROM w) m"));
+  const Heading heading = spec.HeadingOf("v");
+  CHECK_EQ(heading.fields.at(0).name, "n");
+  CHECK_EQ(heading.fields.at(1).name, "m");
+}
+
+TEST_CASE("sql: a WITH query hides a table only where it can be seen") {
+  for (const auto& [query, tables] : std::vector<std::pair<std::string, std::string>>{
+           {"SELECT FROM t, (WITH t AS (SELECT 1) TABLE t) s", "t"},
+           {"WITH t AS (TABLE t), u AS (TABLE t) TABLE u", "t"},
+           {"WITH t AS (TABLE u), u AS (SELECT 1) SELECT FROM t, public.t", "ut"},
+           {"WITH RECURSIVE r AS (TABLE t UNION TABLE r) TABLE r", "t"},
+       }) {
+    std::string named;
+    for (const std::string& name : sql::RelationsNamed(Must(sql::ParseQuery(query, {"query", 1}))))
+      named += name;
+    CHECK_EQ(named, tables);
+  }
+}
+
+TEST_CASE("sql: a PRIMARY KEY names each column once") {
+  const sql::Syntax create =
+      Must(sql::Parse("CREATE TABLE t (a int, PRIMARY KEY (a, a))", {"query", 1}))[0];
+  CHECK_HAS(MessageOf(sql::TableOf(create).status()), R"(PRIMARY KEY names "a" twice)");
 }
 
 TEST_CASE("sql: DROP takes no schema but public") {

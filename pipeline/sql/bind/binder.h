@@ -66,6 +66,8 @@ struct Clause {
   Aggregation* aggregation = nullptr;
   Windows* windows = nullptr;
   std::optional<Relation::Unnest>* unnest = nullptr;
+
+  Clause WithoutUnnest() const { return {scope, name, attachments, aggregation, windows}; }
 };
 
 // The rows of a FROM clause, or of a part of one.
@@ -149,7 +151,7 @@ class Binder {
   absl::StatusOr<Typed> BindBoolean(const Syntax& node, const Clause& clause);
   absl::StatusOr<Typed> BindNullTest(const Syntax& node, const Clause& clause);
   absl::StatusOr<Typed> BindTruthTest(const Syntax& node, const Clause& clause);
-  absl::StatusOr<Typed> BindCase(const Syntax& node, const Clause& clause);
+  absl::StatusOr<Typed> BindCase(const Syntax& node, const Clause& outer);
   absl::StatusOr<Typed> BindChoice(const Syntax& node, const Clause& clause);
   absl::StatusOr<Typed> BindCast(const Syntax& node, const Clause& clause);
   absl::StatusOr<Typed> BindCollate(const Syntax& node, const Clause& clause);
@@ -212,6 +214,7 @@ class Binder {
   // Outside aggregates: where each column was last named, for messages.
   std::map<std::string, Syntax> named_at_;
   int open_aggregates_ = 0;
+  std::string scalar_name_;  // Of the column of the scalar subquery that was bound last.
   // The expression being bound is evaluated only if each of these is true, or each is not.
   std::vector<std::pair<ExprPtr, bool>> guards_;
 };
@@ -239,6 +242,8 @@ absl::StatusOr<std::vector<Item>> Unified(std::span<Query> terms, const std::vec
                                           const Syntax& where);
 
 // column_name.cc
+inline constexpr std::string_view kNameless = "?column?";
+// Empty if it is that of the `*` of a subquery, which is known only once that is bound.
 std::string NameOfTarget(const Syntax& target);
 
 }  // namespace freshet::sql

@@ -190,8 +190,7 @@ absl::StatusOr<Typed> Binder::BindCall(const Syntax& node, const Clause& clause)
   if (IsWindowFunction(name)) return node.Refuse(name, " needs an OVER clause");
   if (name == "now" && !node.Has("args")) return BindNow(node, "now()", clause);
 
-  const Clause inner{clause.scope, clause.name, clause.attachments, clause.aggregation,
-                     clause.windows};
+  const Clause inner = clause.WithoutUnnest();
   ASSIGN_OR_RETURN(const std::optional<Typed> list, BindList(node, inner));
   if (list ||
       (PluginCalled(node) && catalog_.functions->Find(Cat(expr::kSqlPrefix, name)) == nullptr)) {

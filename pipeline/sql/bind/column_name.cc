@@ -5,8 +5,6 @@
 namespace freshet::sql {
 namespace {
 
-constexpr std::string_view kNameless = "?column?";
-
 // The name that PostgreSQL gives a column with no AS.
 struct Naming {
   std::string name;
@@ -32,6 +30,7 @@ Naming DefaultName(const Syntax& node) {
   static const std::map<std::string_view, std::string> kByKind = {{"CoalesceExpr", "coalesce"},
                                                                   {"A_ArrayExpr", "array"}};
   if (kByKind.contains(node.kind())) return {kByKind.at(node.kind()), true};
+  if (node.Is("ColumnRef") && node.List("fields").back().Is("A_Star")) return {"", true};
   if (node.Is("ColumnRef")) return {node.Names("fields").back(), true};
   if (node.Is("FuncCall")) return {node.Names("funcname").back(), true};
   if (node.Is("SQLValueFunction")) return {KeywordOf(node), true};

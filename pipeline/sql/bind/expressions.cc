@@ -241,7 +241,9 @@ absl::StatusOr<Typed> Binder::BindTruthTest(const Syntax& node, const Clause& cl
   return kind.starts_with("IS_NOT") ? Not(test) : test;
 }
 
-absl::StatusOr<Typed> Binder::BindCase(const Syntax& node, const Clause& clause) {
+// No branch can decide whether a function gives its rows, so none may call one. Nor may COALESCE.
+absl::StatusOr<Typed> Binder::BindCase(const Syntax& node, const Clause& outer) {
+  const Clause clause = outer.WithoutUnnest();
   ASSIGN_OR_RETURN(const std::vector<Typed> subject, BindRow(node["arg"], clause));
   const size_t guards_before = guards_.size();
   std::vector<ExprPtr> tests;
@@ -273,7 +275,8 @@ absl::StatusOr<Typed> Binder::BindChoice(const Syntax& node, const Clause& claus
   const size_t guards_before = guards_.size();
   std::vector<Typed> values;
   for (const Syntax& each : node.List(is_array ? "elements" : "args")) {
-    ASSIGN_OR_RETURN(values.emplace_back(), Bind(each, clause));
+    ASSIGN_OR_RETURN(values.emplace_back(),
+                     Bind(each, node.Is("CoalesceExpr") ? clause.WithoutUnnest() : clause));
     if (node.Is("CoalesceExpr")) guards_.emplace_back(IsNull(values.back().value).value, true);
   }
   guards_.resize(guards_before);

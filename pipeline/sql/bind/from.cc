@@ -189,6 +189,8 @@ absl::StatusOr<ExprPtr> Binder::BindUsing(const Syntax& join, Scope left, Scope 
   std::vector<ExprPtr> tests;
   joined.items.clear();
   for (const std::string& written : names) {
+    if (join.Has("using_clause") && std::ranges::count(names, written) > 1)
+      return where.Refuse("USING names ", Quote(written), " twice");
     const Name name = Name::Guess(written);
     std::array<Typed, 2> both;
     ASSIGN_OR_RETURN(both[0], resolver_.ResolveBare(name, left, where));

@@ -40,7 +40,7 @@ class SelectBinder {
     }
     aggregation_.input = rows_;
     aggregation_.input_order = source_.order;
-    windows_.named = select_.List("window_clause");
+    RETURN_IF_ERROR(ListWindows());
     if (source_.is_sorted && !MayGroup(select_)) windows_.input_order = source_.order;
     RETURN_IF_ERROR(ListTargets());
     for (const Syntax& key : select_.List("group_clause")) RETURN_IF_ERROR(BindGroupKey(key));
@@ -65,6 +65,16 @@ class SelectBinder {
   }
   Clause Output(std::string_view name) {
     return {source_.scope, name, &attachments_, &aggregation_, &windows_, &unnest_};
+  }
+
+  absl::Status ListWindows() {
+    windows_.named = select_.List("window_clause");
+    std::set<std::string> names;
+    for (const Syntax& window : windows_.named) {
+      if (!names.insert(window.String("name")).second)
+        return window.Refuse("WINDOW names ", Quote(window.String("name")), " twice");
+    }
+    return absl::OkStatus();
   }
 
   absl::Status ListTargets() {
@@ -185,7 +195,9 @@ class SelectBinder {
   absl::Status BindOutputs() {
     for (auto& [item, written] : targets_) {
       if (written) {
+        binder_.scalar_name_ = kNameless;
         ASSIGN_OR_RETURN(item.value, binder_.Bind(written, Output("SELECT")));
+        if (item.name.empty()) item.name = binder_.scalar_name_;
       }
       for (const Aggregation::Computed& key : aggregation_.computed) {
         if (!written && IsSameValue(item.value.value, key.value)) item.value = key.result;

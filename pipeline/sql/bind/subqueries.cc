@@ -199,8 +199,10 @@ absl::StatusOr<Typed> Binder::BindSubqueryValue(const Syntax& link, const Clause
     return Not(exception);
   }
   ASSIGN_OR_RETURN(const Query query, BindSubqueryRows(link, clause.scope, 1));
-  if (!IsLink(link, "ARRAY_SUBLINK"))
+  if (!IsLink(link, "ARRAY_SUBLINK")) {
+    scalar_name_ = query.columns[0].name;
     return ScalarOf(query, OriginOfLink(link), *clause.attachments);
+  }
   Relation::Group items;
   ASSIGN_OR_RETURN(const Typed array,
                    Aggregated({"array_agg", ColumnValues(query), nullptr, query.order},
