@@ -49,6 +49,17 @@ absl::StatusOr<Value> Construct(const std::vector<Key>& keys, std::span<const Va
   return InWrittenOrder(object, keys, copied);
 }
 
+absl::StatusOr<Value> MatchesOf(const Path& path, const Value& start, Evaluation& evaluation) {
+  const bool expands = !path.IsSingular();
+  std::vector<Value> matches;
+  const bool too_many = path.Any(start, start, [&](const Value& match) {
+    matches.push_back(match);
+    return expands && !(evaluation.Expand(1).ok() && evaluation.Weigh(match).ok());
+  });
+  if (too_many) return Invalid("@query: ", evaluation.context.ExpansionFailure());
+  return Value::List(matches);
+}
+
 absl::StatusOr<Value> CallEager(const Expr& call, std::span<const Value> arguments,
                                 Evaluation& evaluation) {
   const Function& function = *call.function;
@@ -97,7 +108,7 @@ absl::StatusOr<Value> Assemble(const Expr& expr, std::span<const Value> operands
       return first == nullptr ? kNull : *first;
     }
     case Expr::kQuery:
-      return Value::List(expr.path.All(start, start));
+      return MatchesOf(expr.path, start, evaluation);
     case Expr::kList:
       return operands.size() == 1 && operands[0].is_list() ? operands[0] : Value::List(operands);
     case Expr::kObject:

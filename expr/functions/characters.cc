@@ -47,6 +47,14 @@ std::string_view TextBetween(std::string_view text, Int128 from, Int128 to) {
   return text.substr(start, advance_to(to) - start);
 }
 
+absl::Status Extend(std::string& text, std::string_view more) {
+  constexpr size_t kMostMebibytes = 256;
+  if (text.size() + more.size() > kMostMebibytes << 20)
+    return Invalid("the text would be longer than the limit of ", kMostMebibytes, " MiB");
+  text += more;
+  return absl::OkStatus();
+}
+
 std::vector<std::string_view> PartsBetween(std::string_view text, std::string_view separator) {
   std::vector<std::string_view> parts;
   while (!separator.empty()) {

@@ -32,6 +32,11 @@ absl::Status Evaluation::Expand(Int128 items) {
   return absl::OkStatus();
 }
 
+absl::Status Evaluation::Weigh(const Value& item) {
+  constexpr size_t kBytesOfAnItem = 64;
+  return Expand(item.BoxedBytes() / kBytesOfAnItem);
+}
+
 absl::Status Operands::Own(const absl::Status& failure) const {
   return failure.ok() ? failure : call_.function->Blame(failure);
 }

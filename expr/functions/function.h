@@ -24,6 +24,8 @@ struct Evaluation {
 
   // To be called before making a list that may be longer than any in the document.
   absl::Status Expand(Int128 items);
+  // For an item of such a list. Sharing makes a large one free here, but not where it is read.
+  absl::Status Weigh(const Value& item);
 };
 
 // The values of a call's operands.

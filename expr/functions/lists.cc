@@ -19,6 +19,7 @@ Result MapItems(Operands& operands) {
   }
   for (Value& item : list.Edit()) {
     ASSIGN_OR_RETURN(item, operands.GetFor(0, &item));
+    if (item.is_boxed()) RETURN_IF_ERROR(operands.Own(operands.evaluation().Weigh(item)));
   }
   return list;
 }

@@ -75,7 +75,7 @@ Result JoinTexts(std::span<const Value> items, std::string_view separator) {
   for (const Value& item : items) {
     ASSIGN_OR_RETURN(const Value text, ToText(item));
     if (&item != items.data()) joined += separator;
-    joined += text.as_text();
+    RETURN_IF_ERROR(Extend(joined, text.as_text()));
   }
   return Value::Text(joined);
 }

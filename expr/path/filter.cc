@@ -77,8 +77,14 @@ struct FilterScope {
   const Value& candidate;
   const Value& root;
 
-  std::vector<Value> Matches(const Filter& query) const {
-    return query.path.All(query.from_root ? root : candidate, root);
+  bool AnyMatch(const Filter& query, const auto& accept) const {
+    return query.path.Any(query.from_root ? root : candidate, root, accept);
+  }
+
+  int64_t CountMatches(const Filter& query, int64_t most = INT64_MAX) const {
+    int64_t count = 0;
+    AnyMatch(query, [&](const Value& /*match*/) { return ++count == most; });
+    return count;
   }
 
   Maybe ValueOf(const Filter& filter) const {
@@ -94,11 +100,9 @@ struct FilterScope {
       case Filter::kLength:
         return LengthOf(ValueOf(operands[0]));
       case Filter::kCount:
-        return Value::Int(std::ssize(Matches(operands[0])));
-      case Filter::kValue: {
-        const std::vector<Value> matches = Matches(operands[0]);
-        return matches.size() == 1 ? Maybe(matches[0]) : std::nullopt;
-      }
+        return Value::Int(CountMatches(operands[0]));
+      case Filter::kValue:
+        return CountMatches(operands[0], 2) == 1 ? ValueOf(operands[0]) : std::nullopt;
       default:
         return Calculate(filter.kind, ValueOf(operands[0]), ValueOf(operands[1]));
     }
@@ -107,7 +111,7 @@ struct FilterScope {
   // Where a query has several matches, which only the classic dialect allows, any will do.
   bool AnyValue(const Filter& filter, const auto& accept) const {
     if (filter.kind != Filter::kQuery || filter.path.IsSingular()) return accept(ValueOf(filter));
-    return std::ranges::any_of(Matches(filter), accept);
+    return AnyMatch(filter, accept);
   }
 
   bool Test(const Filter& filter) const {

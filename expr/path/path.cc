@@ -175,13 +175,9 @@ const Value* Path::First(const Value& start, const Value& root) const {
   return first;
 }
 
-std::vector<Value> Path::All(const Value& start, const Value& root) const {
-  std::vector<Value> matches;
-  Walk(segments_, start, root, nullptr, [&](const Value& match) {
-    matches.push_back(match);
-    return false;
-  });
-  return matches;
+bool Path::Any(const Value& start, const Value& root,
+               const std::function<bool(const Value&)>& accept) const {
+  return Walk(segments_, start, root, nullptr, accept);
 }
 
 Value* Path::Edit(Value& document) const {

@@ -1,6 +1,7 @@
 // JSONPath: parsed once, then used to read or to write.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -60,10 +61,13 @@ class Path {
   Path Without(size_t leading_segments) const;
   Path Then(const Path& rest) const;
 
-  // The first match or nullptr, and all of them. `root` is what `$` means in a filter.
+  // The first match or nullptr. `root` is what `$` means in a filter.
   const Value* First(const Value& start) const { return First(start, start); }
   const Value* First(const Value& start, const Value& root) const;
-  std::vector<Value> All(const Value& start, const Value& root) const;
+  // Offers each match in turn, until one is accepted. There may be far more than `start` has
+  // values.
+  bool Any(const Value& start, const Value& root,
+           const std::function<bool(const Value&)>& accept) const;
 
   // The first match, to write to; nullptr if there is none.
   Value* Edit(Value& document) const;

@@ -66,6 +66,28 @@ class LimitTest(ProgramTest):
                 continue  # Ten million rows would take minutes there.
             self.assertIn(words, self.refusal(3, "run", self.write("spec.yaml", spec), "in.jsonl"))
 
+    def test_what_an_expression_builds(self):
+        deep = json.loads("[" * 500 + "]" * 500)
+        self.write("in.jsonl", upsert(text="x" * 80_000, list=[0] * 40_000, deep=deep))
+        copies = {"@map": ["$.text", "$.list"]}
+        for value, words in [
+            ({"@query": "$.deep..*..*..*..*"}, "--max-expansion"),
+            ({"@concat": copies}, "--max-expansion"),
+            ({"@map": ["$.list", "$.list"]}, "--max-expansion"),
+            ({"@join": ["$.list", "$.text"]}, "--max-expansion"),
+            ({"@replace": ["$.text", "x", "$.text"]}, "--max-expansion"),
+            ({"@concat": ["$.text"] * 4000}, "256 MiB"),
+            ({"@sql.concat_ws": {"@sql.array_prepend": ["$.text", "$.list"]}}, "256 MiB"),
+        ]:
+            spec = self.write("spec.yaml", ops({"@project": {"a": value}}))
+            self.assertIn(words, self.refusal(3, "run", spec, "in.jsonl"))
+
+    def test_a_few_large_texts_are_joined(self):
+        joined = {"@concat": {"@map": ["$.text", {"@range": [0, 3]}]}}
+        spec = ops({"@project": {"n": {"@sql.octet_length": joined}}})
+        result = self.run_on(upsert(text="x" * 20_000_000), "--output=snapshot", spec=spec)
+        self.assertEqual(result.lines, [{"n": 60_000_000}])
+
     def test_specs(self):
         controllers = many(256, "- {{name: c{n}}}", "\n")
         for spec, words in [

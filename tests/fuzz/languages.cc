@@ -76,12 +76,20 @@ void JsonPath(std::string_view input) {
     const absl::StatusOr<expr::Path> path = expr::Path::Parse(input, dialect);
     if (!path.ok()) continue;
     Value doc = SampleRows()[0];
-    const std::vector<Value> all = path->All(doc, doc);
+    const auto matches_of = [&](const expr::Path& each) {
+      std::vector<Value> matches;
+      each.Any(doc, doc, [&](const Value& match) {
+        matches.push_back(match);
+        return false;
+      });
+      return matches;
+    };
+    const std::vector<Value> all = matches_of(*path);
     const Value* first = path->First(doc);
     Require(first == nullptr ? all.empty() : !all.empty() && Identical(*first, all[0]),
             "the first match is the first of all");
     const absl::StatusOr<expr::Path> again = expr::Path::Parse(path->ToString(), dialect);
-    Require(again.ok() && Identical(Value::List(again->All(doc, doc)), Value::List(all)),
+    Require(again.ok() && Identical(Value::List(matches_of(*again)), Value::List(all)),
             "a path reads back as it prints");
     if (path->Set(doc, Value::Int(1)).ok()) Require(ParseJson(ToJson(doc)).ok(), "it stays JSON");
   }

@@ -2,6 +2,7 @@
 
 #include "dbsp/value/compare.h"
 #include "dbsp/value/decimal_math.h"
+#include "expr/functions/characters.h"
 #include "expr/functions/sql/calendar.h"
 #include "expr/functions/sql/checks.h"
 #include "expr/functions/sql/output.h"
@@ -68,7 +69,8 @@ Result ArrayToString(const Arguments& args) {
     if (item.is_list()) return Wanted("a list of one dimension", args[0]);
     const std::string shown = OutputText(item.is_null() ? stand_in : item);
     RETURN_IF_ERROR(args.evaluation.Expand(separator.size() + (item.is_null() ? shown.size() : 0)));
-    text.append(std::exchange(separator, args[1].as_text())).append(shown);
+    text += std::exchange(separator, args[1].as_text());
+    RETURN_IF_ERROR(Extend(text, shown));
   }
   return Value::Text(text);
 }

@@ -30,7 +30,9 @@ Result Concatenation(const Arguments& args) {
   if (a.is_object() && b.is_object()) return MergeObjects(a, b);
   if (a.is_object() || b.is_object()) return Wanted("an object", a.is_object() ? b : a);
   if (!a.is_text() && !b.is_text()) return Wanted("text on one side", a);
-  return Value::Text(CastText(a) + CastText(b));
+  std::string text = CastText(a);
+  RETURN_IF_ERROR(Extend(text, CastText(b)));
+  return Value::Text(text);
 }
 
 Value LengthInCharacters(const Arguments& args) {
@@ -196,11 +198,13 @@ Result StringToArray(const Arguments& args) {
   return Value::List(items);
 }
 
-Value JoinNotNull(std::span<const Value> values, std::string_view separator) {
+Result JoinNotNull(std::span<const Value> values, std::string_view separator) {
   std::string text;
   std::string_view before;
   for (const Value& value : values) {
-    if (!value.is_null()) text.append(std::exchange(before, separator)).append(OutputText(value));
+    if (value.is_null()) continue;
+    text += std::exchange(before, separator);
+    RETURN_IF_ERROR(Extend(text, OutputText(value)));
   }
   return Value::Text(text);
 }
@@ -245,7 +249,7 @@ Result FormatText(const Arguments& args) {
     } else if (next == args.size()) {
       return Invalid("too few arguments for ", Quote(format));
     } else if (const Value& value = args[next++]; !value.is_null()) {
-      text += OutputText(value);
+      RETURN_IF_ERROR(Extend(text, OutputText(value)));
     }
   }
   return Value::Text(text);
