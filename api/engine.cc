@@ -59,7 +59,7 @@ struct Engine::Impl {
     auto impl = std::make_unique<Impl>();
     ASSIGN_OR_RETURN(impl->engine, freshet::Engine::Create(std::move(spec), std::move(inner)));
     for (const Intake& table : impl->engine->tables())
-      impl->wide_columns.emplace_back(table.spec().columns);
+      impl->wide_columns.emplace_back(table.spec());
     return Engine(std::move(impl));
   }
 

@@ -12,6 +12,7 @@
 #include "dbsp/value/shape.h"
 #include "expr/json/writer.h"
 #include "expr/terminal.h"
+#include "pipeline/names.h"
 #include "pipeline/spec/yaml.h"
 
 namespace freshet::cli {
@@ -129,7 +130,7 @@ class StarterSpec {
   Value NewName(std::string wanted) {
     std::ranges::replace_if(
         wanted, [](char c) { return absl::ascii_isascii(c) && !absl::ascii_isalnum(c); }, '_');
-    if (wanted.starts_with('_')) wanted.insert(0, "t");
+    if (IsInternalName(wanted)) wanted.insert(0, "t");
     std::string name = wanted;
     for (int number = 2; std::ranges::count(names_, name) != 0; ++number)
       name = Cat(wanted, number);

@@ -137,7 +137,7 @@ class LocalDatabase final : public Database {
     std::vector<Column> columns;
     columns.reserve(heading.fields.size());
     for (const Heading::Field& field : heading.fields)
-      columns.push_back({field.name, std::string(sql::NameOf(field.type))});
+      columns.push_back({field.name, std::string(NameOf(field.type))});
     if (heading.open) AddUntyped(session_.FieldsOf(name), columns);
     return columns;
   }

@@ -8,6 +8,7 @@
 #include "connectors/formats/format.h"
 #include "dbsp/value/shape.h"
 #include "expr/json/writer.h"
+#include "pipeline/runtime/descriptor.h"
 
 namespace freshet::cli {
 namespace {

@@ -2,6 +2,7 @@
 #include <cstdlib>
 
 #include "cli/inputs.h"
+#include "cli/server/listener.h"
 #include "cli/server/routes.h"
 
 namespace freshet::cli {

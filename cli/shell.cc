@@ -10,6 +10,7 @@
 #include "cli/prompt.h"
 #include "dbsp/value/shape.h"
 #include "expr/functions/sql/sql_function.h"
+#include "pipeline/runtime/descriptor.h"
 #include "pipeline/sql/text.h"
 
 namespace freshet::cli {

@@ -11,6 +11,7 @@
 #include "dbsp/value/digest.h"
 #include "expr/json/writer.h"
 #include "pipeline/plugins/registry.h"
+#include "pipeline/runtime/descriptor.h"
 #include "pipeline/stages/stage_graph.h"
 #include "pipeline/text_list.h"
 
@@ -173,7 +174,7 @@ Job::Job(std::string file, std::string text, Spec spec, EngineOptions options, S
 
 std::string Job::ViewFor(const std::string& input) const {
   const bool is_table = std::ranges::count(assembly_.spec.tables, input, &TableSpec::name) != 0;
-  return is_table ? "_table " + input : input;
+  return is_table ? StageGraph::ViewOfTable(input) : input;
 }
 
 size_t Job::FragmentOf(const std::string& input) const {

@@ -2,7 +2,9 @@
 // these types only decide how a quoted literal is read, and where numbers are widened.
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <string_view>
 
 namespace freshet::expr {
 
@@ -22,6 +24,13 @@ enum class SqlType : uint8_t {
   kArray,
   kLikeFirst,  // Only of a function's result: the type of its first argument.
 };
+
+inline std::string_view NameOf(SqlType type) {
+  constexpr std::array<std::string_view, 12> kNames = {
+      "any",  "boolean", "integer",   "bigint",   "numeric", "double precision",
+      "text", "date",    "timestamp", "interval", "jsonb",   "array"};
+  return kNames[static_cast<size_t>(type)];
+}
 
 inline bool IsNumeric(SqlType type) { return type >= SqlType::kInt && type <= SqlType::kDouble; }
 inline bool IsTemporal(SqlType type) {

@@ -301,11 +301,6 @@ plan::Offer Engine::OfferFor(uint32_t table) const {
   return offer;
 }
 
-absl::StatusOr<StepResult> Engine::Attach(const std::string& text) {
-  ASSIGN_OR_RETURN(Spec wider, spec().With(text, "attached"));
-  return Attach(std::move(wider));
-}
-
 absl::StatusOr<StepResult> Engine::Attach(Spec wider) { return Revise({std::move(wider)}); }
 
 absl::StatusOr<StepResult> Engine::Revise(Revision revision) {

@@ -103,10 +103,8 @@ class Engine {
   // For a data source that is the table's only input.
   plan::Offer OfferFor(uint32_t table) const;
 
-  // Between steps, on an attachable engine: adds the tables and views of a spec's text, in a step
-  // that fills the views from what there is.
-  absl::StatusOr<StepResult> Attach(const std::string& text);
-  // The same, for the engine's own spec with more after it.
+  // Between steps, on an attachable engine: takes its own spec with more tables and views after it,
+  // in a step that fills the views from what there is.
   absl::StatusOr<StepResult> Attach(Spec wider);
   // The same for any revision of its spec. The step has only the difference in what is rebuilt, and
   // a table that is replaced keeps its rows. If it is refused, nothing has changed.

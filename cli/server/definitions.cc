@@ -7,6 +7,7 @@
 #include "cli/server/service.h"
 #include "dbsp/value/shape.h"
 #include "expr/json/writer.h"
+#include "pipeline/names.h"
 #include "pipeline/spec/revision.h"
 
 namespace freshet::cli::server {
@@ -97,7 +98,7 @@ absl::StatusOr<Reply> DeleteEntry(Service& service, const Request& request) {
     const bool of_table = request.path[1] == "tables";
     const Spec& spec = floor.engine().spec();
     std::vector<std::string> names = of_table ? spec.TableNames() : spec.ViewNames();
-    std::erase_if(names, [](const std::string& name) { return name.starts_with('_'); });
+    std::erase_if(names, IsInternalName);
     if (std::ranges::count(names, request.name) == 0)
       return absl::NotFoundError(UnknownName(of_table ? "table" : "view", request.name, names));
     ASSIGN_OR_RETURN(const Value answer, Drop(service, floor, request.name, cascade == "true"));

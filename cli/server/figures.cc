@@ -6,23 +6,19 @@
 #include "dbsp/value/shape.h"
 #include "expr/json/reader.h"
 #include "expr/json/writer.h"
+#include "expr/sql_type.h"
 #include "pipeline/durable/tables.h"
+#include "pipeline/names.h"
 #include "pipeline/runtime/dispatcher.h"
 #include "pipeline/spec/secrets.h"
 #include "pipeline/spec/yaml.h"
-#include "pipeline/sql/bind/typed.h"
+#include "pipeline/text_list.h"
 
 namespace freshet::cli::server {
 namespace {
 
 Value SecondsOf(std::chrono::nanoseconds time) {
   return Value::Of(Decimal{std::chrono::duration_cast<std::chrono::microseconds>(time).count(), 6});
-}
-
-std::vector<std::string> NamesOf(std::span<const Located> inputs) {
-  std::vector<std::string> names;
-  std::ranges::transform(inputs, std::back_inserter(names), &Located::text);
-  return names;
 }
 
 std::string DefinitionOf(const Entry* entry) {
@@ -35,8 +31,8 @@ Value ColumnsOf(const Heading& heading) {
   std::vector<Value> columns;
   columns.reserve(heading.fields.size());
   for (const Heading::Field& field : heading.fields) {
-    columns.push_back(MakeObject(
-        {{"name", Value::Text(field.name)}, {"type", Value::Text(sql::NameOf(field.type))}}));
+    columns.push_back(
+        MakeObject({{"name", Value::Text(field.name)}, {"type", Value::Text(NameOf(field.type))}}));
   }
   return Value::List(columns);
 }
@@ -58,7 +54,7 @@ class StageDescriber {
   Value Describe(const StageSpec& stage) {
     std::string_view role = IsSource(stage) ? "source" : "transform";
     if (IsSink(stage)) role = "sink";
-    Value fields = Common(stage.name, stage.module, role, NamesOf(stage.inputs));
+    Value fields = Common(stage.name, stage.module, role, TextsOf(stage.inputs, &Located::text));
     if (!stage.config.keys.empty())
       fields.Set(Value::Text("details"),
                  TextList({{ToJson(WithoutSecrets(stage.config).ToValue())}}));
@@ -73,7 +69,7 @@ class StageDescriber {
   }
 
   Value Describe(const TableSpec& table) {
-    Value fields = Common(table.name, "table", "table", NamesOf(table.inputs));
+    Value fields = Common(table.name, "table", "table", TextsOf(table.inputs, &Located::text));
     AddContent(table.name, table.key, states_[table.name].table_rows, fields);
     return fields;
   }
@@ -155,7 +151,7 @@ Value Figures::Gather(Service& service, Floor& floor) {
   for (const StageSpec& stage : engine.spec().stages) stages.push_back(describer.Describe(stage));
   for (const TableSpec& table : engine.spec().tables) stages.push_back(describer.Describe(table));
   for (const ViewSpec& view : engine.spec().views) {
-    if (view.part_of.empty() && !view.name.starts_with('_'))
+    if (view.part_of.empty() && !IsInternalName(view.name))
       stages.push_back(describer.Describe(view));
   }
   Value composites = MakeObject({});

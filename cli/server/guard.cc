@@ -9,6 +9,7 @@
 
 #include "connectors/formats/splitter.h"
 #include "expr/json/writer.h"
+#include "pipeline/runtime/descriptor.h"
 #include "pipeline/spec/spec.h"
 
 namespace freshet::cli::server {

@@ -3,7 +3,9 @@
 
 #include <set>
 
-#include "cli/server/listener.h"
+#include "cli/commands.h"
+#include "cli/server/address.h"
+#include "cli/server/http.h"
 
 namespace freshet::cli::server {
 

@@ -4,18 +4,10 @@
 #include <memory>
 
 #include "cli/commands.h"
+#include "cli/server/address.h"
 #include "cli/server/http.h"
 
 namespace freshet::cli::server {
-
-struct Address {
-  std::string host;  // With no brackets.
-  int port = -1;     // If it has none.
-
-  static std::optional<Address> Parse(const std::string& text);
-  bool is_numeric() const;
-  bool is_loopback() const;
-};
 
 class Listener {
  public:

@@ -1,16 +1,14 @@
 #include "cli/server/rejections.h"
 
+#include "expr/json/writer.h"
+
 namespace freshet::cli::server {
 
 void Rejections::Add(Error error) {
   constexpr size_t kMostKept = 100;
   constexpr size_t kLongestRecord = 2000;
-  if (error.record.is_text() && error.record.as_text().size() > kLongestRecord) {
-    const std::string_view text = error.record.as_text();
-    size_t end = kLongestRecord;
-    while (end > 0 && (text[end] & 0xC0) == 0x80) --end;  // Not within a character.
-    error.record = Value::Text(Cat(text.substr(0, end), "..."));
-  }
+  if (error.record.is_text())
+    error.record = Value::Text(Shortened(error.record.as_text(), kLongestRecord));
   const std::scoped_lock lock(mutex_);
   newest_.push_front(error.ToValue());
   if (newest_.size() > kMostKept) newest_.pop_back();

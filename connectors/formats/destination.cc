@@ -1,31 +1,13 @@
 #include "connectors/formats/destination.h"
 
-#include <algorithm>
-
 namespace freshet {
-namespace {
-
-std::vector<size_t> WideKeyParts(const TableSpec& table) {
-  std::vector<size_t> parts;
-  for (size_t part = 0; part < table.key.size(); ++part) {
-    const auto is_it = [&](const Column& column) { return column.IsAt(table.key[part]); };
-    const auto declared = std::ranges::find_if(table.columns, is_it);
-    if (declared != table.columns.end() && declared->NeedsDigits()) parts.push_back(part);
-  }
-  return parts;
-}
-
-}  // namespace
 
 Destination::Destination(const Target& target)
     : name(Value::Text(target.name)),
       takes_all(target.name == kEveryTable),
       table(target.table),
-      spec(target.spec) {
-  if (spec == nullptr) return;
-  wide_columns = WideColumns(spec->columns);
-  wide_key_parts = WideKeyParts(*spec);
-}
+      spec(target.spec),
+      wide_columns(spec == nullptr ? WideColumns() : WideColumns(*spec)) {}
 
 std::vector<Destination> Destination::Of(const Targets& targets) {
   if (targets.empty()) return {Destination({kEveryTable})};

@@ -26,7 +26,6 @@ struct Destination {
   uint32_t table;
   const TableSpec* spec;
   WideColumns wide_columns;
-  std::vector<size_t> wide_key_parts;  // The positions in the key of those columns.
 };
 
 // Of a top-level field, if the table declares it. There may be no table.

@@ -142,7 +142,7 @@ class KeyDecoder final : public Transform {
       return *with_digits;
     };
     Value key = Unwrapped(root);
-    if (!key.is_object()) return table.wide_key_parts.empty() ? key : written();
+    if (!key.is_object()) return table.wide_columns.key_parts().empty() ? key : written();
     if (format_.name == "debezium" && IsEnvelope(root)) {
       ASSIGN_OR_RETURN(key, DebeziumType::Of(FieldOf(root, "schema")).Convert(key, written));
     } else if (format_.name == "debezium") {

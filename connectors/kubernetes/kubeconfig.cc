@@ -9,6 +9,7 @@
 
 #include "dbsp/value/shape.h"
 #include "expr/json/writer.h"
+#include "pipeline/runtime/descriptor.h"
 #include "pipeline/spec/spec.h"
 #include "pipeline/spec/yaml.h"
 

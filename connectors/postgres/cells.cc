@@ -40,7 +40,7 @@ void RestoreDigits(Value& value, const Value& written) {
     const Value exact = OrText(Decimal::Parse(written.as_text()), written.as_text());
     const bool is_short = !HasLongNumber(written.as_text());
     if (!is_short && !Equal(exact, value)) value = exact;
-  } else if ((value.is_list() || value.is_object()) && value.SameTypeAndSize(written)) {
+  } else if (value.has_items() && value.SameTypeAndSize(written)) {
     for (size_t i = 0; Value & item : value.Edit()) RestoreDigits(item, written[i++]);
   }
 }

@@ -28,7 +28,7 @@ Value StoredDecimal(const Value& number) {
 }
 
 bool HoldsTime(const Value& value) {
-  if (value.is_list() || value.is_object()) return std::ranges::any_of(value.items(), HoldsTime);
+  if (value.has_items()) return std::ranges::any_of(value.items(), HoldsTime);
   return value.is_time();
 }
 
@@ -38,7 +38,7 @@ Value AsStored(const Value& value) {
   if (value.is_bool()) return Value::Int(value.as_bool() ? 1 : 0);
   if (value.type() == Type::kDecimal) return StoredDecimal(value);
   if (value.is_time()) return Value::Text(ScalarText(value));
-  if (value.is_list() || value.is_object()) return Value::Text(ToJson(value));
+  if (value.has_items()) return Value::Text(ToJson(value));
   return value;
 }
 
@@ -48,7 +48,7 @@ absl::Status KeyColumn::Admit(Value& cell) {
     return Invalid("the key column ", Quote(name), " cannot hold ", Excerpt(cell), ", ", reason,
                    "; set digest-key: true");
   };
-  const bool is_nested = cell.is_list() || cell.is_object();
+  const bool is_nested = cell.has_items();
   if (cell.type() == Type::kInterval || (is_nested && HoldsTime(cell)))
     return refuse("which has several spellings");
   if (cell.is_double() && std::abs(cell.as_double()) >= kBeyondIntegers) {

@@ -199,14 +199,16 @@ std::string ScalarText(const Value& value) {
   }
 }
 
+std::string Shortened(std::string_view text, size_t most_bytes) {
+  if (text.size() <= most_bytes) return std::string(text);
+  size_t end = most_bytes;
+  while (end > 0 && (text[end] & 0xC0) == 0x80) --end;
+  return std::string(text.substr(0, end)) + "...";
+}
+
 std::string Excerpt(const Value& value) {
   constexpr size_t kLongest = 160;
-  std::string text = ToJson(value);
-  if (text.size() <= kLongest) return text;
-  size_t end = kLongest;
-  while (end > 0 && (text[end] & 0xC0) == 0x80) --end;  // Not within a character.
-  text.resize(end);
-  return text + "...";
+  return Shortened(ToJson(value), kLongest);
 }
 
 }  // namespace freshet

@@ -38,6 +38,9 @@ std::string ToCanonicalJson(const Value& value);
 // A number or a time as bare text. A double has its shortest digits, and no `.0`.
 std::string ScalarText(const Value& value);
 
+// A longer text is cut between two characters, and `...` follows.
+std::string Shortened(std::string_view text, size_t most_bytes);
+
 // For messages: JSON, cut short if it is long.
 std::string Excerpt(const Value& value);
 inline std::string Quote(std::string_view text) { return Excerpt(Value::Text(text)); }

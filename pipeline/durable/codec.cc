@@ -122,8 +122,7 @@ void Encoder::Append(const Value& value) {
 void Encoder::AppendCanonical(const Value& value) {
   if (value.is_number()) return Append(CanonicalNumber(value));
   if (value.type() == Type::kDate) return Append(Value::Of(Timestamp{InstantOf(value)}));
-  if (value.type() != Type::kInterval && !value.is_list() && !value.is_object())
-    return Append(value);
+  if (value.type() != Type::kInterval && !value.has_items()) return Append(value);
   AppendTag(TagOf(value));
   if (value.type() == Type::kInterval) return AppendSigned(value.as_interval().Length());
   AppendCount(value.items().size());
@@ -273,7 +272,7 @@ Value Decoder::ReadOutermost(Reader& reader) {
       continue;
     }
     fields[slot] = Read(reader);
-    if (fields[slot].is_list() || fields[slot].is_object()) layout = LayoutOf(names);
+    if (fields[slot].has_items()) layout = LayoutOf(names);
   }
   return object;
 }

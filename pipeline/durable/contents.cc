@@ -3,6 +3,7 @@
 #include "pipeline/durable/bookmarks.h"
 #include "pipeline/durable/shown.h"
 #include "pipeline/durable/tables.h"
+#include "pipeline/names.h"
 
 namespace freshet::durable {
 namespace {
@@ -91,7 +92,7 @@ absl::StatusOr<Value> Contents::Describe() {
   for (const auto& [stage, reads] : roster) {
     std::vector<Value> names;
     std::ranges::copy_if(reads.items(), std::back_inserter(names), &Value::is_text);
-    sinks.push_back(MakeObject({{"sink", Value::Text(stage.starts_with('_') ? "stdout" : stage)},
+    sinks.push_back(MakeObject({{"sink", Value::Text(IsInternalName(stage) ? "stdout" : stage)},
                                 {"views", Value::List(names)}}));
   }
   ASSIGN_OR_RETURN(const Value positions, DescribePositions());

@@ -7,6 +7,7 @@
 
 #include <array>
 
+#include "pipeline/runtime/descriptor.h"
 #include "pipeline/spec/spec.h"
 
 namespace freshet::durable {

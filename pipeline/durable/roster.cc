@@ -2,6 +2,7 @@
 
 #include "expr/json/writer.h"
 #include "pipeline/durable/shown.h"
+#include "pipeline/names.h"
 
 namespace freshet::durable {
 namespace {
@@ -13,7 +14,7 @@ bool IsOfCommand(const std::string& stage) { return stage.starts_with('_'); }
 Value CurrentViews(const Engine& engine, const std::set<std::string>& resting) {
   std::vector<Value> current;
   for (const std::string& view : engine.spec().ViewNames()) {
-    if (engine.Reports(view) && !resting.contains(view) && !view.starts_with('_'))
+    if (engine.Reports(view) && !resting.contains(view) && !IsInternalName(view))
       current.push_back(Value::Text(view));
   }
   return Value::List(current);

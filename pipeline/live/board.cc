@@ -6,6 +6,7 @@
 #include <random>
 
 #include "expr/json/writer.h"
+#include "pipeline/live/typed_key.h"
 
 namespace freshet::live {
 namespace {
@@ -21,10 +22,10 @@ ViewChange ErrorRows(std::span<const Error> resolved, std::span<const Error> err
 
 }  // namespace
 
-absl::StatusOr<Value> Board::View::KeyFrom(const Value& written) const {
-  if (!keyed) return written;
+absl::StatusOr<Value> Board::View::KeyFrom(const Value& written) {
+  if (!keyed) return WithTimesOf(rows, written);
   if (written.is_list() && (key_parts == 0 || written.items().size() == key_parts))
-    return PackKey(written.items());
+    return WithTimesOf(rows, PackKey(written.items()));
   return Invalid("a key of this view is a list of ", key_parts,
                  key_parts == 1 ? " value" : " values", ", not ", Excerpt(written));
 }
@@ -164,7 +165,7 @@ absl::StatusOr<Board::Reading> Board::Read(const std::string& view,
 
 absl::StatusOr<std::pair<int64_t, Value>> Board::LookUp(const std::string& view, const Value& key) {
   const std::scoped_lock lock(mutex_);
-  ASSIGN_OR_RETURN(const View* found, Find(view));
+  ASSIGN_OR_RETURN(View * found, Find(view));
   if (!found->keyed) return Invalid("view ", Quote(view), " has no key; a query can search it");
   ASSIGN_OR_RETURN(const Value packed, found->KeyFrom(key));
   const Delta* row = found->rows.Find(packed);

@@ -54,7 +54,8 @@ class Board final : public Sink {
   // Tells these steps from others with the same numbers.
   const std::string& history_id() const { return history_id_; }
   bool WaitForStepOtherThan(int64_t known, std::chrono::milliseconds patience);
-  // `after` is as a client writes it: the list of a key's parts, or a bag's document.
+  // `after` is as a client writes it: the list of a key's parts, or a bag's document. Times may be
+  // text.
   absl::StatusOr<Reading> Read(const std::string& view, const std::optional<Value>& after,
                                size_t most_keys);
   // The step, and the document or null.
@@ -72,7 +73,7 @@ class Board final : public Sink {
     int64_t history_after = 0;  // It has all steps after this one.
     std::vector<std::weak_ptr<Subscription>> subscriptions;
 
-    absl::StatusOr<Value> KeyFrom(const Value& written) const;
+    absl::StatusOr<Value> KeyFrom(const Value& written);
     void Post(const std::shared_ptr<const Bulletin>& bulletin);
     void End(Subscription::End end);
   };

@@ -42,7 +42,7 @@ class FunctionTransformer final : public Transformer {
  private:
   void AnswerOne(const Payload& payload, std::vector<Value>& outputs, Answer& answer) const {
     const Value parsed = payload.is_bytes ? payload.Document().value_or(kNull) : kNull;
-    const bool is_json = parsed.is_object() || parsed.is_list();
+    const bool is_json = parsed.has_items();
     if (const absl::Status status = function_(is_json ? parsed : payload.value, outputs);
         !status.ok()) {
       answer = Answer::Not(absl::IsUnavailable(status) ? Answer::kFailed : Answer::kRefused,

@@ -9,6 +9,7 @@
 #include <sstream>
 
 #include "expr/json/reader.h"
+#include "pipeline/runtime/descriptor.h"
 
 namespace freshet {
 namespace {
@@ -61,7 +62,7 @@ absl::Status InheritEnvironment(std::vector<std::string> names, Located& own) {
     const Place place{"the environment variable " + name};
     Located& setting = own.At(Located::From(Value::Text(name), place));
     const Value json = ParseJson(text).value_or(kNull);
-    const bool has_items = json.is_list() || json.is_object();
+    const bool has_items = json.has_items();
     if (setting.kind != Located::kScalar && !has_items)
       return Invalid(place.file, " stands for a list or a map, so it must be one, in JSON");
     setting = Located::From(has_items ? json : Value::Text(text), place);

@@ -18,7 +18,7 @@ namespace {
 void AddSecrets(const Value& setting, const Value& shown, std::vector<std::string>& secrets) {
   constexpr size_t kShortest = 4;
   if (Equal(setting, shown)) return;
-  if (setting.is_object() || setting.is_list()) {
+  if (setting.has_items()) {
     for (size_t i = 0; i < setting.items().size(); ++i)
       AddSecrets(setting[i],
                  setting.is_object() ? FieldOf(shown, setting.shape().names()[i]) : kNull, secrets);

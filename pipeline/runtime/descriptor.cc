@@ -7,6 +7,9 @@
 
 #include <cerrno>
 #include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <iterator>
 
 #include "pipeline/spec/secrets.h"
 
@@ -35,6 +38,13 @@ absl::Status SystemError(const std::string& name) {
 absl::Status SyncFolder(const std::string& path) {
   const Descriptor folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   return folder.number() >= 0 && fsync(folder.number()) == 0 ? absl::OkStatus() : SystemError(path);
+}
+
+absl::StatusOr<std::string> ReadWholeFile(const std::string& path) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file) return Invalid(MessageOf(SystemError(path)));
+  if (std::filesystem::is_directory(path)) return Invalid(path, ": this is a folder, not a file");
+  return std::string(std::istreambuf_iterator<char>(file), {});
 }
 
 absl::Status WriteAll(int descriptor, std::string_view bytes) {

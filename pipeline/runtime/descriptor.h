@@ -38,6 +38,7 @@ class Doorbell {
 
 absl::Status SystemError(const std::string& name);  // From errno.
 absl::Status SyncFolder(const std::string& path);   // So that the names in it last.
+absl::StatusOr<std::string> ReadWholeFile(const std::string& path);
 // absl::CancelledError if nobody reads any more.
 absl::Status WriteAll(int descriptor, std::string_view bytes);
 

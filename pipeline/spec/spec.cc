@@ -7,8 +7,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
-#include <iterator>
 #include <map>
 
 #include "expr/json/writer.h"
@@ -296,13 +294,6 @@ class SpecReader {
 };
 
 }  // namespace
-
-absl::StatusOr<std::string> ReadWholeFile(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  if (!file) return Invalid(MessageOf(SystemError(path)));
-  if (std::filesystem::is_directory(path)) return Invalid(path, ": this is a folder, not a file");
-  return std::string(std::istreambuf_iterator<char>(file), {});
-}
 
 absl::StatusOr<Spec> Spec::Load(const std::string& path) {
   const absl::StatusOr<std::string> text = ReadWholeFile(path);

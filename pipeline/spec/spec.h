@@ -103,6 +103,4 @@ struct Spec {
   std::vector<std::string> PluginNames() const;  // With those that need no entry.
 };
 
-absl::StatusOr<std::string> ReadWholeFile(const std::string& path);
-
 }  // namespace freshet

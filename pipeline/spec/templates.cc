@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "expr/json/writer.h"
+#include "pipeline/runtime/descriptor.h"
 #include "pipeline/spec/spec.h"
 #include "pipeline/spec/written.h"
 #include "pipeline/spec/yaml.h"

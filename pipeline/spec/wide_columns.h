@@ -6,20 +6,25 @@
 #include <vector>
 
 #include "dbsp/value/field_path.h"
-#include "pipeline/spec/column.h"
+#include "pipeline/spec/spec.h"
 
 namespace freshet {
 
 class WideColumns {
  public:
   WideColumns() = default;
-  explicit WideColumns(std::span<const Column> columns) {
-    for (const Column& column : columns) {
-      if (column.NeedsDigits()) paths_.emplace_back(column.path.LeadingNames());
+  explicit WideColumns(const TableSpec& table) {
+    for (const Column& column : table.columns) {
+      if (!column.NeedsDigits()) continue;
+      paths_.emplace_back(column.path.LeadingNames());
+      for (size_t part = 0; part < table.key.size(); ++part) {
+        if (column.IsAt(table.key[part])) key_parts_.push_back(part);
+      }
     }
   }
 
   bool empty() const { return paths_.empty(); }
+  std::span<const size_t> key_parts() const { return key_parts_; }  // Their positions in the key.
 
   // `written` gives the same document, with fractions as text.
   void RestoreDigits(Value& doc, const std::function<const Value&()>& written) const {
@@ -32,6 +37,7 @@ class WideColumns {
 
  private:
   std::vector<FieldPath> paths_;
+  std::vector<size_t> key_parts_;
 };
 
 }  // namespace freshet

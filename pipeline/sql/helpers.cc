@@ -91,7 +91,7 @@ Result TimestampIfOne(const Arguments& args) {
 
 // jsonb's || takes a scalar as a list of one.
 Result ListIfScalar(const Arguments& args) {
-  return args[0].is_list() || args[0].is_object() ? args[0] : Value::List(args);
+  return args[0].has_items() ? args[0] : Value::List(args);
 }
 
 // A JSON string keeps its quotes when it is cast to text.

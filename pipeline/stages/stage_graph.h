@@ -42,6 +42,9 @@ class StageGraph {
   // Opens every source, and only then the sinks. The graph and the engine must outlive the result.
   absl::StatusOr<Network> Open(Engine& engine) const;
 
+  // The view that stands for a table where a sink reads it.
+  static std::string ViewOfTable(const std::string& table) { return "_table " + table; }
+
  private:
   class Checker;
   class Router;
@@ -49,8 +52,6 @@ class StageGraph {
   bool Runs(const Node& node) const {
     return !node.module.sink || node.spec.is_argument || options_.with_spec_sinks;
   }
-  // The view that stands for a table where a sink reads it.
-  static std::string ViewOfTable(const std::string& table) { return "_table " + table; }
   static Outlet OutletOf(const Node& sink, const Spec& spec);
 
   Options options_;

@@ -7,6 +7,7 @@
 
 #include "dbsp/value/shape.h"
 #include "expr/json/writer.h"
+#include "pipeline/runtime/descriptor.h"
 #include "plugins/grpc/calls.h"
 #include "plugins/grpc/streaming.h"
 

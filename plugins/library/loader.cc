@@ -7,6 +7,7 @@
 #include <set>
 
 #include "expr/json/writer.h"
+#include "pipeline/runtime/descriptor.h"
 #include "pipeline/spec/spec.h"
 #include "pipeline/spec/yaml.h"
 

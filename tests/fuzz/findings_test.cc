@@ -2,6 +2,7 @@
 
 #include <filesystem>
 
+#include "pipeline/runtime/descriptor.h"
 #include "pipeline/spec/spec.h"
 #include "tests/fuzz/targets.h"
 #include "tests/support/support.h"

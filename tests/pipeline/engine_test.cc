@@ -163,9 +163,9 @@ TEST_CASE("engine: views are attached, filled and detached between steps") {
   const auto engine = EngineFor("  copy: {inputs: a}", {.workers = 2, .attachable = true});
   Must(engine->Apply(Put(0, R"({"id":1,"x":2})")));
   const size_t entries = engine->footprint().entries;
-  CHECK(IsSpecError(engine->Attach("views: {late: {inputs: nothing}}").status()));
-  CHECK_EQ(DeltasOf(engine->Attach(
-               R"(views: {late: {inputs: copy, key: x, ops: {"@project": {x: $.x}}}})")),
+  CHECK(IsSpecError(AttachText(*engine, "views: {late: {inputs: nothing}}").status()));
+  CHECK_EQ(DeltasOf(AttachText(
+               *engine, R"(views: {late: {inputs: copy, key: x, ops: {"@project": {x: $.x}}}})")),
            R"(late: upsert {"x":2};)");
   CHECK_HAS(MessageOf(engine->Detach("copy")), R"(view "late" reads "copy")");
   CHECK(engine->Detach("late").ok());

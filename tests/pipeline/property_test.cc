@@ -83,9 +83,9 @@ class Trial {
     for (size_t at = twins.find("\"v"); at != twins.npos; at = twins.find("\"v", at + 1)) {
       if (twins[at + 2] >= '0' && twins[at + 2] <= '9') twins[at + 1] = 'w';
     }
-    RETURN_IF_ERROR(Check(engine_->Attach(Cat("{", twins, "}"))));
+    RETURN_IF_ERROR(Check(AttachText(*engine_, Cat("{", twins, "}"))));
     const std::vector<std::string> twin_names = engine_->spec().ViewNames();
-    RETURN_IF_ERROR(Check(engine_->Attach(Cat("{", views_, "}"))));
+    RETURN_IF_ERROR(Check(AttachText(*engine_, Cat("{", views_, "}"))));
     for (size_t i = twin_names.size(); i-- > 0;) RETURN_IF_ERROR(engine_->Detach(twin_names[i]));
     return absl::OkStatus();
   }
@@ -153,8 +153,7 @@ absl::Status CheckEveryMode(const Value& written) {
 // Each way to drop one step, change, operator or view.
 std::vector<Value> Smaller(const Value& value, int depth) {
   std::vector<Value> candidates;
-  for (size_t i = 0;
-       depth > 0 && (value.is_list() || value.is_object()) && i < value.items().size(); ++i) {
+  for (size_t i = 0; depth > 0 && value.has_items() && i < value.items().size(); ++i) {
     std::vector<Value> rest(value.items().begin(), value.items().end());
     rest.erase(rest.begin() + static_cast<int64_t>(i));
     if (value.is_list()) candidates.push_back(Value::List(rest));

@@ -62,7 +62,7 @@ std::vector<Value> ReadingsOf(const Value& text) {
   for (const Type type : {Type::kTimestamp, Type::kInterval}) {
     if (const auto time = expr::ToTime(type, text); time.ok()) readings.push_back(*time);
   }
-  if (const auto json = ParseJson(written); json.ok() && (json->is_list() || json->is_object()))
+  if (const auto json = ParseJson(written); json.ok() && json->has_items())
     readings.push_back(*json);
   if (const auto array = FoldedOrFailure(SqlCall("array", {expr::MakeLiteral(text)})); array.ok())
     readings.push_back((*array)->literal);
@@ -170,13 +170,6 @@ absl::StatusOr<Typed> Containment(const std::string& name, std::vector<Typed> op
 }
 
 }  // namespace
-
-std::string_view NameOf(SqlType type) {
-  constexpr std::array<std::string_view, 12> kNames = {
-      "any",  "boolean", "integer",   "bigint",   "numeric", "double precision",
-      "text", "date",    "timestamp", "interval", "jsonb",   "array"};
-  return kNames[static_cast<size_t>(type)];
-}
 
 std::vector<ExprPtr> ValuesOf(std::span<const Typed> list) {
   std::vector<ExprPtr> values;

@@ -26,7 +26,6 @@ struct Typed {
   Typed At(ExprPtr other) const { return {std::move(other), type, element, quoted}; }
 };
 
-std::string_view NameOf(SqlType type);
 std::vector<ExprPtr> ValuesOf(std::span<const Typed> list);
 
 // A call on constants becomes its result. One that fails stays, as a CASE may guard it.
