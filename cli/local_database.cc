@@ -12,7 +12,7 @@
 #include "cli/job.h"
 #include "cli/signals.h"
 #include "connectors/file/line_sink.h"
-#include "pipeline/sql/bind/typed.h"
+#include "expr/sql_type.h"
 
 namespace freshet::cli {
 namespace {

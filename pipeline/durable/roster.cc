@@ -5,11 +5,6 @@
 #include "pipeline/names.h"
 
 namespace freshet::durable {
-namespace {
-
-bool IsOfCommand(const std::string& stage) { return stage.starts_with('_'); }
-
-}  // namespace
 
 Value CurrentViews(const Engine& engine, const std::set<std::string>& resting) {
   std::vector<Value> current;
@@ -67,11 +62,11 @@ absl::StatusOr<bool> Roster::ResumeSink(const Outlet& outlet, SinkHistory histor
   for (const auto& [view, name] : now) {
     has_any_again |= past.seen.contains(view);
     has_gap |= past.lapsed.contains(view);
-    if (!past.lapsed.contains(view) || !IsOfCommand(outlet.stage)) continue;
+    if (!past.lapsed.contains(view) || !IsInternalName(outlet.stage)) continue;
     monitor.OnWarning(
         Cat("some steps of ", Quote(name), " were not printed, so it is printed whole"));
   }
-  if (!IsOfCommand(outlet.stage) && (has_gap || !has_any_again)) history.note = kNull;
+  if (!IsInternalName(outlet.stage) && (has_gap || !has_any_again)) history.note = kNull;
 
   std::map<std::string, std::string> by_own_name;
   for (const ViewSpec& view : engine_.spec().views) {
@@ -98,7 +93,7 @@ absl::Status Roster::Resume(const std::string& state_id, int64_t last_step, Moni
   ASSIGN_OR_RETURN(std::vector<Parcel> log, Parcel::ReadLog(archive_));
   for (const auto& [stage, views] : stored) {
     const bool runs = std::ranges::count(network_.outlets, stage, &Outlet::stage) != 0;
-    if (!runs && !IsOfCommand(stage)) continue;
+    if (!runs && !IsInternalName(stage)) continue;
     Past& past = pasts_[stage] = Past::From(views);
     past.KeepOnly([&](const std::string& /*view*/) { return runs || log.empty(); });
     archive_.Set({Collection::kSinks}, Value::Text(stage), past.ToValue());
@@ -124,7 +119,7 @@ absl::Status Roster::Resume(const std::string& state_id, int64_t last_step, Moni
 void Roster::FindResting() {
   for (const auto& [stage, past] : pasts_) {
     for (const ViewSpec& view : engine_.spec().views) {
-      if (IsOfCommand(stage) && past.seen.contains(view.name)) resting_.insert(view.name);
+      if (IsInternalName(stage) && past.seen.contains(view.name)) resting_.insert(view.name);
     }
   }
   for (const Outlet& outlet : network_.outlets) {
@@ -170,7 +165,7 @@ std::set<std::string> Roster::NewTo(const Outlet& outlet) const {
 absl::Status Roster::Store() {
   std::map<std::string, Past> pasts = pasts_;
   for (auto& each : pasts) {
-    const bool may_rest = IsOfCommand(each.first);
+    const bool may_rest = IsInternalName(each.first);
     each.second.KeepOnly(
         [&](const std::string& view) { return may_rest && resting_.contains(view); });
   }

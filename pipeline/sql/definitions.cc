@@ -1,6 +1,7 @@
 #include "pipeline/sql/definitions.h"
 
 #include <algorithm>
+#include <set>
 
 #include "dbsp/value/shape.h"
 #include "expr/json/writer.h"
@@ -17,9 +18,9 @@ std::string NameOfColumn(const Column& column) {
 
 absl::Status SetKey(const std::vector<std::string>& names, const Syntax& where, TableSpec& table) {
   if (!table.key.empty()) return where.Refuse("a table has one PRIMARY KEY");
+  std::set<std::string_view> seen;
   for (const std::string& name : names) {
-    if (std::ranges::count(names, name) > 1)
-      return where.Refuse("PRIMARY KEY names ", Quote(name), " twice");
+    if (!seen.insert(name).second) return where.Refuse("PRIMARY KEY names ", Quote(name), " twice");
     const auto column = std::ranges::find(table.columns, name, NameOfColumn);
     if (column != table.columns.end()) {
       column->required = true;

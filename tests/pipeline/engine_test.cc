@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "tests/support/attach.h"
 #include "tests/support/support.h"
 
 namespace freshet::test {

@@ -8,6 +8,7 @@
 
 #include "dbsp/value/shape.h"
 #include "pipeline/reference/verifier.h"
+#include "tests/support/attach.h"
 #include "tests/support/generator.h"
 #include "tests/support/random_case.h"
 #include "tests/support/support.h"

@@ -10,7 +10,6 @@
 #include "expr/json/reader.h"
 #include "expr/json/writer.h"
 #include "pipeline/change.h"
-#include "pipeline/engine.h"
 
 namespace freshet::test {
 
@@ -28,11 +27,6 @@ T Must(std::optional<T> maybe) {
 
 inline Value Json(std::string_view text) { return Must(ParseJson(text)); }
 inline Value Dec(std::string_view text) { return Value::Of(Must(Decimal::Parse(text))); }
-
-inline absl::StatusOr<StepResult> AttachText(Engine& engine, const std::string& text) {
-  ASSIGN_OR_RETURN(Spec wider, engine.spec().With(text, "attached"));
-  return engine.Attach(std::move(wider));
-}
 
 // "+1 {...} -1 {...}", consolidated.
 inline std::string Text(dbsp::ZSet rows) {

@@ -1,6 +1,7 @@
 // The FROM clause: tables, subqueries, functions that give rows, and joins of them.
 
 #include <algorithm>
+#include <set>
 
 #include "expr/json/writer.h"
 #include "pipeline/sql/bind/binder.h"
@@ -188,8 +189,9 @@ absl::StatusOr<ExprPtr> Binder::BindUsing(const Syntax& join, Scope left, Scope 
   const Syntax where = join["rarg"];
   std::vector<ExprPtr> tests;
   joined.items.clear();
+  std::set<std::string_view> seen;
   for (const std::string& written : names) {
-    if (join.Has("using_clause") && std::ranges::count(names, written) > 1)
+    if (join.Has("using_clause") && !seen.insert(written).second)
       return where.Refuse("USING names ", Quote(written), " twice");
     const Name name = Name::Guess(written);
     std::array<Typed, 2> both;

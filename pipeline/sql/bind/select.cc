@@ -1,6 +1,7 @@
 // One SELECT, clause by clause.
 
 #include <algorithm>
+#include <set>
 
 #include "expr/json/writer.h"
 #include "expr/syntax.h"
