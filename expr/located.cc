@@ -1,9 +1,12 @@
 #include "expr/located.h"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
 
 #include <algorithm>
+#include <map>
 #include <numeric>
+#include <set>
 
 #include "dbsp/value/shape.h"
 #include "expr/json/writer.h"
@@ -22,6 +25,12 @@ size_t EditDistance(std::string_view a, std::string_view b) {
     }
   }
   return row.back();
+}
+
+// Two letters that have changed places count as one.
+size_t SlipsBetween(std::string_view a, std::string_view b) {
+  const size_t distance = EditDistance(a, b);
+  return distance == 2 && std::ranges::is_permutation(a, b) ? 1 : distance;
 }
 
 }  // namespace
@@ -77,18 +86,37 @@ absl::Status Located::ExpectSettings(std::string_view what,
 }
 
 bool LooksLikeTypo(std::string_view name, std::string_view other) {
-  const size_t distance = EditDistance(name, other);
-  return other.size() > 3 &&
-         (distance <= 1 || (distance == 2 && std::ranges::is_permutation(name, other)));
+  return other.size() > 3 && SlipsBetween(name, other) <= 1;
+}
+
+std::string HintAmong(std::string_view name, const std::vector<std::string>& known) {
+  constexpr size_t kFew = 16;
+  constexpr size_t kNearest = 3;
+  std::multimap<size_t, std::string_view> by_slips;
+  std::set<std::string_view> seen;
+  for (const std::string& each : known) {
+    if (seen.insert(each).second) by_slips.emplace(SlipsBetween(name.substr(0, 100), each), each);
+  }
+  if (by_slips.empty()) return "";
+  const auto& [slips, nearest] = *by_slips.begin();
+  if (slips <= 1 || 3 * slips <= std::max(name.size(), nearest.size()))
+    return Cat("; did you mean ", Quote(nearest), "?");
+  if (by_slips.size() == 1) return Cat("; the only known one is ", Quote(nearest), ".");
+  const bool are_few = by_slips.size() <= kFew;
+  if (!are_few) by_slips.erase(std::next(by_slips.begin(), kNearest), by_slips.end());
+  const auto quote = [](std::string* out, const auto& each) { *out += Quote(each.second); };
+  return Cat(are_few ? "; the known ones are " : "; the nearest known ones are ",
+             absl::StrJoin(by_slips, ", ", quote), ".");
 }
 
 std::string UnknownName(std::string_view kind, std::string_view name,
                         const std::vector<std::string>& known) {
-  std::string message = Cat("unknown ", kind, " ", Quote(name));
-  const std::string_view start = name.substr(0, 100);
-  const auto nearest = std::ranges::min_element(
-      known, {}, [&](const std::string& each) { return EditDistance(start, each); });
-  return nearest == known.end() ? message : Cat(message, "; did you mean ", Quote(*nearest), "?");
+  return Cat("unknown ", kind, " ", Quote(name), HintAmong(name, known));
+}
+
+std::string HasNo(std::string_view kind, std::string_view name,
+                  const std::vector<std::string>& known) {
+  return Cat(" has no ", kind, " ", Quote(name), HintAmong(name, known));
 }
 
 }  // namespace freshet

@@ -52,8 +52,13 @@ struct Located {
 
 // Whether one slip of the hand turns one into the other.
 bool LooksLikeTypo(std::string_view name, std::string_view other);
-// `unknown KIND "NAME"; did you mean "NEAREST"?`
+// Ends a sentence about a name that is not among `known`: `; did you mean "NEAR"?` if one is near,
+// and else a list of them, the nearest first. Empty if none is known.
+std::string HintAmong(std::string_view name, const std::vector<std::string>& known);
+// `unknown KIND "NAME"` and ` has no KIND "NAME"`, each with that hint.
 std::string UnknownName(std::string_view kind, std::string_view name,
                         const std::vector<std::string>& known);
+std::string HasNo(std::string_view kind, std::string_view name,
+                  const std::vector<std::string>& known);
 
 }  // namespace freshet

@@ -91,7 +91,7 @@ class Kubeconfig {
         return entry.Find(kind) == nullptr ? Located{.place = entry.place} : *entry.Find(kind);
       }
     }
-    return Invalid("the kubeconfig has an ", UnknownName(kind, name, known));
+    return Invalid("the kubeconfig", HasNo(kind, name, known));
   }
 
   static absl::Status ReadCluster(const Located& cluster, Access& access) {

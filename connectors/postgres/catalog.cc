@@ -194,7 +194,7 @@ absl::StatusOr<SourceTable> CatalogReader::TableFrom(const Wanted& wanted, const
   const Value& relation = FieldOf(described, "table");
   if (relation.is_null()) {
     ASSIGN_OR_RETURN(const Names known, ReadableTables(*sql_));
-    return Unfit("the database has an ", UnknownName("table", wanted.name(), known));
+    return Unfit("the database", HasNo("table", wanted.name(), known));
   }
   SourceTable table{.wanted = wanted,
                     .sql_name = TextAt(relation, "name"),

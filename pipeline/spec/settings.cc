@@ -2,7 +2,6 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
-#include <absl/strings/str_join.h>
 #include <re2/re2.h>
 
 #include <algorithm>
@@ -94,9 +93,7 @@ absl::Status Settings::ReadChoice(std::string_view name, const std::vector<std::
   if (setting == nullptr) return absl::OkStatus();
   value = setting->text;
   if (std::ranges::count(choices, value) != 0) return absl::OkStatus();
-  const auto quote = [](std::string* out, const std::string& choice) { *out += Quote(choice); };
-  return setting->Refuse(UnknownName(name, value, choices), " The choices here are ",
-                         absl::StrJoin(choices, ", ", quote));
+  return setting->Refuse(UnknownName(name, value, choices));
 }
 
 absl::Status Settings::ReadNumber(std::string_view name, int64_t least, int64_t& value) const {

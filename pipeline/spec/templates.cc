@@ -297,7 +297,7 @@ class Expander {
     for (const Located& key : outer.config.keys) {
       if (!composite.Has(key.text)) {
         return key.Refuse("the config of a composite is keyed by its stages, and ", what,
-                          " has an ", UnknownName("stage", key.text, composite.stages));
+                          HasNo("stage", key.text, composite.stages));
       }
     }
     return composite;

@@ -173,7 +173,7 @@ class SourceTest(DatabaseTest):
         self.assertEqual([delta["doc"] for delta in ids], [{"id": 1}, {"id": 2}])
         self.sql("DROP TABLE t")
         self.assertEqual(self.process.wait(PATIENCE), 1)
-        self.assertIn('unknown table "t"', self.log)
+        self.assertIn('has no table "t"', self.log)
 
     def test_partitions(self):
         self.sql("""
@@ -377,7 +377,7 @@ class SourceTest(DatabaseTest):
 
     def test_each_refusal_has_its_fix(self):
         self.sql(TABLE + "CREATE VIEW w AS TABLE t; CREATE UNLOGGED TABLE u (id int PRIMARY KEY)")
-        self.assert_refused(self.spec({"tt": {}}), 'unknown table "tt"; did you mean "t"')
+        self.assert_refused(self.spec({"tt": {}}), 'database has no table "tt"; did you mean "t"')
         self.assert_refused(self.spec({"w": {}}), "public.w is not a table")
         self.assert_refused(self.spec({"u": {}}), "public.u is unlogged")
         self.assert_refused(self.spec({"t": {"key": "n"}}), "by [id]", "REPLICA IDENTITY FULL")

@@ -32,6 +32,14 @@ TEST_CASE("spec: a refusal has the file, the line and the nearest name") {
            "s.yaml:2: the views form a cycle: a reads b reads a");
 }
 
+TEST_CASE("spec: a name that is far from all gets a list, and no guess") {
+  CHECK_HAS(SpecRefusal("views: {v: {query: x}}"),
+            R"("query"; the known ones are "key", "ops", "sql", "inputs".)");
+  CHECK_HAS(SpecRefusal("tables: {t: }\nviews: {v: {inputs: orders}}"), "known one");
+  CHECK_HAS(OpRefusal(R"("@filter": true)"), R"("@select")");
+  CHECK_HAS(OpRefusal(R"("@select": {"@nothing_like_it": 1})"), "the nearest known ones are");
+}
+
 TEST_CASE("spec: operators are checked when it loads") {
   const std::vector<std::pair<std::string, std::string>> mistakes = {
       {R"("@select": {"@eq": [1, 2, 3]})", "@eq takes 2 operands, not 3"},

@@ -138,7 +138,7 @@ TEST_CASE("templates: so is a faulty use of one") {
       R"(spec.yaml:4: stage "a" has inputs, but template "t.stdin-jsonl" never uses $inputs)");
   CHECK_HAS(
       Expanded("a:\n    template: t.stdin-jsonl\n    config: {reed: {}}"),
-      R"(spec.yaml:5: the config of a composite is keyed by its stages, and template "t.stdin-jsonl" has an unknown stage "reed"; did you mean "read"?)");
+      R"(spec.yaml:5: the config of a composite is keyed by its stages, and template "t.stdin-jsonl" has no stage "reed"; did you mean "read"?)");
   CHECK_HAS(Expanded("a: {template: t.stdin-jsonl}\n  a::read: {module: stdin}"),
             R"(spec.yaml:4: the name "a::read" is taken: a template generates it, from t.yaml:9)");
   CHECK_HAS(Expanded("a::read: {module: stdin}\n  a: {template: t.stdin-jsonl}"),
