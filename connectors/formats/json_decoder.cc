@@ -36,8 +36,9 @@ const std::array<OpName, 8> kOpNames = {{
 absl::Status BadOp(const Value& op) {
   if (op.is_null())
     return Invalid(
-        "the change has no \"op\"; for a file of plain documents, write TABLE=FILE, and for other "
-        "streams name their format");
+        "the change has no \"op\"; plain documents need TABLE=FILE as an INPUT, `format: json` in "
+        "a "
+        "stage, or /v1/tables/NAME in a POST, and other streams the name of their format");
   if (!op.is_text()) return expr::Wanted("text as the \"op\"", op);
   if (op.as_text().size() == 1)
     return Invalid("unknown op ", Excerpt(op), "; for Debezium's events, name the format debezium");

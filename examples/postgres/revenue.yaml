@@ -1,5 +1,6 @@
 # Follows two tables, and keeps a third equal to a view of them. The server needs wal_level=logical.
 #
+#   createdb -h localhost -U postgres shop
 #   export DATABASE_URL=postgresql://postgres@localhost/shop
 #   psql "$DATABASE_URL" -f examples/postgres/shop.sql
 #   ./dev run examples/postgres/revenue.yaml

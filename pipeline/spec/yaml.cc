@@ -157,6 +157,9 @@ std::string HintFor(const std::string& text, const YAML::Mark& mark) {
   if (line.find('\t') != line.npos) return "; indent with spaces, not tabs";
   if (text.find(":\u00a0") != text.npos)
     return "; a colon in the spec has a no-break space after it";
+  static const RE2 kBareVariable(R"(([\[{,]|:\s)\s*[^\s,'"]*\$\{)");
+  if (RE2::PartialMatch(line, kBareVariable))
+    return "; within [ ] or { }, text with ${NAME} needs quotes";
   static const RE2 kBareBrackets(R"([\[{,:]\s*\$[^\s,'"]*\[)");
   return RE2::PartialMatch(line, kBareBrackets)
              ? "; within [ ] or { }, a path with brackets needs quotes"

@@ -72,6 +72,10 @@ class CsvTest(ProgramTest):
             self.assertEqual(self.load(content, "--" + flag).lines[0]["x"], value)
             self.assertEqual(self.load(content, columns="{x: text}").lines[0]["x"], content[7:-1])
 
+    def test_a_file_with_no_header_is_told_from_json(self):
+        self.assertIn("in.csv: there is no header; a quote", self.refusal('"id,x\n1,2\n'))
+        self.assertIn("in.csv: this looks like JSON", self.refusal('{"id":1,"x":2}\n'))
+
     def test_bytes_that_are_not_utf_8_are_named_as_that(self):
         content = "id,x\n1,é\n2,e\n".encode("latin-1")
         self.assertRegex(

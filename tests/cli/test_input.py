@@ -77,7 +77,7 @@ class InputTest(ProgramTest):
             b'{"op":"upsert","table":"t"}': "expected an object",
             b'{"op":"upsret","table":"t","doc":{}}': 'did you mean "upsert"',
             b'{"op":"upsert","doc":{}}': '"table"',
-            b'{"id":9}': "TABLE=FILE",
+            b'{"id":9}': "TABLE=FILE as an INPUT, `format: json` in a stage, or /v1/tables/NAME",
             b'{"op":"commit"}': "no begin",
             b"7": "expected an object",
         }

@@ -71,6 +71,8 @@ TEST_CASE("spec: its shape is checked") {
       {"CREATE TABLE t (a int)", "s.yaml:1: a spec in SQL needs a name that ends in .sql"},
       {"-- note: one\n/* two */ create view v as select 1", "ends in .sql"},
       {"tables:\n  t:\n    key:\u00a0id\n    columns: {}", "no-break space"},
+      {"pipeline:\n  f:\n    config: {path: ${NOPE}}", "${NAME} needs quotes"},
+      {"pipeline:\n  f:\n    config: {path: [in/${DAY}.csv]}", "${NAME} needs quotes"},
       {"tables: {t: , t: }", "stands twice"},
       {"tables: {t: }\nviews: {t: {inputs: t}}", "is taken"},
       {"tables: {_errors: }", "reserved"},

@@ -5,6 +5,15 @@
 #include "connectors/formats/destination.h"
 
 namespace freshet {
+namespace {
+
+std::string_view WhyNoHeaderIn(std::string_view sample) {
+  return sample.starts_with('{') || sample.starts_with('[')
+             ? "this looks like JSON, but it is read as the format csv"
+             : "there is no header; a quote may be left open, or header-line be past the end";
+}
+
+}  // namespace
 
 absl::Status CsvSplitter::Cut(Batch& batch) {
   if (layout_ == nullptr) RETURN_IF_ERROR(Sample(batch));
@@ -34,9 +43,7 @@ absl::Status CsvSplitter::Sample(Batch& batch) {
   if (!layout->has_rows && !is_full && !ended_) return absl::OkStatus();
   if (layout->columns.empty() &&
       (sample.find('"') != sample.npos || options_.header_line > 0 || is_full))
-    return Invalid(
-        batch.file,
-        ": there is no header; a quote may be left open, or header-line be past the end");
+    return Invalid(batch.file, ": ", WhyNoHeaderIn(sample));
 
   if (layout->has_title) {
     batch.records.push_back({.kind = Record::kWarning,
