@@ -280,6 +280,22 @@ std::vector<std::string> WordsFor(const CLI::App& app, std::vector<std::string> 
   return words;
 }
 
+// The parser's own words for what it did not expect, unless that is a flag.
+CLI::ParseError Explained(const CLI::ExtrasError& error, const CLI::App& app) {
+  const std::vector<CLI::App*> chosen = app.get_subcommands();
+  const CLI::App& command = chosen.empty() ? app : *chosen[0];
+  std::vector<std::string> flags;
+  for (const CLI::Option* option : command.get_options()) {
+    if (option->nonpositional()) flags.push_back(option->get_name());
+  }
+  for (const std::string& word : app.remaining(true)) {
+    const std::string flag = word.substr(0, word.find('='));
+    if (flag.starts_with("--") && flag != "--" && std::ranges::count(flags, flag) == 0)
+      return CLI::ValidationError(UnknownName("flag", flag, flags));
+  }
+  return error;
+}
+
 int Main(int argc, char** argv) {
   CLI::App app("Freshet keeps views up to date over a stream of changes.", "freshet");
   app.set_version_flag("--version", "freshet " FRESHET_VERSION);
@@ -361,6 +377,9 @@ int Main(int argc, char** argv) {
 
   try {
     app.parse(WordsFor(app, {argv + 1, argv + argc}));
+  } catch (const CLI::ExtrasError& error) {
+    app.exit(Explained(error, app));
+    return kWrongUsage;
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? kDone : kWrongUsage;
   }

@@ -133,10 +133,6 @@ class Sampler {
   int64_t records_ = 0;
 };
 
-bool IsDatabase(const std::string& written) {
-  return written.starts_with("postgresql://") || written.starts_with("postgres://");
-}
-
 // The stage takes the password from the environment, so that it is never printed.
 absl::StatusOr<InputSample> SampleDatabase(const std::string& url, int64_t most_rows) {
   const std::string shown = WithoutSecrets(Located::From(Value::Text(url), {})).text;
@@ -161,7 +157,6 @@ absl::StatusOr<InputSample> SampleDatabase(const std::string& url, int64_t most_
 absl::StatusOr<std::vector<InputArgument>> ListInputs(const std::string& written,
                                                       Plugins& plugins) {
   InputArgument input(written);
-  if (IsDatabase(written)) input.path = written;  // It may have a `=`.
   for (Plugin* plugin : plugins.all()) {
     if (plugin->kind() == PluginKind::kDataSource && input.path.starts_with(plugin->name() + ":"))
       input.data_source = plugin;
@@ -177,7 +172,7 @@ absl::StatusOr<std::vector<InputArgument>> ListInputs(const std::string& written
 
 absl::StatusOr<InputSample> SampleInput(const InputArgument& input, const Arguments& arguments,
                                         Plugins& plugins, Console& console) {
-  if (IsDatabase(input.path)) return SampleDatabase(input.path, arguments.sample_rows);
+  if (input.is_database()) return SampleDatabase(input.path, arguments.sample_rows);
   return Sampler(input, arguments, plugins, console).Read();
 }
 

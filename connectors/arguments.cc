@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "connectors/file/bytes.h"
+#include "pipeline/spec/secrets.h"
 
 namespace freshet {
 
@@ -17,6 +18,10 @@ NamedInput::NamedInput(const std::string& written) : path(written) {
   path = written.substr(equals + 1);
 }
 
+bool NamedInput::is_database() const {
+  return path.starts_with("postgresql://") || path.starts_with("postgres://");
+}
+
 std::string NamedInput::FormatUnder(const std::string& flag) const {
   if (!flag.empty()) return flag;
   if (IsCsvName(path)) return "csv";
@@ -24,10 +29,15 @@ std::string NamedInput::FormatUnder(const std::string& flag) const {
 }
 
 absl::Status NamedInput::AddTo(Spec& spec, StageSpec stage, const std::string& format) const {
+  const std::string shown = WithoutPassword(path);
+  if (is_database())
+    return Invalid(
+        shown,
+        ": a database is read through a spec; `freshet describe URL --output spec` writes one");
   if (table && std::ranges::count(spec.TableNames(), *table) == 0)
-    return Invalid(*table, "=", path, ": ", UnknownName("table", *table, spec.TableNames()));
+    return Invalid(*table, "=", shown, ": ", UnknownName("table", *table, spec.TableNames()));
   if (!table && (format == "json" || format == "csv") && spec.tables.size() != 1)
-    return Invalid("say which table the documents are for: TABLE=", path);
+    return Invalid("say which table the documents are for: TABLE=", shown);
   const auto earlier = std::ranges::count(spec.stages, true, &StageSpec::is_argument);
   stage.name = earlier == 0 ? "_input" : Cat("_input", earlier + 1);
   stage.undivided = table.has_value();

@@ -15,6 +15,7 @@ struct NamedInput {
 
   explicit NamedInput(const std::string& written);
 
+  bool is_database() const;                                // The path is a PostgreSQL URL.
   std::string FormatUnder(const std::string& flag) const;  // Empty if there is no --format.
   // Names the stage, puts it after those of earlier INPUTs, and lets it feed its tables.
   absl::Status AddTo(Spec& spec, StageSpec stage, const std::string& format) const;

@@ -160,6 +160,10 @@ class InputTest(ProgramTest):
             (["--batch", "0"], 2, "from 1 to"),
             (["--format", "xml"], 2, "unknown format"),
             (["tt=in.jsonl"], 2, 'did you mean "t"'),
+            (["tt=postgres://me:hush@localhost/x"], 2, "me:***@localhost/x: a database is read"),
+            (["tt=other://me:hush@localhost/x"], 2, "me:***@localhost/x: unknown table"),
+            (["--veiw", "v"], 2, 'unknown flag "--veiw"; did you mean "--view"?'),
+            (["--bacth=1"], 2, 'unknown flag "--bacth"; did you mean "--batch"?'),
             (["missing.jsonl"], 1, "missing.jsonl: No such file"),
         ]:
             with self.subTest(flags):
