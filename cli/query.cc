@@ -31,10 +31,13 @@ class QueryConsole : public Console {
   }
   void OnSnapshotEnd(const std::string& /*file*/) override {}
   void OnUnknownTable(const std::string& name, const std::string& warning) override {
-    const auto is_meant = [&](const std::string& table) {
-      return EqualInAnyCase(name, table) || LooksLikeTypo(name, table);
-    };
-    if (std::ranges::any_of(engine_.spec().TableNames(), is_meant)) OnWarning(warning);
+    if (engine_.FindTable(name)) return OnWarning(warning);
+    // The query may have named the table, so the slip is more likely there than in the input.
+    for (const std::string& table : engine_.spec().TableNames()) {
+      if (EqualInAnyCase(name, table) || LooksLikeTypo(name, table))
+        OnWarning(Cat("the input's changes for ", Quote(name), " are skipped; is ", Quote(table),
+                      " a misspelling of that?"));
+    }
   }
 
  protected:
@@ -207,6 +210,21 @@ void DeclareTablesNamedIn(const sql::Syntax& select, const Arguments& arguments,
   }
 }
 
+// A --key makes its table, so a slip in the name would leave the one that was meant a bag.
+void WarnOfStrayKeys(const sql::Syntax& select, const Arguments& arguments, const Spec& spec,
+                     Console& console) {
+  const sql::Catalog named{sql::RelationsNamed(select)};
+  std::vector<std::string> bags;
+  for (const TableSpec& table : spec.tables) {
+    if (table.key.empty() && named.Find(table.name, true)) bags.push_back(table.name);
+  }
+  for (const std::string& key : arguments.keys) {
+    const std::string table = key.substr(0, key.find('='));
+    if (!bags.empty() && !named.Find(table, true))
+      console.OnWarning(Cat("--key ", key, ": the query", HasNo("table", table, bags)));
+  }
+}
+
 }  // namespace
 
 absl::StatusOr<ExitStatus> QueryCommand(Arguments arguments, Console& console) {
@@ -225,6 +243,7 @@ absl::StatusOr<ExitStatus> QueryCommand(Arguments arguments, Console& console) {
 
   ASSIGN_OR_RETURN(const sql::Syntax select, sql::ParseQuery(arguments.query, {"query", 1}));
   DeclareTablesNamedIn(select, arguments, subject, console);
+  WarnOfStrayKeys(select, arguments, spec, console);
   sql::Catalog catalog = sql::Catalog::Of(spec);
   if (!arguments.watch) catalog.now = WallClock();
   const bool waits_for_clock = !arguments.clock.empty() && arguments.clock != "wall";

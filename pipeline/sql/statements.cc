@@ -113,8 +113,12 @@ std::vector<std::string> RelationsNamed(const Syntax& select) {
   select.Contains([&](const Syntax& node) {
     if (node.Is("RangeVar")) names.push_back(node.String("relname"));
     // Without RECURSIVE, the name of a WITH query is still a table's within its own definition.
+    // But where only the last term of a union has it, RECURSIVE was most likely forgotten.
     for (const Syntax& each : node.Is("WithClause") ? node.List("ctes") : std::vector<Syntax>()) {
-      if (node.Has("recursive") || !each.Contains(is_table_named(each.String("ctename"))))
+      const Syntax query = each["ctequery"];
+      const Syntax start =
+          query.Is("SelectStmt") && query.Choice("op") == "SETOP_UNION" ? query["larg"] : query;
+      if (node.Has("recursive") || !start.Contains(is_table_named(each.String("ctename"))))
         common.insert(each.String("ctename"));
     }
     return false;

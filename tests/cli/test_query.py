@@ -3,7 +3,7 @@
 import json
 import signal
 
-from program import ROOT, ProgramTest, Terminal, upsert
+from program import ROOT, ProgramTest, Terminal, change, upsert
 
 ORDERS = [
     {"id": 1, "customerId": 1, "region": "north", "total": 120, "ship": {"City": "Oslo"}},
@@ -88,6 +88,24 @@ class QueryTest(ProgramTest):
         changes = upsert(id=1, n=1) + upsert(id=1, n=5) + upsert(id=2, n=1)
         result = self.freshet("query", "SELECT sum(n) FROM t", "--key", "t=id", stdin=changes)
         self.assertEqual(result.lines, [{"sum": 6}])
+
+    def test_a_misspelt_table_is_not_passed_over(self):
+        self.assertIn(
+            '--key order=id: the query has no table "order"; did you mean "orders"?',
+            self.query("TABLE orders", "--key", "order=id").err,
+        )
+        self.assertEqual(self.query("TABLE orders", "--key=orders=id", "--key=other=id").err, "")
+        self.assertIn(
+            'changes for "orders" are skipped; is "ordrs" a misspelling',
+            self.freshet("query", "TABLE ordrs", stdin=change("upsert", "orders", id=1)).err,
+        )
+
+    def test_a_forgotten_recursive_is_not_taken_for_a_table_of_the_input(self):
+        sql = "WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 5) TABLE n"
+        self.assertIn("write WITH RECURSIVE", self.freshet("query", sql).err)
+        sql = "WITH t AS (SELECT id FROM t UNION SELECT 2) TABLE t"
+        result = self.freshet("query", sql, stdin=upsert(id=1))
+        self.assertEqual(result.lines, [{"id": 1}, {"id": 2}])
 
     def test_a_list_of_ops(self):
         ops = '- "@top": {order: {desc: $.total}, limit: 1}\n- "@project": {id: $.id}'
