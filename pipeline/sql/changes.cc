@@ -7,23 +7,27 @@
 #include "pipeline/sql/bind/binder.h"
 #include "pipeline/sql/helpers.h"
 #include "pipeline/sql/statements.h"
+#include "pipeline/text_list.h"
 
 namespace freshet::sql {
 namespace {
 
-// A value as the column with this name takes it. Gives the name as that of a field, too.
-absl::StatusOr<std::pair<Value, ExprPtr>> Assigned(const Name& name, Typed value,
-                                                   const Heading& heading) {
+// Null for one that an open heading does not declare.
+absl::StatusOr<const Heading::Field*> FieldToSet(const Name& name, const Heading& heading) {
   auto field = std::ranges::find(heading.fields, name.text, &Heading::Field::name);
   if (field == heading.fields.end())
     field = std::ranges::find_if(heading.fields,
                                  [&](const Heading::Field& each) { return name.Finds(each.name); });
-  if (field == heading.fields.end()) {
-    if (heading.open) return std::pair(name.AsField(), value.value);
-    std::vector<std::string> known;
-    std::ranges::transform(heading.fields, std::back_inserter(known), &Heading::Field::name);
-    return Invalid(UnknownName("column", name.text, known));
-  }
+  if (field != heading.fields.end()) return &*field;
+  if (heading.open) return nullptr;
+  return Invalid(UnknownName("column", name.text, TextsOf(heading.fields, &Heading::Field::name)));
+}
+
+// A value as the column with this name takes it. Gives the name as that of a field, too.
+absl::StatusOr<std::pair<Value, ExprPtr>> Assigned(const Name& name, Typed value,
+                                                   const Heading& heading) {
+  ASSIGN_OR_RETURN(const Heading::Field* field, FieldToSet(name, heading));
+  if (field == nullptr) return std::pair(name.AsField(), value.value);
   ASSIGN_OR_RETURN(value, ReadAs(value, field->type, field->element));
   static const std::map<SqlType, std::string_view> kCasts = {{SqlType::kInt, "int8"},
                                                              {SqlType::kBigInt, "int8"},
@@ -40,19 +44,22 @@ absl::StatusOr<ExprPtr> WithColumns(const ExprPtr& base, const std::vector<Name>
                                     const std::vector<Typed>& values, const Heading& heading) {
   std::vector<ExprPtr> operands = {base};
   for (size_t i = 0; i < values.size(); ++i) {
-    if (std::ranges::count(names, names[i].text, &Name::text) > 1)
-      return Invalid("the column ", Quote(names[i].text), " is set twice");
     ASSIGN_OR_RETURN(const auto assigned, Assigned(names[i], values[i], heading));
     operands.insert(operands.end(), {expr::MakeLiteral(assigned.first), assigned.second});
   }
   return CallHelper("with_fields", std::move(operands));
 }
 
-absl::StatusOr<std::vector<Name>> ColumnsNamed(const std::vector<Syntax>& targets) {
+absl::StatusOr<std::vector<Name>> ColumnsNamed(const std::vector<Syntax>& targets,
+                                               const Heading& heading) {
   std::vector<Name> names;
   for (const Syntax& target : targets) {
     RETURN_IF_ERROR(target.RefuseAnyOf({{"indirection", "setting a part of a column"}}));
-    names.push_back(Name::At(target, target.String("name")));
+    const Name name = Name::At(target, target.String("name"));
+    RETURN_IF_ERROR(target.Blame(FieldToSet(name, heading).status()));
+    if (std::ranges::count(names, name.text, &Name::text) != 0)
+      return target.Refuse("the column ", Quote(name.text), " is set twice");
+    names.push_back(name);
   }
   return names;
 }
@@ -76,7 +83,7 @@ absl::StatusOr<Query> RowsToInsert(const Syntax& select, const std::vector<Name>
 absl::StatusOr<Lowered> LowerInsert(const Syntax& insert, const Heading& heading, Binder& binder) {
   RETURN_IF_ERROR(insert.RefuseAnyOf({{"on_conflict_clause", "ON CONFLICT"}}));
   if (!insert.Has("select_stmt")) return insert.Unsupported("DEFAULT VALUES");
-  ASSIGN_OR_RETURN(std::vector<Name> names, ColumnsNamed(insert.List("cols")));
+  ASSIGN_OR_RETURN(std::vector<Name> names, ColumnsNamed(insert.List("cols"), heading));
   for (Name& name : names) name.any_case &= !heading.open;  // There is no document to look in.
   for (size_t i = 0; !insert.Has("cols") && !heading.open && i < heading.fields.size(); ++i)
     names.push_back({heading.fields[i].name, false});
@@ -128,7 +135,8 @@ absl::StatusOr<Lowered> LowerChange(const Syntax& statement, const std::string& 
   if (!updates)
     return Planned(kQueryView, binder, rows, expr::MakeRecord({{"old", old}}), statement);
 
-  ASSIGN_OR_RETURN(const std::vector<Name> names, ColumnsNamed(statement.List("target_list")));
+  ASSIGN_OR_RETURN(const std::vector<Name> names,
+                   ColumnsNamed(statement.List("target_list"), heading));
   Attachments attachments;
   std::vector<Typed> values;
   for (const Syntax& target : statement.List("target_list")) {

@@ -72,7 +72,7 @@ class QueryTest(ProgramTest):
         self.assertEqual(self.query(sql).lines, [{"name": "Ada", "total": 120}])
         watched = self.query(sql, "--watch")
         self.assertEqual(watched.status, 2)
-        self.assertIn('"customerid" may come from "orders" or "customers"', watched.err)
+        self.assertIn('"customerid" may come from "orders" or "c"', watched.err)
         self.assertIn("is ambiguous", self.query("SELECT id FROM orders, customers").err)
         big = "SELECT FROM orders WHERE total > 50 * length(name)"
         outer = f"SELECT name FROM customers WHERE EXISTS ({big})"

@@ -66,6 +66,15 @@ class ShellTest(ProgramTest):
         )
         self.assertEqual(result.lines, [{"A": None, "a": "007"}, {"A": None, "a": "7"}])
 
+    def test_the_caret_is_under_the_column_that_cannot_be_set(self):
+        for marked in (
+            "INSERT INTO t (id, ^gg) VALUES (3, 'c');",
+            "INSERT INTO t (id, ^id) VALUES (3, 4);",
+            "UPDATE t SET g = 'c', ^nn = 3;",
+        ):
+            sql, indent = marked.replace("^", ""), " " * marked.index("^")
+            self.assertIn(f"    {sql}\n    {indent}^", self.shell(SETUP + sql).err)
+
     def test_a_slip_in_a_name_changes_nothing(self):
         result = self.shell(
             "CREATE TABLE k (); INSERT INTO k (region) VALUES ('a');"

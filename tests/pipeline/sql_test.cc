@@ -42,6 +42,7 @@ TEST_CASE("sql: what is refused is named, with a caret under its place") {
            {"SELECT ^lenght(x) FROM a", "did you mean length?"},
            {"SELECT * FROM ^tpyed", R"(did you mean "typed"?)"},
            {"SELECT ^x FROM a, b", R"(may come from "a" or "b")"},
+           {"SELECT 1 FROM a p JOIN a q ON ^x < q.x", R"(may come from "p" or "q")"},
            {"SELECT ^y FROM (SELECT x FROM a) t", R"(unknown column "y")"},
            {"SELECT x, ^y FROM a GROUP BY x", "must appear in GROUP BY"},
            {"SELECT x FROM a WHERE ^sum(x) > 1", "not allowed in WHERE"},

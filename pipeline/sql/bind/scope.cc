@@ -80,6 +80,15 @@ bool SeesOuterRows(const Scope& scope) {
   return scope.outer != nullptr && (!scope.outer->items.empty() || SeesOuterRows(*scope.outer));
 }
 
+// What goes before a column of this open item: its alias, if it has one to itself.
+const std::string& QualifierOf(const Item& item, const Scope& scope) {
+  for (const Range& range : scope.ranges) {
+    if (range.items.size() == 1 && range.items[0].value.value == item.value.value)
+      return range.name;
+  }
+  return item.name;
+}
+
 absl::Status UnknownColumn(const Name& name, const Scope& scope, const Syntax& where) {
   std::vector<std::string> names;
   for (const Scope* level = &scope; level != nullptr; level = level->outer)
@@ -203,8 +212,8 @@ absl::StatusOr<Typed> Resolver::OnTrust(const Name& name, std::span<const Item* 
   if (open.size() > 1 && !CanSurvey(catalog_, open)) {
     if (item.open->heading.declared) return UnknownColumn(name, scope, where);
     return where.Refuse(
-        "the column ", Quote(name.text), " may come from ", Quote(item.name), " or ",
-        Quote(open[1]->name),
+        "the column ", Quote(name.text), " may come from ", Quote(QualifierOf(item, scope)), " or ",
+        Quote(QualifierOf(*open[1], scope)),
         "; put its table's name or alias before it, or declare the tables' columns");
   }
   if (item.open->relations.empty()) return FieldOf(item.value, name);
