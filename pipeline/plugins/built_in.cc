@@ -38,25 +38,8 @@ absl::Status EditMatches(std::span<const expr::Segment> path, Value& value, cons
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<expr::Path>> ReadFields(const Settings& settings) {
-  const Located* fields = settings.Find("fields");
-  if (fields == nullptr || fields->AsItems().empty())
-    return settings.Refuse("the transformer needs the setting fields: a list of names or paths");
-  std::vector<expr::Path> paths;
-  for (const Located& field : fields->AsItems()) {
-    ASSIGN_OR_RETURN(paths.emplace_back(), expr::ParseFieldOrPath(field, "fields"));
-    for (const expr::Segment& segment : paths.back().segments()) {
-      const auto kind = segment.selectors[0].kind;
-      if (segment.selectors.size() > 1 ||
-          (kind != expr::Selector::kName && kind != expr::Selector::kWildcard))
-        return field.Refuse("a path here has only names, `*` and `..`");
-    }
-  }
-  return paths;
-}
-
 Made OfFields(const Settings& settings, const Edit& edit) {
-  ASSIGN_OR_RETURN(const std::vector<expr::Path> paths, ReadFields(settings));
+  ASSIGN_OR_RETURN(const std::vector<expr::Path> paths, ReadFieldsToEdit(settings));
   return [paths, edit](const Value& doc, std::vector<Value>& outputs) {
     if (!HasItems(doc)) return Invalid("the record is no JSON object, so it has no fields");
     outputs.push_back(doc);
@@ -202,6 +185,23 @@ Made MakeParseRegex(const Settings& settings) {
 }
 
 }  // namespace
+
+absl::StatusOr<std::vector<expr::Path>> ReadFieldsToEdit(const Settings& settings) {
+  const Located* fields = settings.Find("fields");
+  if (fields == nullptr || fields->AsItems().empty())
+    return settings.Refuse("the transformer needs the setting fields: a list of names or paths");
+  std::vector<expr::Path> paths;
+  for (const Located& field : fields->AsItems()) {
+    ASSIGN_OR_RETURN(paths.emplace_back(), expr::ParseFieldOrPath(field, "fields"));
+    for (const expr::Segment& segment : paths.back().segments()) {
+      const auto kind = segment.selectors[0].kind;
+      if (segment.selectors.size() > 1 ||
+          (kind != expr::Selector::kName && kind != expr::Selector::kWildcard))
+        return field.Refuse("a path here has only names, `*` and `..`");
+    }
+  }
+  return paths;
+}
 
 std::vector<InProcessTransformer> BuiltInTransformers() {
   return {{"identity", MakeIdentity, {}, {}, true},

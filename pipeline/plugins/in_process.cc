@@ -4,6 +4,7 @@
 
 #include "expr/json/writer.h"
 #include "pipeline/plugins/own_settings.h"
+#include "pipeline/state/field_census.h"
 #include "pipeline/text_list.h"
 
 namespace freshet {
@@ -19,12 +20,52 @@ const InProcessTransformer* FindRegistered(const std::string& name) {
   return found == Registered().end() ? nullptr : &*found;
 }
 
+// A misspelt field would pass unredacted. This tells of those that none of the first documents has,
+// after them or when the plugin closes, and then costs nothing more. Any threads may call it.
+class FieldWatch {
+ public:
+  FieldWatch(std::vector<expr::Path> fields, Notify notify)
+      : unseen_(std::move(fields)), notify_(std::move(notify)) {}
+  ~FieldWatch() { TellOfUnseen(); }
+
+  void Note(const Value& doc) {
+    if (is_over_ || !doc.is_object()) return;
+    const std::lock_guard lock(mutex_);
+    census_.Note(doc);
+    std::erase_if(unseen_, [&](const expr::Path& field) { return field.First(doc) != nullptr; });
+    if (++documents_ == kDocuments) TellOfUnseen();
+    is_over_ = unseen_.empty();
+  }
+
+ private:
+  static constexpr int64_t kDocuments = 1000;
+
+  void TellOfUnseen() {
+    if (documents_ == 0) return;
+    for (const expr::Path& field : std::exchange(unseen_, {})) {
+      const std::vector<Value> names = field.LeadingNames();
+      const bool is_name = names.size() == 1 && field.IsPlain();
+      notify_(Cat("no document so far has had the field ", field.ToString(),
+                  is_name ? HintAmong(names[0].as_text(), census_.names()) : ""));
+    }
+  }
+
+  std::atomic<bool> is_over_ = false;
+  std::mutex mutex_;
+  std::vector<expr::Path> unseen_;
+  Notify notify_;
+  FieldCensus census_;
+  int64_t documents_ = 0;
+};
+
 class FunctionTransformer final : public Transformer {
  public:
-  FunctionTransformer(PluginMetadata metadata, TransformFunction function, bool is_thread_safe)
+  FunctionTransformer(PluginMetadata metadata, TransformFunction function, bool is_thread_safe,
+                      std::vector<expr::Path> fields, Notify notify)
       : metadata_(std::move(metadata)),
         function_(std::move(function)),
-        is_thread_safe_(is_thread_safe) {}
+        is_thread_safe_(is_thread_safe),
+        watch_(std::move(fields), std::move(notify)) {}
 
   PluginMetadata metadata() const override { return metadata_; }
   absl::Status Health() override { return absl::OkStatus(); }
@@ -40,11 +81,12 @@ class FunctionTransformer final : public Transformer {
   }
 
  private:
-  void AnswerOne(const Payload& payload, std::vector<Value>& outputs, Answer& answer) const {
+  void AnswerOne(const Payload& payload, std::vector<Value>& outputs, Answer& answer) {
     const Value parsed = payload.is_bytes ? payload.Document().value_or(kNull) : kNull;
     const bool is_json = parsed.is_object() || parsed.is_list();
-    if (const absl::Status status = function_(is_json ? parsed : payload.value, outputs);
-        !status.ok()) {
+    const Value& doc = is_json ? parsed : payload.value;
+    watch_.Note(doc);
+    if (const absl::Status status = function_(doc, outputs); !status.ok()) {
       answer = Answer::Not(absl::IsUnavailable(status) ? Answer::kFailed : Answer::kRefused,
                            MessageOf(status));
       return;
@@ -58,6 +100,7 @@ class FunctionTransformer final : public Transformer {
   PluginMetadata metadata_;
   TransformFunction function_;
   bool is_thread_safe_;
+  FieldWatch watch_;
   std::mutex mutex_;
 };
 
@@ -74,15 +117,17 @@ absl::StatusOr<PluginRecipe> InProcessRecipe(const PluginSpec& entry, const Sett
   ASSIGN_OR_RETURN(const Located own, ReadOwnSettings(entry, settings, known->settings));
   RETURN_IF_ERROR(own.ExpectSettings(Cat("the transformer ", Quote(name)), known->settings));
   ASSIGN_OR_RETURN(const TransformFunction function, known->make(Settings(own)));
+  const auto fields = ReadFieldsToEdit(Settings(own)).value_or(std::vector<expr::Path>());
 
   PluginRecipe recipe{InProcessMetadata(name), own.ToValue(), own.ToValue()};
   for (const std::string& secret : known->secrets) {
     if (own.Find(secret) != nullptr)
       recipe.shown_settings.Set(Value::Text(secret), Value::Text(kRedacted));
   }
-  recipe.open = [metadata = recipe.metadata, function,
-                 is_thread_safe = known->is_thread_safe](const Notify& /*notify*/) {
-    return std::make_unique<FunctionTransformer>(metadata, function, is_thread_safe);
+  recipe.open = [metadata = recipe.metadata, function, fields,
+                 is_thread_safe = known->is_thread_safe](const Notify& notify) {
+    return std::make_unique<FunctionTransformer>(metadata, function, is_thread_safe, fields,
+                                                 notify);
   };
   return recipe;
 }

@@ -1,6 +1,7 @@
 // Transformers that are functions in this program: the built-in ones, and an embedder's.
 #pragma once
 
+#include "expr/path/path.h"
 #include "pipeline/plugins/registry.h"
 
 namespace freshet {
@@ -23,6 +24,8 @@ struct InProcessTransformer {
 absl::Status RegisterTransformer(InProcessTransformer transformer);
 
 std::vector<InProcessTransformer> BuiltInTransformers();
+// Their setting `fields`.
+absl::StatusOr<std::vector<expr::Path>> ReadFieldsToEdit(const Settings& settings);
 std::vector<std::string> InProcessNames();
 PluginMetadata InProcessMetadata(const std::string& name);  // There must be such a one.
 PluginType InProcessType();

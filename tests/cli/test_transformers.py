@@ -40,6 +40,19 @@ class BuiltInTest(ProgramTest):
         )
         self.assertIn('did you mean "fields"?', self.apply("redact", {"field": "a"}, {}))
 
+    def test_a_field_that_no_document_has_gets_one_warning(self):
+        spec = HIDE.replace("id,", "regoin,") + (
+            "tables: {t: }\nviews: {v: {inputs: t, ops: {'@transform': hide}}}"
+        )
+        for documents in (1, 3000):
+            stream = "".join(upsert(id=n, region="a", card={"pin": 1}) for n in range(documents))
+            self.assertEqual(
+                self.run_on(stream, spec=spec).err,
+                'freshet: plugin "hide": no document so far has had the field $.regoin; '
+                'did you mean "region"?\n',
+            )
+        self.assertEqual(self.run_on("", spec=spec).err, "")
+
     def test_hash(self):
         self.assertEqual(
             self.apply("hash", {"fields": "a"}, {"a": 7.0}), {"a": hashlib.sha256(b"7").hexdigest()}
