@@ -32,11 +32,11 @@ class QueryConsole : public Console {
   void OnSnapshotEnd(const std::string& /*file*/) override {}
   void OnUnknownTable(const std::string& name, const std::string& warning) override {
     if (engine_.FindTable(name)) return OnWarning(warning);
-    // The query may have named the table, so the slip is more likely there than in the input.
+    // The query may have named the table, so the slip can be there as well as in the input.
     for (const std::string& table : engine_.spec().TableNames()) {
       if (EqualInAnyCase(name, table) || LooksLikeTypo(name, table))
-        OnWarning(Cat("the input's changes for ", Quote(name), " are skipped; is ", Quote(table),
-                      " a misspelling of that?"));
+        OnWarning(Cat("the input's changes for ", Quote(name),
+                      " are skipped, as the table here is spelt ", Quote(table)));
     }
   }
 

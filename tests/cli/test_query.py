@@ -96,7 +96,7 @@ class QueryTest(ProgramTest):
         )
         self.assertEqual(self.query("TABLE orders", "--key=orders=id", "--key=other=id").err, "")
         self.assertIn(
-            'changes for "orders" are skipped; is "ordrs" a misspelling',
+            'changes for "orders" are skipped, as the table here is spelt "ordrs"',
             self.freshet("query", "TABLE ordrs", stdin=change("upsert", "orders", id=1)).err,
         )
 
