@@ -21,44 +21,25 @@ namespace {
 using Edit = std::function<absl::Status(Value&)>;
 using Made = absl::StatusOr<TransformFunction>;
 
-bool HasItems(const Value& value) { return value.is_object() || value.is_list(); }
-
 // Edits each match that is not null.
 absl::Status EditMatches(std::span<const expr::Segment> path, Value& value, const Edit& edit) {
   if (path.empty()) return value.is_null() ? absl::OkStatus() : edit(value);
   const expr::Selector& selector = path[0].selectors[0];
-  for (size_t i = 0; HasItems(value) && i < value.items().size(); ++i) {
+  for (size_t i = 0; value.has_items() && i < value.items().size(); ++i) {
     const bool matches =
         selector.kind == expr::Selector::kWildcard ||
         (value.is_object() && value.shape().names()[i].as_text() == selector.name.as_text());
-    if (path[0].descends && HasItems(value[i]))
+    if (path[0].descends && value[i].has_items())
       RETURN_IF_ERROR(EditMatches(path, value.Edit()[i], edit));
     if (matches) RETURN_IF_ERROR(EditMatches(path.subspan(1), value.Edit()[i], edit));
   }
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::vector<expr::Path>> ReadFields(const Settings& settings) {
-  const Located* fields = settings.Find("fields");
-  if (fields == nullptr || fields->AsItems().empty())
-    return settings.Refuse("the transformer needs the setting fields: a list of names or paths");
-  std::vector<expr::Path> paths;
-  for (const Located& field : fields->AsItems()) {
-    ASSIGN_OR_RETURN(paths.emplace_back(), expr::ParseFieldOrPath(field, "fields"));
-    for (const expr::Segment& segment : paths.back().segments()) {
-      const auto kind = segment.selectors[0].kind;
-      if (segment.selectors.size() > 1 ||
-          (kind != expr::Selector::kName && kind != expr::Selector::kWildcard))
-        return field.Refuse("a path here has only names, `*` and `..`");
-    }
-  }
-  return paths;
-}
-
 Made OfFields(const Settings& settings, const Edit& edit) {
-  ASSIGN_OR_RETURN(const std::vector<expr::Path> paths, ReadFields(settings));
+  ASSIGN_OR_RETURN(const std::vector<expr::Path> paths, ReadFieldsToEdit(settings));
   return [paths, edit](const Value& doc, std::vector<Value>& outputs) {
-    if (!HasItems(doc)) return Invalid("the record is no JSON object, so it has no fields");
+    if (!doc.has_items()) return Invalid("the record is no JSON object, so it has no fields");
     outputs.push_back(doc);
     for (const expr::Path& path : paths)
       RETURN_IF_ERROR(EditMatches(path.segments(), outputs.back(), edit));
@@ -117,7 +98,7 @@ Made MakeHash(const Settings& settings) {
 absl::Status Capitalize(Value& value) {
   static const dbsp::FunctionPtr kUpper =
       expr::Compile(expr::MakeCall("@upper", {expr::MakePath({})}));
-  for (Value& item : HasItems(value) ? value.Edit() : std::span<Value>())
+  for (Value& item : value.has_items() ? value.Edit() : std::span<Value>())
     RETURN_IF_ERROR(Capitalize(item));
   if (!value.is_text()) return absl::OkStatus();
   if (!IsUtf8(value.as_text())) return Invalid("the line is not UTF-8");
@@ -202,6 +183,23 @@ Made MakeParseRegex(const Settings& settings) {
 }
 
 }  // namespace
+
+absl::StatusOr<std::vector<expr::Path>> ReadFieldsToEdit(const Settings& settings) {
+  const Located* fields = settings.Find("fields");
+  if (fields == nullptr || fields->AsItems().empty())
+    return settings.Refuse("the transformer needs the setting fields: a list of names or paths");
+  std::vector<expr::Path> paths;
+  for (const Located& field : fields->AsItems()) {
+    ASSIGN_OR_RETURN(paths.emplace_back(), expr::ParseFieldOrPath(field, "fields"));
+    for (const expr::Segment& segment : paths.back().segments()) {
+      const auto kind = segment.selectors[0].kind;
+      if (segment.selectors.size() > 1 ||
+          (kind != expr::Selector::kName && kind != expr::Selector::kWildcard))
+        return field.Refuse("a path here has only names, `*` and `..`");
+    }
+  }
+  return paths;
+}
 
 std::vector<InProcessTransformer> BuiltInTransformers() {
   return {{"identity", MakeIdentity, {}, {}, true},

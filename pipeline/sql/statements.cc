@@ -29,6 +29,16 @@ Heading HeadingOfColumns(const std::vector<Item>& columns) {
   return heading;
 }
 
+// A union whose first term does not read a table of the query's own name. Where a later term does,
+// RECURSIVE was most likely forgotten.
+bool StartsLikeRecursion(const Syntax& with_query) {
+  const Syntax query = with_query["ctequery"];
+  return query.Is("SelectStmt") && query.Choice("op") == "SETOP_UNION" &&
+         !query["larg"].Contains([&](const Syntax& node) {
+           return node.Is("RangeVar") && node.String("relname") == with_query.String("ctename");
+         });
+}
+
 // `common` has the WITH queries that the node can see.
 void AddRelationsNamed(const Syntax& node, std::vector<std::string>& common,
                        std::vector<std::string>& names) {
@@ -44,6 +54,7 @@ void AddRelationsNamed(const Syntax& node, std::vector<std::string>& common,
       for (const Syntax& each : queries) common.push_back(each.String("ctename"));
     }
     for (const Syntax& each : queries) {
+      if (StartsLikeRecursion(each)) common.push_back(each.String("ctename"));
       AddRelationsNamed(each, common, names);
       common.push_back(each.String("ctename"));
     }

@@ -77,7 +77,7 @@ class InputTest(ProgramTest):
             b'{"op":"upsert","table":"t"}': "expected an object",
             b'{"op":"upsret","table":"t","doc":{}}': 'did you mean "upsert"',
             b'{"op":"upsert","doc":{}}': '"table"',
-            b'{"id":9}': "TABLE=FILE",
+            b'{"id":9}': "TABLE=FILE as an INPUT, `format: json` in a stage, or /v1/tables/NAME",
             b'{"op":"commit"}': "no begin",
             b"7": "expected an object",
         }
@@ -160,6 +160,10 @@ class InputTest(ProgramTest):
             (["--batch", "0"], 2, "from 1 to"),
             (["--format", "xml"], 2, "unknown format"),
             (["tt=in.jsonl"], 2, 'did you mean "t"'),
+            (["tt=postgres://me:hush@localhost/x"], 2, "me:***@localhost/x: a database is read"),
+            (["tt=other://me:hush@localhost/x"], 2, "me:***@localhost/x: unknown table"),
+            (["--veiw", "v"], 2, 'unknown flag "--veiw"; did you mean "--view"?'),
+            (["--bacth=1"], 2, 'unknown flag "--bacth"; did you mean "--batch"?'),
             (["missing.jsonl"], 1, "missing.jsonl: No such file"),
         ]:
             with self.subTest(flags):

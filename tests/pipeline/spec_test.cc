@@ -32,6 +32,14 @@ TEST_CASE("spec: a refusal has the file, the line and the nearest name") {
            "s.yaml:2: the views form a cycle: a reads b reads a");
 }
 
+TEST_CASE("spec: a name that is far from all gets a list, and no guess") {
+  CHECK_HAS(SpecRefusal("views: {v: {query: x}}"),
+            R"("query"; the known ones are "key", "ops", "sql", "inputs".)");
+  CHECK_HAS(SpecRefusal("tables: {t: }\nviews: {v: {inputs: orders}}"), "known one");
+  CHECK_HAS(OpRefusal(R"("@filter": true)"), R"("@select")");
+  CHECK_HAS(OpRefusal(R"("@select": {"@nothing_like_it": 1})"), "the nearest known ones are");
+}
+
 TEST_CASE("spec: operators are checked when it loads") {
   const std::vector<std::pair<std::string, std::string>> mistakes = {
       {R"("@select": {"@eq": [1, 2, 3]})", "@eq takes 2 operands, not 3"},
@@ -63,6 +71,8 @@ TEST_CASE("spec: its shape is checked") {
       {"CREATE TABLE t (a int)", "s.yaml:1: a spec in SQL needs a name that ends in .sql"},
       {"-- note: one\n/* two */ create view v as select 1", "ends in .sql"},
       {"tables:\n  t:\n    key:\u00a0id\n    columns: {}", "no-break space"},
+      {"pipeline:\n  f:\n    config: {path: ${NOPE}}", "${NAME} needs quotes"},
+      {"pipeline:\n  f:\n    config: {path: [in/${DAY}.csv]}", "${NAME} needs quotes"},
       {"tables: {t: , t: }", "stands twice"},
       {"tables: {t: }\nviews: {t: {inputs: t}}", "is taken"},
       {"tables: {_errors: }", "reserved"},
