@@ -131,7 +131,7 @@ def survives(program: str, folder: Path, seconds: str, target: str) -> bool:
         errors="replace",
         check=False,
     )
-    report = [line for line in done.stderr.splitlines() if not re.match(r"#\d+\t", line)]
+    report = [line for line in done.stderr.splitlines() if not re.match(r"#\d+\t|\tNEW_FUNC", line)]
     print(f"{target}:", *report[-1 if done.returncode == 0 else 0 :], sep="\n", flush=True)
     return done.returncode == 0
 

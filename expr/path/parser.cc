@@ -21,6 +21,10 @@ Filter Combine(Filter::Kind kind, Filter first, Filter second) {
   return combined;
 }
 
+constexpr size_t kMostSegments = 200;
+constexpr int kMostParts = 2000;
+constexpr int kDeepestFilter = 8;
+
 class PathParser {
  public:
   PathParser(std::string_view text, Dialect dialect) : in_(text, dialect) {}
@@ -44,6 +48,9 @@ class PathParser {
         break;
       }
       segments.push_back(OneSegment());
+      // Writing to a path makes a document as deep as it is long.
+      if (segments.size() > kMostSegments)
+        in_.Fail(Cat("the path has over ", kMostSegments, " steps"));
     }
     return Path(std::move(segments));
   }
@@ -240,8 +247,9 @@ class PathParser {
 
   // Parsing and evaluation recurse, so the size of a path is bounded.
   bool Spend() {
-    if (++parts_ > 2000 || open_filters_ > 8)
-      in_.Fail("the path has too many parts or filters within filters");
+    if (++parts_ > kMostParts) in_.Fail(Cat("the path has over ", kMostParts, " parts"));
+    if (open_filters_ > kDeepestFilter)
+      in_.Fail(Cat("the path has filters within filters, over ", kDeepestFilter, " deep"));
     return in_.status().ok();
   }
 
