@@ -64,7 +64,10 @@ JOBS: dict[str, tuple[int, Callable[[int], Job]]] = {
     "rows to SQLite": (50_000, lambda n: Job(COPY, rows(n), spec={"pipeline": SINK})),
     "sorted rows": (100_000, lambda n: Job(COPY, rows(n), flags=("--output=snapshot",))),
     "CSV rows": (200_000, lambda n: Job(COPY, "id,a\n" + each(n, "{n},x{n}", "\n"), "t.csv")),
-    "one JSON list": (200_000, lambda n: Job(COPY, json.dumps([{"id": i} for i in range(n)]), "t.json")),
+    "one JSON list": (
+        200_000,
+        lambda n: Job(COPY, json.dumps([{"id": i} for i in range(n)]), "t.json"),
+    ),
     "one step": (200_000, lambda n: Job(COPY, rows(n), flags=(f"--batch={n}",))),
     "bad lines": (50_000, lambda n: Job(COPY, rows(1) + "{oops\n" * n, status=3)),
     "held errors": (50_000, lambda n: Job(sql("SELECT id / 0 FROM t"), rows(n), status=3)),
