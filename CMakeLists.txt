@@ -98,7 +98,8 @@ if(PROJECT_IS_TOP_LEVEL)
   add_subdirectory(packaging)
 endif()
 
-if(FRESHET_PROGRAM AND FRESHET_TESTS)
+# The tests need every connector.
+if(FRESHET_PROGRAM AND FRESHET_TESTS AND FRESHET_KAFKA AND FRESHET_KUBERNETES AND FRESHET_POSTGRES AND FRESHET_SQLITE)
   enable_testing()
   add_subdirectory(examples/plugins)
   add_executable(revenue examples/embed/revenue.cc)

@@ -84,6 +84,22 @@ class InstallTest(unittest.TestCase):
         self.check_example(f"-DFRESHET_GIT={copy.as_uri()}", "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache")
         self.assertNotRegex((self.folder / "app/CMakeCache.txt").read_text(), "GRPC_|KAFKA|LIBPQ")
 
+    def test_a_program_with_no_connectors(self):
+        lean = BUILD.with_name("lean")  # As deep in the checkout, so that ccache has the rest.
+        self.env |= {"CCACHE_BASEDIR": str(ROOT), "CCACHE_NOHASHDIR": "1"}
+        names = ["KAFKA", "KUBERNETES", "POSTGRES", "SQLITE", "GRPC"]
+        settings = [f"-DFRESHET_{name}=OFF" for name in names]
+        settings += ["--preset=release", "-DCMAKE_CXX_COMPILER_LAUNCHER=ccache"]
+        self.call("cmake", "-S", ROOT, "-B", lean, *settings)
+        self.call("cmake", "--build", lean, "--parallel", str(os.cpu_count()), "--target=freshet")
+        program = lean / "freshet"
+        self.assertNotRegex(self.call("ldd", program), "grpc|kafka|libpq|curl|sqlite")
+        shop = [self.examples / "shop" / name for name in ("shop.yaml", "changes.jsonl")]
+        self.assertEqual(self.call(program, "run", *shop), self.call("freshet", "run", *shop))
+        check = [program, "check", self.examples / "kafka/revenue.yaml"]
+        refusal = subprocess.run(check, capture_output=True, text=True, check=False).stderr
+        self.assertIn("revenue.yaml:4: this build of Freshet has no kafka module", refusal)
+
     def test_the_man_page_has_every_command_and_flag(self):
         self.env["MANWIDTH"] = "500"
         page = self.call("man", "--warnings", "freshet")
@@ -112,7 +128,7 @@ class InstallTest(unittest.TestCase):
         self.call("cpack", "--config", BUILD / "CPackConfig.cmake")
         (package,) = self.folder.glob("freshet_*.deb")
         depends = self.call("dpkg-deb", "--field", package, "Depends")
-        for library in ("libc6", "libpq5", "librdkafka1", "librocksdb", "libsimdjson"):
+        for library in ("libc6", "libpq5", "librdkafka1", "libsnappy", "libsimdjson"):
             self.assertIn(library, depends)
         self.assertNotIn("-dev", depends)
         self.call("dpkg-deb", "--extract", package, "root")
