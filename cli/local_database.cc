@@ -117,8 +117,8 @@ class LocalDatabase final : public Database {
     const Spec& spec = engine_.spec();
     std::vector<Relation> relations;
     for (const std::string& name : sql::Catalog::Of(spec).names) {
-      const auto view = std::ranges::find(spec.views, name, &ViewSpec::name);
-      Relation& relation = relations.emplace_back(Relation{name, view == spec.views.end()});
+      const ViewSpec* view = spec.FindView(name);
+      Relation& relation = relations.emplace_back(Relation{name, view == nullptr});
       for (const expr::Path& part : relation.is_table ? spec.HeadingOf(name).key : view->key)
         relation.key.push_back(part.ToString());
     }

@@ -220,7 +220,11 @@ void WarnOfStrayKeys(const sql::Syntax& select, const Arguments& arguments, cons
   }
   for (const std::string& key : arguments.keys) {
     const std::string table = key.substr(0, key.find('='));
-    if (!bags.empty() && !named.Find(table, true))
+    const auto feeds_it = [&](const std::string& input) {
+      return InputArgument(input).table == table;
+    };
+    if (!bags.empty() && !named.Find(table, true) &&
+        std::ranges::none_of(arguments.inputs, feeds_it))
       console.OnWarning(Cat("--key ", key, ": the query", HasNo("table", table, bags)));
   }
 }

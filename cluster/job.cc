@@ -173,8 +173,7 @@ Job::Job(std::string file, std::string text, Spec spec, EngineOptions options, S
       cut_(assembly_.blueprint, RecalledViews()) {}
 
 std::string Job::ViewFor(const std::string& input) const {
-  const bool is_table = std::ranges::count(assembly_.spec.tables, input, &TableSpec::name) != 0;
-  return is_table ? StageGraph::ViewOfTable(input) : input;
+  return assembly_.spec.FindTable(input) != nullptr ? StageGraph::ViewOfTable(input) : input;
 }
 
 size_t Job::FragmentOf(const std::string& input) const {

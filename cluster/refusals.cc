@@ -54,8 +54,8 @@ absl::Status CheckPlans(const std::string& file, const Spec& spec, std::vector<s
   while (!due.empty()) {
     const std::string name = std::move(due.back());
     due.pop_back();
-    const auto view = std::ranges::find(spec.views, name, &ViewSpec::name);
-    if (!seen.insert(name).second || view == spec.views.end()) continue;
+    const ViewSpec* view = spec.FindView(name);
+    if (!seen.insert(name).second || view == nullptr) continue;
     RETURN_IF_ERROR(CheckPlan(*view->plan, *view));
     std::ranges::copy(plan::NamesScanned(*view->plan), std::back_inserter(due));
   }
@@ -77,9 +77,9 @@ absl::Status CheckOperators(const Assembly& assembly) {
   absl::Status verdict;
   assembly.blueprint.ForEach([&](const dbsp::Operator& /*op*/, const lower::Note& note) {
     if (kKinds.contains(note.kind)) return;
-    const auto view = std::ranges::find(assembly.spec.views, note.owner, &ViewSpec::name);
+    const ViewSpec* view = assembly.spec.FindView(note.owner);
     verdict.Update(
-        CannotBeDistributed(view == assembly.spec.views.end() ? Place{"spec"} : view->place,
+        CannotBeDistributed(view == nullptr ? Place{"spec"} : view->place,
                             Cat("the operator ", Quote(note.kind), " of ", Quote(note.owner))));
   });
   return verdict;

@@ -99,8 +99,8 @@ class StageDescriber {
   };
 
   std::string OwnerOf(const std::string& name) const {
-    const auto view = std::ranges::find(spec_.views, name, &ViewSpec::name);
-    return view == spec_.views.end() ? name : view->owner();
+    const ViewSpec* view = spec_.FindView(name);
+    return view == nullptr ? name : view->owner();
   }
 
   Value Common(const std::string& name, std::string_view module, std::string_view role,

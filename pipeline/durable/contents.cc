@@ -120,8 +120,7 @@ absl::Status Contents::Complete(Spec& spec) {
     table.append_only = false;  // A source may have keyed its rows all the same.
   }
   const auto is_free = [&](const std::string& name) {
-    return std::ranges::count(spec.tables, name, &TableSpec::name) == 0 &&
-           std::ranges::count(spec.views, name, &ViewSpec::name) == 0;
+    return spec.FindTable(name) == nullptr && spec.FindView(name) == nullptr;
   };
   for (const TableSpec& table : stored) {
     if (is_free(table.name)) spec.tables.push_back(table);

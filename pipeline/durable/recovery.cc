@@ -145,8 +145,7 @@ class Recovery {
     for (const Collection& collection : archive_.collections()) {
       if (!collection.is_of_view() || engine_.ledgers().all().contains(collection)) continue;
       const std::string& view = collection.owner;
-      const bool is_idle = !engine_.Maintains(view) &&
-                           std::ranges::count(engine_.spec().views, view, &ViewSpec::name) != 0;
+      const bool is_idle = !engine_.Maintains(view) && engine_.spec().FindView(view) != nullptr;
       const bool has_reader =
           view == kErrorsChannel || engine_.Reports(view) || roster_.resting().contains(view);
       if (!(collection.is_shown() ? has_reader : is_idle)) archive_.Drop(collection);

@@ -1,5 +1,6 @@
 #include "pipeline/live/typed_key.h"
 
+#include "dbsp/value/compare.h"
 #include "dbsp/value/shape.h"
 
 namespace freshet::live {
@@ -11,8 +12,6 @@ std::optional<Value> TimeSpelledBy(std::string_view text) {
   return std::nullopt;
 }
 
-// With the earliest time in a text's place, the next row is the first that has a time or text
-// there.
 class TypedKey {
  public:
   TypedKey(Value written, SortedRows& rows) : whole_(std::move(written)), rows_(rows) {
@@ -25,39 +24,33 @@ class TypedKey {
   void Settle(Value& part) {
     if (part.is_text()) return SettleText(part);
     if (!part.has_items()) return;
-    for (uint32_t i = 0; i < part.items().size(); ++i) {
-      const uint32_t slot = part.is_list() ? i : part.shape().slots_by_name()[i];
-      path_.push_back(part.is_list() ? Value::Int(slot) : part.shape().names()[slot]);
-      Settle(part.Edit()[slot]);
-      path_.pop_back();
-    }
+    for (uint32_t i = 0; i < part.items().size(); ++i)
+      Settle(part.Edit()[part.is_list() ? i : part.shape().slots_by_name()[i]]);
   }
 
+  // It is a time if some row has a time there, and none has that very text.
   void SettleText(Value& part) {
     const std::optional<Value> time = TimeSpelledBy(part.as_text());
     if (!time) return;
-    const Value text = std::exchange(part, Value::Of(Timestamp{INT64_MIN}));
-    const Loan next = rows_.Lend(whole_, 1);
-    part = !next.runs.empty() && HasTimeAtPath(next.runs[0][0].key) ? *time : text;
+    const std::string text(part.as_text());
+    std::string just_below = text;
+    --just_below.back();
+    just_below += '\xFF';
+    const bool is_time = HasRowBetween(Value::Of(Timestamp{INT64_MIN}), Value::Text(""), part) &&
+                         !HasRowBetween(Value::Text(just_below), Value::Text(text + '\0'), part);
+    part = is_time ? *time : Value::Text(text);
   }
 
-  bool HasTimeAtPath(const Value& key) const {
-    const Value* part = &key;
-    for (const Value& step : path_) {
-      if (step.is_text()) {
-        part = part->Find(step);
-      } else {
-        const bool has_it = part->is_list() && step.as_int() < std::ssize(part->items());
-        part = has_it ? &(*part)[step.as_int()] : nullptr;
-      }
-      if (part == nullptr) return false;
-    }
-    return part->is_time();
+  // Whether a row lies between the key with `low` as this part, and the key with `high`.
+  bool HasRowBetween(Value low, Value high, Value& part) {
+    part = std::move(low);
+    const Loan next = rows_.Lend(whole_, 1);
+    part = std::move(high);
+    return !next.runs.empty() && Compare(next.runs[0][0].key, whole_) < 0;
   }
 
   Value whole_;
   SortedRows& rows_;
-  std::vector<Value> path_;  // Names and positions, down to the part at hand.
 };
 
 }  // namespace

@@ -203,8 +203,8 @@ absl::StatusOr<std::vector<expr::Path>> ReadFieldsToEdit(const Settings& setting
 
 std::vector<InProcessTransformer> BuiltInTransformers() {
   return {{"identity", MakeIdentity, {}, {}, true},
-          {"redact", MakeRedact, {"fields", "with"}, {}, true},
-          {"hash", MakeHash, {"fields", "key"}, {"key"}, true},
+          {"redact", MakeRedact, {"fields", "with"}, {}, true, true},
+          {"hash", MakeHash, {"fields", "key"}, {"key"}, true, true},
           {"uppercase", MakeUppercase, {"fields"}, {}, true},
           {"flatten", MakeFlatten, {"separator"}, {}, true},
           {"parse_json", MakeParseJson, {"fields"}, {}, true},

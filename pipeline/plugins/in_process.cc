@@ -29,9 +29,9 @@ class FieldWatch {
   ~FieldWatch() { TellOfUnseen(); }
 
   void Note(const Value& doc) {
-    if (is_over_ || !doc.is_object()) return;
+    if (is_over_ || !doc.has_items()) return;
     const std::lock_guard lock(mutex_);
-    census_.Note(doc);
+    if (doc.is_object()) census_.Note(doc);
     std::erase_if(unseen_, [&](const expr::Path& field) { return field.First(doc) != nullptr; });
     if (++documents_ == kDocuments) TellOfUnseen();
     is_over_ = unseen_.empty();
@@ -117,7 +117,10 @@ absl::StatusOr<PluginRecipe> InProcessRecipe(const PluginSpec& entry, const Sett
   ASSIGN_OR_RETURN(const Located own, ReadOwnSettings(entry, settings, known->settings));
   RETURN_IF_ERROR(own.ExpectSettings(Cat("the transformer ", Quote(name)), known->settings));
   ASSIGN_OR_RETURN(const TransformFunction function, known->make(Settings(own)));
-  const auto fields = ReadFieldsToEdit(Settings(own)).value_or(std::vector<expr::Path>());
+  std::vector<expr::Path> fields;
+  if (known->hides_fields) {
+    ASSIGN_OR_RETURN(fields, ReadFieldsToEdit(Settings(own)));
+  }
 
   PluginRecipe recipe{InProcessMetadata(name), own.ToValue(), own.ToValue()};
   for (const std::string& secret : known->secrets) {

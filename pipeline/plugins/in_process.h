@@ -17,6 +17,7 @@ struct InProcessTransformer {
   std::vector<std::string> settings;
   std::vector<std::string> secrets;  // Among those.
   bool is_thread_safe = false;       // Otherwise its calls take turns.
+  bool hides_fields = false;         // Those of its setting `fields`.
   std::string version = "1.0.0";
 };
 

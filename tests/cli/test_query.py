@@ -103,9 +103,12 @@ class QueryTest(ProgramTest):
     def test_a_forgotten_recursive_is_not_taken_for_a_table_of_the_input(self):
         sql = "WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 5) TABLE n"
         self.assertIn("write WITH RECURSIVE", self.freshet("query", sql).err)
-        sql = "WITH t AS (SELECT id FROM t UNION SELECT 2) TABLE t"
-        result = self.freshet("query", sql, stdin=upsert(id=1))
-        self.assertEqual(result.lines, [{"id": 1}, {"id": 2}])
+        for union in (
+            "SELECT id FROM t UNION SELECT 2",
+            "SELECT 2 id UNION SELECT id FROM public.t",
+        ):
+            result = self.freshet("query", f"WITH t AS ({union}) TABLE t", stdin=upsert(id=1))
+            self.assertEqual(result.lines, [{"id": 1}, {"id": 2}])
 
     def test_a_list_of_ops(self):
         ops = '- "@top": {order: {desc: $.total}, limit: 1}\n- "@project": {id: $.id}'

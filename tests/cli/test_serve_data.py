@@ -4,7 +4,7 @@ import gzip
 import json
 import re
 from concurrent.futures import ThreadPoolExecutor
-from itertools import product
+from itertools import islice, product
 from urllib.parse import quote
 
 from program import BEGIN, COMMIT, change, upsert
@@ -19,6 +19,7 @@ TIMES = """
 tables: {t: {columns: {text: text, end: timestamp, day: date}}}
 views:
   bag: {inputs: t}
+  mixed: {inputs: t, key: k, ops: {"@project": {k: {"@definedOr": [$.day, $.text]}}}}
   pairs: {sql: "SELECT day, text, count(*) AS n FROM t GROUP BY day, text"}
   spans: {sql: "SELECT DISTINCT t.end - timestamp '2025-01-01' AS span FROM t"}
 """
@@ -129,6 +130,16 @@ class ReadTest(ServerTest):
             self.assertEqual(found.json, {"id": each})
         self.assertEqual(server.get("/v1/views/v?key=[2.0]").json, {"id": 2})
         self.assert_refused(server.get("/v1/views/v?key=[3]"), 404, "no document")
+
+    def test_one_part_of_a_key_may_hold_both_times_and_text(self):
+        server = self.serve(spec=TIMES)
+        days = ["2026-01-02", "2026-01-04", "2026-01-01", "2026-01-03"]
+        server.post("t", *({"day": day} for day in days[:2]), *({"text": day} for day in days[2:]))
+        pages = islice(self.pages(server, "/v1/views/mixed?limit=1"), 10)
+        self.assertEqual(list(pages), [[{"k": day}] for day in days])
+        for day in days:
+            found = server.get("/v1/views/mixed?key=" + quote(json.dumps([day])))
+            self.assertEqual(found.json, {"k": day})
 
     def test_times_in_keys_are_told_from_text_that_looks_like_them(self):
         server = self.serve(spec=TIMES)

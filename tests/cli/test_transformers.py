@@ -53,6 +53,20 @@ class BuiltInTest(ProgramTest):
             )
         self.assertEqual(self.run_on("", spec=spec).err, "")
 
+    def test_the_fields_of_lists_are_watched_too(self):
+        spec = """
+plugins: {redact: {type: inproc, settings: {fields: [$..phone, $..pin]}}}
+pipeline:
+  in: {module: stdin}
+  lines: {module: parse-lines, inputs: in}
+  hide: {module: transform, inputs: lines, config: {plugin: redact}}
+  out: {module: stdout, inputs: hide}
+"""
+        result = self.freshet("run", self.write("spec.yaml", spec), stdin='[{"phone":1}]\n')
+        self.assertEqual(
+            result.err, 'freshet: plugin "redact": no document so far has had the field $..pin\n'
+        )
+
     def test_hash(self):
         self.assertEqual(
             self.apply("hash", {"fields": "a"}, {"a": 7.0}), {"a": hashlib.sha256(b"7").hexdigest()}

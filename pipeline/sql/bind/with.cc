@@ -137,7 +137,9 @@ absl::Status Binder::BindWith(const Syntax& with, Scope& scope) {
         may_recur && reads_itself ? BindRecursion(all[i], scope) : BindQuery(select, &scope);
     if (!may_recur && reads_itself &&
         absl::StrContains(bound.status().message(), Cat("unknown table ", Quote(name))))
-      return all[i].Refuse(Quote(name), " reads itself, so write WITH RECURSIVE");
+      return all[i].Refuse(
+          Quote(name),
+          " reads itself, so write WITH RECURSIVE; or, for a table of that name, public.", name);
     ASSIGN_OR_RETURN(Query query, std::move(bound));
     RETURN_IF_ERROR(Rename(query.columns, all[i].Names("aliascolnames"), all[i]));
     scope.common.emplace_back(name, std::move(query));
