@@ -73,7 +73,7 @@ JOBS: dict[str, tuple[int, Callable[[int], Job]]] = {
     "held errors": (50_000, lambda n: Job(sql("SELECT id / 0 FROM t"), rows(n), status=3)),
     "one text": (5_000_000, lambda n: Job(COPY, lines([{"id": 0, "a": "x" * n}]))),
     "one object": (
-        100_000,
+        250_000,
         lambda n: Job(COPY, lines([{"id": 0} | {f"f{i}": i for i in range(n)}])),
     ),
     "field names": (100_000, lambda n: Job(COPY, lines({"id": i, f"f{i}": 1} for i in range(n)))),
@@ -90,14 +90,14 @@ JOBS: dict[str, tuple[int, Callable[[int], Job]]] = {
         lambda n: Job(sql("SELECT count(DISTINCT next), max(next) FROM t"), rows(n)),
     ),
     "one window": (
-        50_000,
+        150_000,
         lambda n: Job(sql("SELECT id, lag(next) OVER (ORDER BY id) FROM t"), rows(n)),
     ),
     "an anti-join": (
         100_000,
         lambda n: Job(sql("SELECT id FROM t WHERE id NOT IN (SELECT next FROM t)"), rows(n)),
     ),
-    "rounds": (20_000, lambda n: Job(sql(REACH), rows(n), flags=(f"--max-rounds={2 * n}",))),
+    "rounds": (100_000, lambda n: Job(sql(REACH), rows(n), flags=(f"--max-rounds={2 * n}",))),
     "views": (
         900,
         lambda n: Job({f"v{i}": {"sql": f"SELECT id + {i} FROM t"} for i in range(n)}, rows(100)),
@@ -135,7 +135,7 @@ def cost(program: str, job: Job) -> tuple[float, float]:
 
 def main(program: str, names: list[str]) -> int:
     idle = cost(program, Job(COPY, rows(1)))
-    least = (0.02, 2)  # What is smaller cannot be measured.
+    least = (0.05, 2)  # What is smaller cannot be measured.
     print(f"{'':22} {'size':>9}  seconds, and at 10x       MiB, and at 10x")
     steep = []
     for name in names:
