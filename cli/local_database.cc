@@ -119,7 +119,7 @@ class LocalDatabase final : public Database {
     for (const std::string& name : sql::Catalog::Of(spec).names) {
       const ViewSpec* view = spec.FindView(name);
       Relation& relation = relations.emplace_back(Relation{name, view == nullptr});
-      for (const expr::Path& part : relation.is_table ? spec.HeadingOf(name).key : view->key)
+      for (const expr::Path& part : view == nullptr ? spec.HeadingOf(name).key : view->key)
         relation.key.push_back(part.ToString());
     }
     return relations;
