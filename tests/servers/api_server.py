@@ -6,7 +6,6 @@ import http.client
 import json
 import os
 import secrets
-import signal
 import socket
 import ssl
 import subprocess
@@ -16,11 +15,11 @@ import time
 from pathlib import Path
 
 from program import free_port
+from server_process import ServerProcess
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "freshet"
 PROGRAMS = CACHE / "kubernetes" / "bin"
 START_SECONDS = 240
-LIFE_SECONDS = 1800  # Even if the tests are killed.
 
 
 def install():
@@ -81,20 +80,11 @@ class ApiServer:
             )
 
     def launch(self, name, *flags):
-        with (self.folder / f"{name}.log").open("w") as log:
-            self.processes[name] = subprocess.Popen(
-                ["timeout", "-s", "KILL", str(LIFE_SECONDS), "nice", PROGRAMS / name, *flags],
-                cwd=self.folder,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-            )
+        command = [PROGRAMS / name, *flags]
+        self.processes[name] = ServerProcess(command, self.folder / f"{name}.log")
 
     def end(self, name):
-        process = self.processes.pop(name)
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
+        self.processes.pop(name).kill()
 
     def start(self):
         self.launch(
@@ -117,13 +107,12 @@ class ApiServer:
         )
         deadline = time.monotonic() + START_SECONDS
         while not self.is_ready():
-            if time.monotonic() > deadline or any(
-                each.poll() is not None for each in self.processes.values()
-            ):
-                logs = [
-                    (self.folder / f"{name}.log").read_text()[-2000:] for name in self.processes
-                ]
-                raise RuntimeError("the API server did not start:\n" + "\n".join(logs))
+            for name, process in self.processes.items():
+                if not process.is_running():
+                    raise RuntimeError(f"{name} has ended:\n{process.last_words()}")
+            if time.monotonic() > deadline:
+                log = self.processes["kube-apiserver"].last_words()
+                raise TimeoutError(f"the API server never got ready:\n{log}")
             time.sleep(0.25)
 
     def restart(self):

@@ -2,7 +2,6 @@
 
 import json
 import os
-import signal
 import subprocess
 import time
 import urllib.request
@@ -10,7 +9,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from kafka_broker import LIFETIME, PATIENCE, free_ports
+from kafka_broker import PATIENCE, free_ports
+from server_process import ServerProcess
 
 BUILD = Path(__file__).resolve().parents[2] / "build" / "flink"
 JAR = BUILD / "freshet-flink.jar"
@@ -32,7 +32,7 @@ class Cluster:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.processes: list[subprocess.Popen[bytes]] = []
+        self.processes: list[ServerProcess] = []
         self.rest_port, rpc_port = free_ports(2)
         settings: dict[str, object] = {
             **dict.fromkeys(HOSTS.split(), "127.0.0.1"),
@@ -59,17 +59,12 @@ class Cluster:
         self.wait_until(lambda: self.get("overview")["taskmanagers"] == task_managers)
 
     def launch(self, main: str) -> None:
-        command = ["timeout", "-sKILL", str(LIFETIME), *JAVA, "-cp", FLINK]
-        command += [f"org.apache.flink.runtime.{main}", "--configDir", str(self.folder)]
-        with (self.folder / "log").open("ab") as log:
-            self.processes.append(subprocess.Popen(command, stdout=log, stderr=log))
+        command = [*JAVA, "-cp", FLINK, f"org.apache.flink.runtime.{main}"]
+        command += ["--configDir", str(self.folder)]
+        self.processes.append(ServerProcess(command, self.folder / "log"))
 
     def kill_last(self) -> None:
-        """With no warning. `timeout` leads a process group, which has only it and the JVM."""
-        process = self.processes.pop()
-        if process.poll() is None:
-            os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
+        self.processes.pop().kill()
 
     def stop(self) -> None:
         while self.processes:
@@ -92,7 +87,7 @@ class Cluster:
 
     def wait_until(self, condition: Callable[[], object]) -> None:
         deadline = time.monotonic() + PATIENCE
-        while time.monotonic() < deadline and all(each.poll() is None for each in self.processes):
+        while time.monotonic() < deadline and all(each.is_running() for each in self.processes):
             try:
                 if condition():
                     return

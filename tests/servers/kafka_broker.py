@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import signal
 import socket
 import socketserver
 import struct
@@ -14,9 +13,10 @@ import time
 from pathlib import Path
 from typing import Any, BinaryIO
 
+from server_process import ServerProcess
+
 VERSION = "4.1.1"
 PATIENCE = 180  # Seconds.
-LIFETIME = 1800  # Seconds, should nobody stop it.
 CLUSTER_ID = "ZnJlc2hldC10ZXN0cy0wMQ"
 USER, PASSWORD = "freshet", "open-sesame-4711"
 
@@ -84,7 +84,7 @@ class Broker:
         self.address = f"127.0.0.1:{self.port}"
         self.secure_address = f"127.0.0.1:{secure_port}"
         self.certificate = folder / "certificate.pem"
-        self.process: subprocess.Popen[bytes] | None = None
+        self.process: ServerProcess | None = None
         self.java = ["java", "-Xmx512m", "-XX:+UseSerialGC", "-cp", f"{jars()}/*"]
         self.java += ["-XX:TieredStopAtLevel=1"] if quick_start else []
         self.java += ["-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
@@ -140,27 +140,21 @@ class Broker:
         (self.folder / "server.properties").write_text("".join(lines))
 
     def start(self) -> None:
-        command = ["timeout", "-sKILL", str(LIFETIME), *self.java, "kafka.Kafka"]
-        log = self.folder / "broker.log"
-        with log.open("ab") as output:
-            self.process = subprocess.Popen(
-                [*command, "server.properties"], cwd=self.folder, stdout=output, stderr=output
-            )
+        command = [*self.java, "kafka.Kafka", "server.properties"]
+        self.process = ServerProcess(command, self.folder / "broker.log")
         deadline = time.monotonic() + PATIENCE
-        while self.process.poll() is None and time.monotonic() < deadline:
+        while self.process.is_running() and time.monotonic() < deadline:
             try:
                 self.ask(18, 0, b"")  # ApiVersions
                 return
             except OSError:
                 time.sleep(0.2)
         self.stop()
-        raise RuntimeError(f"the broker did not start:\n{log.read_text()[-4000:]}")
+        raise RuntimeError(f"the broker did not start:\n{self.process.last_words()}")
 
     def stop(self) -> None:
-        """With no warning. `timeout` leads a process group, which has only it and the broker."""
-        if self.process is not None and self.process.poll() is None:
-            os.killpg(self.process.pid, signal.SIGKILL)
-            self.process.wait()
+        if self.process is not None:
+            self.process.kill()
 
     def ask(self, api: int, version: int, body: bytes) -> bytes:
         request = struct.pack(">hhi", api, version, 0) + string("tests") + body
