@@ -86,7 +86,7 @@ absl::Status AddTablesOfInputs(const Arguments& arguments, Spec& spec) {
     if (const auto known = std::ranges::find(spec.tables, name, &TableSpec::name);
         known != spec.tables.end())
       return &*known;
-    RETURN_IF_ERROR(CheckNewName(name, spec.ViewNames()));
+    RETURN_IF_ERROR(CheckNewName(name, NameIndex(spec.ViewNames())));
     return &spec.tables.emplace_back(name);
   };
   for (const std::string& written : arguments.inputs) {

@@ -116,7 +116,7 @@ class LocalDatabase final : public Database {
   absl::StatusOr<std::vector<Relation>> Relations() override {
     const Spec& spec = engine_.spec();
     std::vector<Relation> relations;
-    for (const std::string& name : sql::Catalog::Of(spec).names) {
+    for (const std::string& name : spec.RelationNames()) {
       const ViewSpec* view = spec.FindView(name);
       Relation& relation = relations.emplace_back(Relation{name, view == nullptr});
       for (const expr::Path& part : view == nullptr ? spec.HeadingOf(name).key : view->key)
@@ -145,7 +145,7 @@ class LocalDatabase final : public Database {
   std::vector<std::string> Words() override {
     if (words_) return *words_;
     std::vector<std::string>& words = words_.emplace();
-    for (const std::string& name : sql::Catalog::Of(engine_.spec()).names) {
+    for (const std::string& name : engine_.spec().RelationNames()) {
       words.push_back(name);
       std::ranges::transform(*ColumnsOf(name), std::back_inserter(words), &Column::name);
     }

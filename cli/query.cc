@@ -213,7 +213,7 @@ void DeclareTablesNamedIn(const sql::Syntax& select, const Arguments& arguments,
 // A --key makes its table, so a slip in the name would leave the one that was meant a bag.
 void WarnOfStrayKeys(const sql::Syntax& select, const Arguments& arguments, const Spec& spec,
                      Console& console) {
-  const sql::Catalog named{sql::RelationsNamed(select)};
+  const NameIndex named(sql::RelationsNamed(select));
   std::vector<std::string> bags;
   for (const TableSpec& table : spec.tables) {
     if (table.key.empty() && named.Find(table.name, true)) bags.push_back(table.name);

@@ -153,7 +153,7 @@ class Shell {
     for (const Database::Relation& relation : relations) {
       if (!only_views || !relation.is_table) names.push_back(relation.name);
     }
-    if (std::optional<std::string> name = sql::Catalog{names}.Find(written, true)) return *name;
+    if (std::optional<std::string> name = NameIndex(names).Find(written, true)) return *name;
     return Invalid(UnknownName(only_views ? "view" : "table or view", written, names));
   }
 

@@ -28,11 +28,10 @@ absl::StatusOr<Entry> Amendment::EntryIn(const Spec& spec) const {
   std::vector<std::string> taken;
   std::ranges::transform(spec.stages, std::back_inserter(taken), &StageSpec::name);
   for (const auto& composite : spec.outputs) taken.push_back(composite.first);
-  RETURN_IF_ERROR(CheckNewName(name, taken));
+  RETURN_IF_ERROR(CheckNewName(name, NameIndex(taken)));
   if (kind == kStatement) {
     ASSIGN_OR_RETURN(const auto statements, sql::Parse(text, {"definition", 1}));
     ASSIGN_OR_RETURN(sql::Creation definition, sql::Creation::Of(statements[0]));
-    definition.entry.other_names = spec.outputs;
     return definition.entry;
   }
   ASSIGN_OR_RETURN(const Located body, ParseYaml(text.empty() ? "{}" : text, "definition"));

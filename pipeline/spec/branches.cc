@@ -115,8 +115,7 @@ absl::StatusOr<std::vector<plan::PlanPtr>> LowerArms(const Located& written, con
 }
 
 absl::StatusOr<std::vector<ViewSpec>> LowerView(const Located& name, const Located& written,
-                                                const std::vector<std::string>& known,
-                                                const OpsScope& scope) {
+                                                const NameIndex& known, const OpsScope& scope) {
   ASSIGN_OR_RETURN(const std::vector<Branch> branches, SplitBranches(written));
   std::set<std::string> outputs_read;
   OpsScope within = scope;
@@ -125,8 +124,8 @@ absl::StatusOr<std::vector<ViewSpec>> LowerView(const Located& name, const Locat
       outputs_read.insert(input.text);
       return Cat(name.text, "::", input.text);
     }
-    if (std::ranges::count(known, input.text) != 0) return input.text;
-    return input.Refuse(UnknownName("input", input.text, known));
+    if (known.contains(input.text)) return input.text;
+    return input.Refuse(UnknownName("input", input.text, known.all()));
   };
   std::vector<plan::PlanPtr> plans;
   for (const Branch& branch : branches) {

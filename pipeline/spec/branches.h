@@ -12,8 +12,7 @@ namespace freshet {
 // The view itself comes last, without its key. Before it comes one view, named VIEW::OUTPUT, for
 // each `@output` that another branch reads. `known` names the spec's tables and views.
 absl::StatusOr<std::vector<ViewSpec>> LowerView(const Located& name, const Located& written,
-                                                const std::vector<std::string>& known,
-                                                const OpsScope& scope);
+                                                const NameIndex& known, const OpsScope& scope);
 
 // The pipelines of a @recurse, which has `inputs` and `ops` as a view does. One that has no inputs
 // reads `loop`. `salt` tells them from all others of the view.

@@ -36,22 +36,31 @@ Heading HeadingOfPlan(const plan::Plan& plan) {
   return heading;
 }
 
-}  // namespace
-
-Heading Spec::HeadingOf(const std::string& name) const {
-  Heading heading;
-  if (const TableSpec* table = FindTable(name)) {
-    heading = {.open = !table->closed, .declared = !table->columns.empty(), .key = table->key};
-    for (const Column& column : table->columns)
-      AddField({"", column.path, column.in_sql, column.element}, heading);
-  } else {
-    const ViewSpec& view = *FindView(name);
-    heading = view.heading ? *view.heading : HeadingOfPlan(*view.plan);
-    if (!view.null_is_a_key) heading.key = view.key;  // A padded row would seem to have a null one.
-  }
+void AddFieldsOfKey(Heading& heading) {
   for (size_t i = 0; heading.open && i < heading.key.size(); ++i)
     AddField({.path = heading.key[i], .only_in_key = true}, heading);
+}
+
+}  // namespace
+
+Heading HeadingOfTable(const TableSpec& table) {
+  Heading heading{.open = !table.closed, .declared = !table.columns.empty(), .key = table.key};
+  for (const Column& column : table.columns)
+    AddField({"", column.path, column.in_sql, column.element}, heading);
+  AddFieldsOfKey(heading);
   return heading;
+}
+
+Heading HeadingOfView(const ViewSpec& view) {
+  Heading heading = view.heading ? *view.heading : HeadingOfPlan(*view.plan);
+  if (!view.null_is_a_key) heading.key = view.key;  // A padded row would seem to have a null one.
+  AddFieldsOfKey(heading);
+  return heading;
+}
+
+Heading Spec::HeadingOf(const std::string& name) const {
+  const TableSpec* table = FindTable(name);
+  return table != nullptr ? HeadingOfTable(*table) : HeadingOfView(*FindView(name));
 }
 
 std::optional<std::string> WarningFor(const ColumnUse& use,

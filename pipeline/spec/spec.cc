@@ -1,6 +1,5 @@
 #include "pipeline/spec/spec.h"
 
-#include <absl/cleanup/cleanup.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
 #include <re2/re2.h>
@@ -8,6 +7,8 @@
 #include <algorithm>
 #include <filesystem>
 #include <map>
+#include <memory>
+#include <set>
 
 #include "expr/json/writer.h"
 #include "expr/syntax.h"
@@ -15,6 +16,7 @@
 #include "pipeline/runtime/descriptor.h"
 #include "pipeline/spec/branches.h"
 #include "pipeline/spec/operator/operator_file.h"
+#include "pipeline/spec/spec_index.h"
 #include "pipeline/spec/written.h"
 #include "pipeline/spec/yaml.h"
 #include "pipeline/sql/definitions.h"
@@ -119,27 +121,28 @@ absl::StatusOr<Spec> OrSpecError(absl::StatusOr<Spec> spec) {
 class SpecReader {
  public:
   SpecReader(Spec base, const expr::FunctionTable& functions)
-      : spec_(std::move(base)), functions_(functions) {
-    names_ = spec_.TableNames();
-    std::ranges::copy(spec_.ViewNames(), std::back_inserter(names_));
-  }
+      : spec_(std::move(base)),
+        functions_(functions),
+        index_(std::make_shared<SpecIndex>(spec_)),
+        stages_(TextsOf(spec_.stages, &StageSpec::name)) {}
 
   absl::StatusOr<Spec> Read(const Located& root) {
-    if (names_.empty() && kubernetes::IsOperatorFile(root))
+    std::vector<std::string> taken = index_->names().all();
+    if (taken.empty() && kubernetes::IsOperatorFile(root))
       return kubernetes::LowerOperator(root, functions_);
-    std::vector<std::string> taken = names_;
-    std::ranges::transform(spec_.stages, std::back_inserter(taken), &StageSpec::name);
+    std::ranges::copy(stages_.all(), std::back_inserter(taken));
     ASSIGN_OR_RETURN(const Expansion expansion, ExpandTemplates(root, taken, spec_.outputs));
     const auto& [entries, outputs] = expansion;
     const std::string folder = std::filesystem::path(root.place.file).parent_path();
     RETURN_IF_ERROR(ReadPlugins(root, folder));
     spec_.outputs.insert(outputs.begin(), outputs.end());
+    index_ = std::make_shared<SpecIndex>(spec_);  // With these plugins and composites.
     return Read(entries, folder);
   }
 
   void AddPlanned(std::vector<ViewSpec> views) {
     for (ViewSpec& view : views) {
-      if (view.part_of.empty()) names_.push_back(view.name);
+      if (view.part_of.empty()) index_->Add(view.name);
       Queue(std::move(view));
     }
   }
@@ -149,8 +152,9 @@ class SpecReader {
       const std::string& name = entry.name.text;
       spec_.entries.push_back(entry);
       if (entry.module == "table" || entry.module == "view") {
-        names_.push_back(name);
+        index_->Add(name);
       } else {
+        stages_.Add(name);
         spec_.stages.push_back({name, entry.module, *entry.settings.Find("config"),
                                 InputNames(entry.settings), entry.settings.place, folder});
       }
@@ -168,7 +172,7 @@ class SpecReader {
     const Located& name = entry.name;
     const Located& written = entry.settings;
     for (const Located& input : InputNames(written)) {
-      if (std::ranges::count(spec_.stages, input.text, &StageSpec::name) != 0) {
+      if (stages_.contains(input.text)) {
         return input.Refuse("a view reads tables and views; give stage ", Quote(input.text),
                             " to a table as its input, and read that");
       }
@@ -186,7 +190,7 @@ class SpecReader {
       return absl::OkStatus();
     }
     const OpsScope scope{name.text, functions_, spec_.warnings};
-    ASSIGN_OR_RETURN(std::vector<ViewSpec> views, LowerView(name, written, names_, scope));
+    ASSIGN_OR_RETURN(std::vector<ViewSpec> views, LowerView(name, written, index_->names(), scope));
     ASSIGN_OR_RETURN(views.back().key, ParseKey(written));
     for (ViewSpec& view : views) Queue(std::move(view));
     return absl::OkStatus();
@@ -215,16 +219,13 @@ class SpecReader {
     const Located& written = entry.settings;
     ASSIGN_OR_RETURN(const sql::Creation definition, QueryOf(entry));
     const Located* inputs = written.Find("inputs");
-    // The names are lent, since a copy for each view would take quadratic time.
-    sql::Catalog catalog{.plugins = spec_.PluginNames(), .functions = &functions_};
-    catalog.names.swap(names_);
-    const absl::Cleanup take_back = [&] { catalog.names.swap(names_); };
-    catalog.AddOtherNames(entry.other_names);
+    sql::Catalog catalog{
+        .index = index_, .other_names = entry.other_names, .functions = &functions_};
     catalog.describe = [&](const std::string& input) -> absl::StatusOr<Heading> {
       if (inputs != nullptr && std::ranges::count(InputNames(written), input, &Located::text) == 0)
         return inputs->Refuse("the query also reads ", Quote(input),
                               "; a SQL view needs no inputs");
-      if (!unplaced_.contains(input)) return spec_.HeadingOf(input);
+      if (!unplaced_.contains(input)) return index_->HeadingOf(input);
       missing.push_back(input);
       return absl::AbortedError("its input comes first");
     };
@@ -264,17 +265,14 @@ class SpecReader {
     return missing;
   }
 
-  absl::Status CheckNoCycle(const std::string& name) {
-    const auto again = std::ranges::find(waiting_, name);
-    if (again == waiting_.end()) return absl::OkStatus();
-    return Invalid(unplaced_.at(name).place.ToString(),
-                   ": the views form a cycle: ", absl::StrJoin(again, waiting_.end(), " reads "),
-                   " reads ", name);
-  }
-
   // Moves a view to the spec after those that it reads.
   absl::Status PlaceView(const std::string& name) {
-    RETURN_IF_ERROR(CheckNoCycle(name));
+    if (!unplaced_.contains(name)) return absl::OkStatus();
+    if (!begun_.insert(name).second) {
+      return Invalid(unplaced_.at(name).place.ToString(), ": the views form a cycle: ",
+                     absl::StrJoin(std::ranges::find(waiting_, name), waiting_.end(), " reads "),
+                     " reads ", name);
+    }
     waiting_.push_back(name);
     while (unplaced_.contains(name)) {
       ASSIGN_OR_RETURN(const std::vector<std::string> missing, TryToPlace(name));
@@ -286,10 +284,12 @@ class SpecReader {
 
   Spec spec_;
   const expr::FunctionTable& functions_;
-  std::vector<std::string> names_;
+  std::shared_ptr<SpecIndex> index_;
+  NameIndex stages_;
   std::vector<std::string> as_written_;       // The new views, in that order.
   std::map<std::string, ViewSpec> unplaced_;  // One in SQL has no plan yet.
   std::map<std::string, const Entry*> unread_sql_;
+  std::set<std::string> begun_;       // Those that are waiting or placed.
   std::vector<std::string> waiting_;  // Each reads the next, and is placed after it.
 };
 
@@ -356,6 +356,12 @@ const Entry* Spec::FindEntry(const std::string& name) const {
 }
 
 std::vector<std::string> Spec::TableNames() const { return TextsOf(tables, &TableSpec::name); }
+
+std::vector<std::string> Spec::RelationNames() const {
+  std::vector<std::string> names = TableNames();
+  std::ranges::copy(ViewNames(), std::back_inserter(names));
+  return names;
+}
 
 std::vector<std::string> Spec::PluginNames() const {
   std::vector<std::string> names = TextsOf(plugins, &PluginSpec::name);

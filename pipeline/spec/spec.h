@@ -64,6 +64,9 @@ struct ViewSpec {
   const std::string& owner() const { return part_of.empty() ? name : part_of; }
 };
 
+Heading HeadingOfTable(const TableSpec& table);
+Heading HeadingOfView(const ViewSpec& view);
+
 struct Spec {
   std::vector<TableSpec> tables;
   std::vector<ViewSpec> views;  // Each after those that it reads.
@@ -92,15 +95,16 @@ struct Spec {
                                    std::vector<ViewSpec> planned) const;
   void Remove(const std::string& name);  // A table, or a view with its parts.
 
-  // Each is null if there is none.
+  // Each is null if there is none. They search the lists, so many look-ups need a SpecIndex.
   const TableSpec* FindTable(std::string_view name) const;
   const ViewSpec* FindView(std::string_view name) const;
   const Entry* FindEntry(const std::string& name) const;
 
   Heading HeadingOf(const std::string& name) const;  // There must be such a table or view.
   std::vector<std::string> TableNames() const;
-  std::vector<std::string> ViewNames() const;    // Without branches.
-  std::vector<std::string> PluginNames() const;  // With those that need no entry.
+  std::vector<std::string> ViewNames() const;      // Without branches.
+  std::vector<std::string> RelationNames() const;  // The tables, and then those views.
+  std::vector<std::string> PluginNames() const;    // With those that need no entry.
 };
 
 }  // namespace freshet

@@ -157,8 +157,8 @@ struct Pending {
 
 class Expander {
  public:
-  Expander(std::vector<std::string> taken, std::map<std::string, std::string> outputs)
-      : taken_(std::move(taken)), outputs_(std::move(outputs)) {}
+  Expander(const std::vector<std::string>& taken, std::map<std::string, std::string> outputs)
+      : taken_(taken), outputs_(std::move(outputs)) {}
 
   absl::StatusOr<Expansion> Expand(const Located& root) {
     RETURN_IF_ERROR(root.ExpectSettings(
@@ -180,10 +180,14 @@ class Expander {
     }
     if (const auto first = spelled_out_.begin(); first != spelled_out_.end())
       return Invalid(first->second.ToString(), ": ", MessageOf(CheckNewName(first->first, {})));
-    for (auto& [composite, output] : outputs_) output = OutputOf(output);
+    Renames composites;  // By their outputs.
+    for (auto& [composite, output] : outputs_) {
+      output = OutputOf(output);
+      composites.emplace(output, composite);
+    }
     for (Entry& entry : entries_) {
       RETURN_IF_ERROR(ReadOutputs(entry));
-      if (entry.module == "table") NameInSource(entry);
+      if (entry.module == "table") NameInSource(entry, composites);
     }
     return Expansion{std::move(entries_), std::move(outputs_)};
   }
@@ -218,8 +222,8 @@ class Expander {
                      " is taken: a template generates it, from ",
                      generated_.at(name.text).ToString());
     }
-    taken_.push_back(name.text);
-    if (taken_.size() <= kMostEntries) return absl::OkStatus();
+    taken_.Add(name.text);
+    if (taken_.all().size() <= kMostEntries) return absl::OkStatus();
     return name.Refuse("with its templates expanded, the spec has more than ", kMostEntries,
                        " stages");
   }
@@ -334,22 +338,30 @@ class Expander {
   }
 
   // No source knows a generated name. An output goes by its composite's, and others by their own.
-  void NameInSource(Entry& table) const {
-    const auto composite = std::ranges::find_if(
-        outputs_, [&](const auto& each) { return each.second == table.name.text; });
-    const std::string& name = composite == outputs_.end() ? table.name.text : composite->first;
+  static void NameInSource(Entry& table, const Renames& composites) {
+    const auto composite = composites.find(table.name.text);
+    const std::string& name = composite == composites.end() ? table.name.text : composite->second;
     const size_t separator = name.rfind("::");
     const std::string last = name.substr(separator == name.npos ? 0 : separator + 2);
     if (last != table.name.text && table.settings.Find("from") == nullptr)
       table.settings.At(Renamed(table.name, "from")) = Renamed(table.name, last);
   }
 
+  // Adds the composites that `ops` may name, unless `names` gives theirs another meaning.
+  void AddCompositesIn(const Located& ops, Renames& names) const {
+    if (const auto composite = outputs_.find(ops.text); composite != outputs_.end())
+      names.insert(*composite);
+    for (const Located& item : ops.items) AddCompositesIn(item, names);
+  }
+
   // Whoever reads a composite reads its output.
   absl::Status ReadOutputs(Entry& entry) const {
     for (auto& [name, other] : entry.other_names) other = OutputOf(other);
-    entry.other_names.insert(outputs_.begin(), outputs_.end());
-    if (const Located* ops = entry.settings.Find("ops"))
-      RenameInBranches(entry.settings.At(Renamed(*ops, "ops")), entry.other_names);
+    if (const Located* ops = entry.settings.Find("ops")) {
+      Renames names = entry.other_names;
+      AddCompositesIn(*ops, names);
+      RenameInBranches(entry.settings.At(Renamed(*ops, "ops")), names);
+    }
     const Located* written = entry.settings.Find("inputs");
     std::vector<Input> inputs = InputsIn(written);
     for (Input& input : inputs) {
@@ -365,7 +377,7 @@ class Expander {
     return absl::OkStatus();
   }
 
-  std::vector<std::string> taken_;
+  NameIndex taken_;
   std::map<std::string, std::pair<std::string, Located>> templates_;  // With their prefixes.
   std::map<std::string, std::string> outputs_;                        // Of composites.
   std::map<std::string, Place> generated_;

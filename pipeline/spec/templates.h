@@ -17,7 +17,7 @@ struct Entry {
   // A map. Of a stage, its `config` and `inputs`; of a table or view, what it has in its own
   // section. Each input is the name of another entry, or is left for its reader to refuse.
   Located settings;
-  // For SQL: the names that stand for others where the entry was written.
+  // Within a composite: the names that stand for others there.
   std::map<std::string, std::string> other_names;
   std::string statement;  // The CREATE that defines it, if one does. Its settings are then empty.
 };

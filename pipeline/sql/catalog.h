@@ -3,18 +3,18 @@
 
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "pipeline/spec/spec.h"
+#include "pipeline/spec/spec_index.h"
 
 namespace freshet::sql {
 
 struct Catalog {
-  std::vector<std::string> names;
-  std::map<std::string, std::string> other_names;  // That stand for some of those, and go first.
-  std::vector<std::string> plugins;
+  std::shared_ptr<SpecIndex> index;
+  std::map<std::string, std::string> other_names;  // That stand for some of its own, and go first.
 
   std::function<absl::StatusOr<Heading>(const std::string& name)> describe;
   // The fields that its documents have. Set only for a query that is answered once.
@@ -25,10 +25,9 @@ struct Catalog {
   // Set by the query: with a survey, it might be read differently.
   bool wants_survey = false;
 
-  // The spec must outlive it.
-  static Catalog Of(const Spec& spec);
-  void AddOtherNames(const std::map<std::string, std::string>& more);  // Those of any in `names`.
-  // Among `names`; with `any_case`, also one that differs only in case.
+  static Catalog Of(const Spec& spec);  // The spec must outlive it.
+  static Catalog Of(const std::shared_ptr<SpecIndex>& index);
+  // A table or a view; with `any_case`, also one whose name differs only in case.
   std::optional<std::string> Find(const std::string& name, bool any_case) const;
 };
 

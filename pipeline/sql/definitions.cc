@@ -86,6 +86,29 @@ absl::Status SetRetention(const Syntax& create, TableSpec& table) {
   return absl::OkStatus();
 }
 
+// The catalog is that of the spec, and stays so.
+absl::Status DefineIn(const Syntax& statement, Catalog& catalog, Spec& spec) {
+  ASSIGN_OR_RETURN(const Creation definition, Creation::Of(statement));
+  const std::string& name = definition.entry.name.text;
+  if (catalog.Find(name, false)) {
+    if (definition.may_exist) return absl::OkStatus();
+    if (definition.replaces)
+      return definition.target.Refuse("replacing a view is not supported; drop it first");
+  }
+  RETURN_IF_ERROR(definition.target.Blame(CheckNewName(name, catalog.index->names())));
+  if (definition.query) {
+    ASSIGN_OR_RETURN(const Lowered view,
+                     LowerView(name, definition.query, catalog, definition.columns));
+    view.AddTo(spec);
+  } else {
+    ASSIGN_OR_RETURN(TableSpec table, TableOf(statement));
+    spec.tables.push_back(std::move(table));
+  }
+  spec.entries.push_back(definition.entry);
+  catalog.index->Add(name);
+  return absl::OkStatus();
+}
+
 }  // namespace
 
 absl::StatusOr<TableSpec> TableOf(const Syntax& create) {
@@ -138,49 +161,34 @@ absl::StatusOr<Dropping> Dropping::Of(const Syntax& statement, const Spec& spec)
     return statement.Unsupported(statement.FirstWords());
   if (statement.List("objects").size() > 1)
     return statement.Unsupported("dropping several at once");
-  const Catalog catalog{of_table ? spec.TableNames() : spec.ViewNames()};
+  const NameIndex names(of_table ? spec.TableNames() : spec.ViewNames());
   const std::vector<std::string> parts = statement.List("objects")[0].Names("items");
   if (parts.size() > (parts[0] == "public" ? 2 : 1)) return statement.Unsupported("a schema");
   const Name written = Name::Guess(parts.back());
-  const std::optional<std::string> name = catalog.Find(written.text, written.any_case);
+  const std::optional<std::string> name = names.Find(written.text, written.any_case);
   if (!name && !statement.Has("missing_ok"))
-    return statement.Refuse(UnknownName(of_table ? "table" : "view", written.text, catalog.names));
+    return statement.Refuse(UnknownName(of_table ? "table" : "view", written.text, names.all()));
   return Dropping{of_table, statement.Choice("behavior") == "DROP_CASCADE", name};
 }
 
 absl::Status Define(const Syntax& statement, const expr::FunctionTable& functions, Spec& spec) {
-  ASSIGN_OR_RETURN(const Creation definition, Creation::Of(statement));
-  const std::string& name = definition.entry.name.text;
   Catalog catalog = Catalog::Of(spec);
   catalog.functions = &functions;
-  if (catalog.Find(name, false)) {
-    if (definition.may_exist) return absl::OkStatus();
-    if (definition.replaces)
-      return definition.target.Refuse("replacing a view is not supported; drop it first");
-  }
-  RETURN_IF_ERROR(definition.target.Blame(CheckNewName(name, catalog.names)));
-  if (definition.query) {
-    ASSIGN_OR_RETURN(const Lowered view,
-                     LowerView(name, definition.query, catalog, definition.columns));
-    view.AddTo(spec);
-  } else {
-    ASSIGN_OR_RETURN(TableSpec table, TableOf(statement));
-    spec.tables.push_back(std::move(table));
-  }
-  spec.entries.push_back(definition.entry);
-  return absl::OkStatus();
+  return DefineIn(statement, catalog, spec);
 }
 
 absl::Status DefineAll(std::string_view sql, const std::string& file,
                        const expr::FunctionTable& functions, Spec& spec) {
   ASSIGN_OR_RETURN(const std::vector<Syntax> statements, Parse(sql, {file, 1}));
   if (statements.empty()) return Invalid(file, ":1: the spec is empty");
+  Catalog catalog = Catalog::Of(spec);
+  catalog.functions = &functions;
   for (const Syntax& statement : statements) {
     if (!IsDefinition(statement))
       return statement.Refuse(
           statement.FirstWords(),
           " is not supported in a spec, which holds CREATE TABLE with columns, and CREATE VIEW");
-    RETURN_IF_ERROR(Define(statement, functions, spec));
+    RETURN_IF_ERROR(DefineIn(statement, catalog, spec));
   }
   return absl::OkStatus();
 }

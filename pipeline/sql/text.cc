@@ -67,9 +67,11 @@ struct Nesting {
 }  // namespace
 
 Text::Text(std::string_view sql, Place start, bool lines_count)
-    : sql_(sql.substr(sql.starts_with("\xEF\xBB\xBF") ? 3 : 0)),
-      start_(std::move(start)),
-      lines_count_(lines_count) {}
+    : sql_(sql.substr(sql.starts_with("\xEF\xBB\xBF") ? 3 : 0)), start_(std::move(start)) {
+  for (size_t i = 0; lines_count && i < sql_.size(); ++i) {
+    if (sql_[i] == '\n') line_ends_.push_back(i);
+  }
+}
 
 absl::Status Text::Scan() {
   if (sql_.size() > kLongestText)
@@ -148,8 +150,8 @@ std::string_view Text::Spelling(const Token& token) const {
 }
 
 Place Text::PlaceOf(size_t offset) const {
-  const std::string_view before = std::string_view(sql_).substr(0, lines_count_ ? offset : 0);
-  return {start_.file, start_.line + std::ranges::count(before, '\n')};
+  return {start_.file,
+          start_.line + (std::ranges::lower_bound(line_ends_, offset) - line_ends_.begin())};
 }
 
 absl::Status Text::Refuse(size_t offset, const std::string& message) const {

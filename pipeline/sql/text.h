@@ -40,7 +40,7 @@ class Text {
 
   std::string sql_;
   Place start_;
-  bool lines_count_;
+  std::vector<size_t> line_ends_;  // None unless lines count.
   std::vector<Token> tokens_;
 };
 

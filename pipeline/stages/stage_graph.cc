@@ -3,6 +3,7 @@
 #include <absl/strings/str_join.h>
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "expr/json/writer.h"
@@ -54,15 +55,21 @@ absl::Status Mismatch(const std::string& reader, Carries takes, const Located& i
 
 class StageGraph::Checker {
  public:
-  Checker(const Spec& spec, StageGraph& graph) : spec_(spec), graph_(graph), nodes_(graph.nodes_) {
-    names_ = spec.TableNames();
-    std::ranges::copy(spec.ViewNames(), std::back_inserter(names_));
-    names_.insert(names_.end(), {kErrorsChannel, kStatsChannel});
+  Checker(const Spec& spec, StageGraph& graph)
+      : spec_(spec), graph_(graph), nodes_(graph.nodes_), names_(spec.RelationNames()) {
+    names_.Add(kErrorsChannel);
+    names_.Add(kStatsChannel);
     for (const StageSpec& stage : spec.stages) {
       nodes_.push_back({stage});
-      names_.push_back(stage.name);
+      names_.Add(stage.name);
     }
-    known_.insert(names_.begin(), names_.end());
+    for (Node& node : nodes_) {
+      stages_.emplace(node.spec.name, &node);
+      for (const Located& input : node.spec.inputs) readers_[input.text].stages.push_back(&node);
+    }
+    for (const TableSpec& table : spec.tables) {
+      for (const Located& input : table.inputs) readers_[input.text].has_table = true;
+    }
   }
 
   absl::Status Check(const ModuleMaker& make) {
@@ -80,17 +87,25 @@ class StageGraph::Checker {
   }
 
  private:
+  struct Readers {
+    std::vector<const Node*> stages;
+    bool has_table = false;
+  };
+
   absl::Status LinkAll() {
     for (const Node& node : nodes_) RETURN_IF_ERROR(CheckNames(node.spec.inputs));
     for (const TableSpec& table : spec_.tables) RETURN_IF_ERROR(CheckNames(table.inputs));
     for (const Node& node : nodes_) RETURN_IF_ERROR(RefuseCycle(node));
     for (Node& node : nodes_) RETURN_IF_ERROR(FitToInput(node));
     for (size_t i = 0; i < nodes_.size(); ++i) RETURN_IF_ERROR(LinkStage(i));
-    for (uint32_t i = 0; i < spec_.tables.size(); ++i) RETURN_IF_ERROR(LinkTable(i));
+    const bool has_own_source = std::ranges::any_of(
+        nodes_, [](const Node& node) { return node.module.source && !node.spec.is_argument; });
+    for (uint32_t i = 0; i < spec_.tables.size(); ++i)
+      RETURN_IF_ERROR(LinkTable(i, has_own_source));
     for (Node& node : nodes_) {
       node.is_fused = graph_.options_.fuse && IsInChain(node);
       if (!node.module.sink && !node.module.needs_no_reader && !node.spec.is_argument &&
-          !read_.contains(node.spec.name)) {
+          !readers_.contains(node.spec.name)) {
         graph_.warnings_.push_back(Cat(node.spec.place.ToString(), ": nothing reads stage ",
                                        Quote(node.spec.name),
                                        "; list it among the inputs of a table or a stage"));
@@ -100,23 +115,20 @@ class StageGraph::Checker {
   }
 
   Node* Find(const std::string& name) {
-    const auto node =
-        std::ranges::find(nodes_, name, [](const Node& each) { return each.spec.name; });
-    return node == nodes_.end() ? nullptr : &*node;
+    const auto stage = stages_.find(name);
+    return stage == stages_.end() ? nullptr : stage->second;
   }
 
   // A stage that fits itself to its input passes on the wishes of its readers, as far as a cycle
   // lets.
   Carries WantedOf(const std::string& name, std::set<std::string> passed = {}) const {
-    const auto lists = [&](const std::vector<Located>& inputs) {
-      return std::ranges::count(inputs, name, &Located::text) != 0;
-    };
-    bool of_tables = std::ranges::any_of(spec_.tables, lists, &TableSpec::inputs);
-    for (const Node& node : nodes_) {
-      if (!lists(node.spec.inputs)) continue;
-      if (node.module.takes != Carries::kNothing) return Carries::kBytes;
-      if (node.module.for_input && passed.insert(node.spec.name).second)
-        of_tables |= WantedOf(node.spec.name, passed) == Carries::kChanges;
+    const auto readers = readers_.find(name);
+    if (readers == readers_.end()) return Carries::kNothing;
+    bool of_tables = readers->second.has_table;
+    for (const Node* node : readers->second.stages) {
+      if (node->module.takes != Carries::kNothing) return Carries::kBytes;
+      if (node->module.for_input && passed.insert(node->spec.name).second)
+        of_tables |= WantedOf(node->spec.name, passed) == Carries::kChanges;
     }
     return of_tables ? Carries::kChanges : Carries::kNothing;
   }
@@ -155,12 +167,11 @@ class StageGraph::Checker {
   absl::Status CheckNames(std::span<const Located> inputs) {
     std::set<std::string> seen;
     for (const Located& input : inputs) {
-      if (!known_.contains(input.text))
-        return input.Refuse(UnknownName("input", input.text, names_));
+      if (!names_.contains(input.text))
+        return input.Refuse(UnknownName("input", input.text, names_.all()));
       if (!seen.insert(input.text).second)
         return input.Refuse("the input ", Quote(input.text), " stands twice");
     }
-    read_.merge(seen);
     return absl::OkStatus();
   }
 
@@ -199,12 +210,9 @@ class StageGraph::Checker {
     return node.module.check_inputs(node.sink_inputs);
   }
 
-  absl::Status LinkTable(uint32_t index) {
+  absl::Status LinkTable(uint32_t index, bool has_own_source) {
     const TableSpec& table = spec_.tables[index];
-    const auto is_own_source = [](const Node& node) {
-      return node.module.source && !node.spec.is_argument;
-    };
-    if (table.inputs.empty() && std::ranges::any_of(nodes_, is_own_source))
+    if (table.inputs.empty() && has_own_source)
       graph_.warnings_.push_back(Cat("table ", Quote(table.name),
                                      " has no inputs, so none of the spec's sources feeds it"));
     for (const Located& input : table.inputs) {
@@ -240,9 +248,9 @@ class StageGraph::Checker {
   const Spec& spec_;
   StageGraph& graph_;
   std::vector<Node>& nodes_;
-  std::vector<std::string> names_;
-  std::set<std::string> known_;  // The same.
-  std::set<std::string> read_;
+  NameIndex names_;  // All that an input can name.
+  std::map<std::string, Node*> stages_;
+  std::map<std::string, Readers> readers_;  // By each name that is among some inputs.
   std::set<std::string> acyclic_;
   std::vector<std::string> trail_;  // Of RefuseCycle(): each stage reads the next.
 };

@@ -32,6 +32,30 @@ TEST_CASE("spec: a refusal has the file, the line and the nearest name") {
            "s.yaml:2: the views form a cycle: a reads b reads a");
 }
 
+TEST_CASE("spec: a cycle is named without the views that lead to it, or that it also reads") {
+  CHECK_EQ(SpecRefusal("tables: {t: }\nviews:\n  top: {sql: TABLE a}\n  a: {inputs: b}\n"
+                       "  b: {sql: 'SELECT FROM leaf, a'}\n  leaf: {inputs: t}"),
+           "s.yaml:4: the views form a cycle: a reads b reads a");
+}
+
+TEST_CASE("spec: a name in its exact case goes before the first in any case") {
+  const NameIndex names({"Ab", "AB", "c", "AB"});
+  CHECK_EQ(names.Find("AB", true).value_or("none"), "AB");
+  CHECK_EQ(names.Find("ab", true).value_or("none"), "Ab");
+  CHECK_FALSE(names.Find("ab", false).has_value());
+  CHECK_EQ(names.PositionOf("AB").value_or(0), 1);
+}
+
+TEST_CASE("spec: SQL finds the columns of what is defined between two queries") {
+  const Spec spec =
+      Must(Spec::Parse("CREATE TABLE a (x int); CREATE VIEW b AS TABLE a; CREATE VIEW c AS TABLE b;"
+                       "CREATE TABLE d (y int); CREATE VIEW e AS SELECT * FROM c, d",
+                       "s.sql"));
+  const Heading heading = spec.HeadingOf("e");
+  CHECK_EQ(heading.fields.at(0).name, "x");
+  CHECK_EQ(heading.fields.at(1).name, "y");
+}
+
 TEST_CASE("spec: a name that is far from all gets a list, and no guess") {
   CHECK_HAS(SpecRefusal("views: {v: {query: x}}"),
             R"("query"; the known ones are "key", "ops", "sql", "inputs".)");

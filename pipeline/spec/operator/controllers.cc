@@ -26,7 +26,7 @@ class ControllerParser {
         written.ExpectSettings("a controller", {"name", "sources", "pipeline", "target"}));
     ASSIGN_OR_RETURN(const Located* name, Required(written, "a controller", "name"));
     RETURN_IF_ERROR(CheckNewName(*name, names_));
-    names_.push_back(name->text);
+    names_.Add(name->text);
     const std::string what = Cat("controller ", Quote(name->text));
 
     Controller controller{.name = *name};
@@ -101,7 +101,7 @@ class ControllerParser {
 
   const std::string own_group_;
   std::vector<std::string>& warnings_;
-  std::vector<std::string> names_;
+  NameIndex names_;
 };
 
 }  // namespace

@@ -136,13 +136,13 @@ class OperatorLowering {
     return writers;
   }
 
-  bool Has(const std::string& name) const { return std::ranges::count(defined_, name) != 0; }
+  bool Has(const std::string& name) const { return defined_.contains(name); }
 
   void Define(const std::string& name, const std::string& module, Located settings) {
     const Value key = *ParseJson(R"(["$.metadata.namespace", "$.metadata.name"])");
     Put(settings, "key", Located::From(key, settings.place));
     spec_.entries.push_back({Word(name, settings.place), module, settings});
-    defined_.push_back(name);
+    defined_.Add(name);
   }
 
   void AddTable(const std::string& name, const Place& place, bool is_live,
@@ -347,7 +347,7 @@ class OperatorLowering {
   Located resources_;
   Located timers_;
   std::set<std::string> taken_;
-  std::vector<std::string> defined_;  // Tables and views.
+  NameIndex defined_;  // Tables and views.
   std::map<Collection, std::string> view_names_;
   std::map<Value, std::string, ValueLess> tables_;  // By resource.
 };

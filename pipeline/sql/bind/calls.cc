@@ -148,7 +148,7 @@ absl::StatusOr<std::optional<Typed>> Binder::BindList(const Syntax& call, const 
 
 std::optional<std::string> Binder::PluginCalled(const Syntax& call) const {
   if (!call.Is("FuncCall")) return std::nullopt;
-  return Catalog{catalog_.plugins}.Find(call.Names("funcname").back(), true);
+  return catalog_.index->plugins().Find(call.Names("funcname").back(), true);
 }
 
 absl::StatusOr<Relation::Unnest> Binder::BindPluginCall(const Syntax& call, const Clause& clause) {

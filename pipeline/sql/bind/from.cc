@@ -89,7 +89,7 @@ absl::StatusOr<Source> Binder::BindTable(const Syntax& range, const Scope& scope
 
   const std::optional<std::string> name =
       catalog_.Find(written, !range.IsQuoted(in_schema ? 1 : 0));
-  if (!name) return range.Refuse(UnknownName("table", written, catalog_.names));
+  if (!name) return range.Refuse(UnknownName("table", written, catalog_.index->names().all()));
   ASSIGN_OR_RETURN(const Heading heading, catalog_.describe(*name));
   const Path symbol = NewSymbol(range.Has("alias") ? range["alias"].String("aliasname") : *name);
   Range table{.name = written, .whole = expr::MakePath(symbol)};
