@@ -34,7 +34,7 @@ absl::Status NamedInput::AddTo(Spec& spec, StageSpec stage, const std::string& f
     return Invalid(
         shown,
         ": a database is read through a spec; `freshet describe URL --output spec` writes one");
-  if (table && std::ranges::count(spec.TableNames(), *table) == 0)
+  if (table && spec.FindTable(*table) == nullptr)
     return Invalid(*table, "=", shown, ": ", UnknownName("table", *table, spec.TableNames()));
   if (!table && (format == "json" || format == "csv") && spec.tables.size() != 1)
     return Invalid("say which table the documents are for: TABLE=", shown);

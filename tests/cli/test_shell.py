@@ -66,6 +66,13 @@ class ShellTest(ProgramTest):
         )
         self.assertEqual(result.lines, [{"A": None, "a": "007"}, {"A": None, "a": "7"}])
 
+    def test_an_unquoted_name_sets_a_declared_field_in_any_case(self):
+        table = 'CREATE TABLE k (PRIMARY KEY ("userId"));'
+        result = self.shell(table + "INSERT INTO k (userid, n) VALUES (7, 1); TABLE k;")
+        self.assertEqual(result.lines, [{"userId": 7, "n": 1}])
+        twice = self.shell(table + 'INSERT INTO k ("userId", userid) VALUES (7, 8);')
+        self.assertIn('the column "userid" is set twice', twice.err)
+
     def test_the_caret_is_under_the_column_that_cannot_be_set(self):
         for marked in (
             "INSERT INTO t (id, ^gg) VALUES (3, 'c');",

@@ -66,8 +66,12 @@ struct Clause {
   Aggregation* aggregation = nullptr;
   Windows* windows = nullptr;
   std::optional<Relation::Unnest>* unnest = nullptr;
+  // If it is not null, a scalar subquery leaves the name of its column here.
+  std::string* scalar_name = nullptr;
 
-  Clause WithoutUnnest() const { return {scope, name, attachments, aggregation, windows}; }
+  Clause WithoutUnnest() const {
+    return {scope, name, attachments, aggregation, windows, nullptr, scalar_name};
+  }
 };
 
 // The rows of a FROM clause, or of a part of one.
@@ -214,7 +218,6 @@ class Binder {
   // Outside aggregates: where each column was last named, for messages.
   std::map<std::string, Syntax> named_at_;
   int open_aggregates_ = 0;
-  std::string scalar_name_;  // Of the column of the scalar subquery that was bound last.
   // The expression being bound is evaluated only if each of these is true, or each is not.
   std::vector<std::pair<ExprPtr, bool>> guards_;
 };

@@ -196,9 +196,12 @@ class SelectBinder {
   absl::Status BindOutputs() {
     for (auto& [item, written] : targets_) {
       if (written) {
-        binder_.scalar_name_ = kNameless;
-        ASSIGN_OR_RETURN(item.value, binder_.Bind(written, Output("SELECT")));
-        if (item.name.empty()) item.name = binder_.scalar_name_;
+        Clause clause = Output("SELECT");
+        if (item.name.empty()) {
+          item.name = kNameless;
+          clause.scalar_name = &item.name;
+        }
+        ASSIGN_OR_RETURN(item.value, binder_.Bind(written, clause));
       }
       for (const Aggregation::Computed& key : aggregation_.computed) {
         if (!written && IsSameValue(item.value.value, key.value)) item.value = key.result;

@@ -200,7 +200,7 @@ absl::StatusOr<Typed> Binder::BindSubqueryValue(const Syntax& link, const Clause
   }
   ASSIGN_OR_RETURN(const Query query, BindSubqueryRows(link, clause.scope, 1));
   if (!IsLink(link, "ARRAY_SUBLINK")) {
-    scalar_name_ = query.columns[0].name;
+    if (clause.scalar_name != nullptr) *clause.scalar_name = query.columns[0].name;
     return ScalarOf(query, OriginOfLink(link), *clause.attachments);
   }
   Relation::Group items;
