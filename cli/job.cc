@@ -97,10 +97,18 @@ absl::StatusOr<RunSummary> Job::Run(Console& console, std::optional<Outlet> outl
                      durable::Recover(*archive_, *engine_, network, console, options.strict));
   }
   options.courier = courier.get();
+  running_ = &network;
   absl::StatusOr<RunSummary> summary = freshet::Run(*engine_, network, console, options);
+  running_ = nullptr;
   console.EraseProgress();
   tallies_ = std::move(network.tallies);
   return summary;
+}
+
+int64_t Job::ChangesTo(const std::string& table) const {
+  const std::map<std::string, Tally>& tallies = running_ != nullptr ? running_->tallies : tallies_;
+  const auto tally = tallies.find(table);
+  return tally == tallies.end() ? 0 : tally->second.in;
 }
 
 std::string Job::Explain(PlanFormat format, bool analyze) const {

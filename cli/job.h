@@ -35,6 +35,7 @@ class Job {
   // It lasts until the process ends, since freeing millions of documents one by one takes time.
   Engine& engine() const { return *engine_; }
   PluginHost& host() const { return *host_; }
+  int64_t ChangesTo(const std::string& table) const;  // In this run so far, or in the last.
   std::string Explain(PlanFormat format, bool analyze) const;
 
  private:
@@ -52,6 +53,7 @@ class Job {
   Engine* engine_;
   StageGraph stages_;
   std::shared_ptr<durable::Archive> archive_;
+  const Network* running_ = nullptr;
   std::map<std::string, Tally> tallies_;  // Of the last run.
 };
 

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <map>
 
 #include "cli/answers.h"
 #include "cli/inputs.h"
@@ -12,19 +13,46 @@
 #include "expr/json/writer.h"
 #include "pipeline/durable/contents.h"
 #include "pipeline/durable/tables.h"
+#include "pipeline/spec/spec_index.h"
 #include "pipeline/spec/yaml.h"
 #include "pipeline/sql/session.h"
+#include "pipeline/text_list.h"
 
 namespace freshet::cli {
 namespace {
 
 using ToAnswer = std::function<sql::Answer(const dbsp::ZSet&)>;
 
+// The tables that only the query names, and that it reads within a WITH query of the same name.
+// Unless the input has such a table, RECURSIVE was forgotten.
+using Doubts = std::map<std::string, Place>;
+
+void WarnOfRecursion(const std::string& table, const Place& place, std::string_view finding,
+                     Console& console) {
+  console.OnWarning(Cat(place.ToString(), ": ", Quote(table), " here is a table of the input",
+                        finding, "; for the WITH query to read itself, write WITH RECURSIVE"));
+}
+
+// For when the input cannot be waited for.
+void WarnOfAll(Doubts& doubts, Console& console) {
+  for (const auto& [table, place] : std::exchange(doubts, {}))
+    WarnOfRecursion(table, place, "", console);
+}
+
 // An input may hold other tables than the query's. Unless it is watched, a query's errors are
 // those that are left at the end.
 class QueryConsole : public Console {
  public:
-  explicit QueryConsole(const Engine& engine) : engine_(engine) {}
+  QueryConsole(const Job& job, Doubts doubts)
+      : engine_(job.engine()), job_(job), doubts_(std::move(doubts)) {}
+
+  // Once the input is read. It speaks only the first time.
+  void SettleDoubts() {
+    for (const auto& [table, place] : std::exchange(doubts_, {})) {
+      if (job_.ChangesTo(table) == 0)
+        WarnOfRecursion(table, place, ", which has had no change", *this);
+    }
+  }
 
   void OnStep(const StepResult& result) override {
     if (is_live_) Console::OnStep(result);
@@ -43,13 +71,19 @@ class QueryConsole : public Console {
  protected:
   const Engine& engine_;
   bool is_live_ = false;
+
+ private:
+  const Job& job_;
+  Doubts doubts_;
 };
 
 // Draws the answer when the input pauses, and now and then while it does not.
 class Watcher final : public QueryConsole, public Sink {
  public:
-  Watcher(const Engine& engine, const Arguments& arguments, ToAnswer to_answer)
-      : QueryConsole(engine), arguments_(arguments), to_answer_(std::move(to_answer)) {
+  Watcher(const Job& job, Doubts doubts, const Arguments& arguments, ToAnswer to_answer)
+      : QueryConsole(job, std::move(doubts)),
+        arguments_(arguments),
+        to_answer_(std::move(to_answer)) {
     is_live_ = true;
   }
 
@@ -60,6 +94,9 @@ class Watcher final : public QueryConsole, public Sink {
   }
   int64_t acknowledged_step() const override { return step_; }
   void OnProgress(const RunSummary& /*so_far*/) override {}
+  void OnSnapshotEnd(const std::string& /*file*/) override {
+    if (++files_read_ >= arguments_.inputs.size()) SettleDoubts();
+  }
 
   absl::Status Flush() override {
     if (!std::exchange(stale_, false)) return absl::OkStatus();
@@ -74,6 +111,7 @@ class Watcher final : public QueryConsole, public Sink {
   const Arguments& arguments_;
   ToAnswer to_answer_;
   int64_t step_ = 0;
+  size_t files_read_ = 0;
   bool stale_ = true;
   Pace pace_;
 };
@@ -82,12 +120,14 @@ class Watcher final : public QueryConsole, public Sink {
 struct Subject {
   Spec spec;
   std::shared_ptr<durable::Contents> stored;  // With --state.
+  Doubts doubts;
 };
 
-// Unless it is watched, all the input is one step.
-absl::StatusOr<Job> StartQuery(Subject subject, Arguments arguments, EngineOptions options,
+// Leaves the subject only its doubts. Unless it is watched, all the input is one step.
+absl::StatusOr<Job> StartQuery(Subject& subject, Arguments arguments, EngineOptions options,
                                Console& console) {
-  auto [spec, stored] = std::move(subject);
+  Spec spec = std::move(subject.spec);
+  const std::shared_ptr<durable::Contents> stored = std::move(subject.stored);
   arguments.follow = arguments.watch;
   if (!arguments.watch) arguments.batch = arguments.batch.value_or(INT64_MAX);
   if (stored == nullptr || !arguments.inputs.empty())
@@ -100,30 +140,31 @@ absl::StatusOr<Job> StartQuery(Subject subject, Arguments arguments, EngineOptio
   return job;
 }
 
-absl::StatusOr<RunSummary> ReadInputs(Job& job) {
+absl::StatusOr<RunSummary> ReadInputs(Job& job, Doubts doubts) {
   const Engine& engine = job.engine();
-  QueryConsole console(engine);
+  QueryConsole console(job, std::move(doubts));
   absl::StatusOr<RunSummary> summary = job.Run(console);
   if (absl::IsAborted(summary.status())) console.Console::OnStep({.errors = engine.HeldErrors()});
   if (summary.ok() && WasInterrupted())
     return absl::AbortedError("interrupted before the end of the input");
+  if (summary.ok()) console.SettleDoubts();
   return summary;
 }
 
 absl::StatusOr<ExitStatus> AnswerAsItStreams(const Arguments& arguments, Subject subject,
                                              const ToAnswer& to_answer, Console& console) {
-  ASSIGN_OR_RETURN(Job job,
-                   StartQuery(std::move(subject), arguments, {.views = {kQueryView}}, console));
+  ASSIGN_OR_RETURN(Job job, StartQuery(subject, arguments, {.views = {kQueryView}}, console));
   Engine& engine = job.engine();
   RunSummary summary;
   if (arguments.watch) {
-    Watcher watcher(engine, arguments, to_answer);
+    Watcher watcher(job, std::move(subject.doubts), arguments, to_answer);
     ASSIGN_OR_RETURN(const StepResult first, engine.Step());
     watcher.OnStep(first);
     ASSIGN_OR_RETURN(summary, job.Run(watcher, &watcher));
     RETURN_IF_ERROR(watcher.Flush());
+    watcher.SettleDoubts();
   } else {
-    ASSIGN_OR_RETURN(summary, ReadInputs(job));
+    ASSIGN_OR_RETURN(summary, ReadInputs(job, std::move(subject.doubts)));
     ASSIGN_OR_RETURN(const dbsp::ZSet content, engine.Read(kQueryView));
     RETURN_IF_ERROR(PrintAnswer(to_answer(content), arguments));
     console.OnStep({.errors = engine.HeldErrors()});
@@ -134,10 +175,9 @@ absl::StatusOr<ExitStatus> AnswerAsItStreams(const Arguments& arguments, Subject
 // For a query whose names, or whose now(), only the input can settle.
 absl::StatusOr<ExitStatus> AnswerOnceLoaded(const Arguments& arguments, Subject subject,
                                             const sql::Syntax& select, Console& console) {
-  ASSIGN_OR_RETURN(Job job,
-                   StartQuery(std::move(subject), arguments, {.attachable = true}, console));
+  ASSIGN_OR_RETURN(Job job, StartQuery(subject, arguments, {.attachable = true}, console));
   Engine& engine = job.engine();
-  ASSIGN_OR_RETURN(const RunSummary summary, ReadInputs(job));
+  ASSIGN_OR_RETURN(const RunSummary summary, ReadInputs(job, std::move(subject.doubts)));
   ASSIGN_OR_RETURN(const sql::Outcome outcome, sql::Session(engine).Execute(select));
   for (const std::string& warning : outcome.warnings) console.OnWarning(warning);
   std::vector<Error> errors = engine.HeldErrors();
@@ -191,16 +231,22 @@ absl::StatusOr<Subject> SubjectOf(const Arguments& arguments) {
 }
 
 // A file of changes may hold any table.
-void DeclareTablesNamedIn(const sql::Syntax& select, const Arguments& arguments, Subject& subject,
-                          Console& console) {
+void DeclareTables(const std::vector<sql::Mention>& mentions, const Arguments& arguments,
+                   Subject& subject, Console& console) {
   const auto names_its_table = [](const std::string& input) {
     return InputArgument(input).table.has_value();
   };
   const bool reads_changes = (arguments.inputs.empty() && subject.stored == nullptr) ||
                              !std::ranges::all_of(arguments.inputs, names_its_table);
   if (!reads_changes || !arguments.spec.empty()) return;
-  for (const std::string& name : sql::RelationsNamed(select)) {
-    if (sql::Catalog::Of(subject.spec).Find(name, true)) continue;
+  const SpecIndex known(subject.spec);
+  NameIndex declared;
+  for (const auto& [name, place, is_in_namesake] : mentions) {
+    if (known.Find(name, true)) continue;
+    const std::optional<std::string> earlier = declared.Find(name, true);
+    if (is_in_namesake) subject.doubts.emplace(earlier.value_or(name), place);
+    if (earlier) continue;
+    declared.Add(name);
     subject.spec.tables.push_back({name});
     if (isatty(STDERR_FILENO) != 0 && arguments.format != "json" && arguments.format != "csv" &&
         arguments.format != "k8s")
@@ -211,9 +257,9 @@ void DeclareTablesNamedIn(const sql::Syntax& select, const Arguments& arguments,
 }
 
 // A --key makes its table, so a slip in the name would leave the one that was meant a bag.
-void WarnOfStrayKeys(const sql::Syntax& select, const Arguments& arguments, const Spec& spec,
-                     Console& console) {
-  const NameIndex named(sql::RelationsNamed(select));
+void WarnOfStrayKeys(const std::vector<sql::Mention>& mentions, const Arguments& arguments,
+                     const Spec& spec, Console& console) {
+  const NameIndex named(TextsOf(mentions, &sql::Mention::name));
   std::vector<std::string> bags;
   for (const TableSpec& table : spec.tables) {
     if (table.key.empty() && named.Find(table.name, true)) bags.push_back(table.name);
@@ -246,15 +292,20 @@ absl::StatusOr<ExitStatus> QueryCommand(Arguments arguments, Console& console) {
   if (IsOpsList(arguments.query)) return AnswerOps(arguments, std::move(subject), console);
 
   ASSIGN_OR_RETURN(const sql::Syntax select, sql::ParseQuery(arguments.query, {"query", 1}));
-  DeclareTablesNamedIn(select, arguments, subject, console);
-  WarnOfStrayKeys(select, arguments, spec, console);
+  const std::vector<sql::Mention> mentions = sql::RelationsNamed(select);
+  DeclareTables(mentions, arguments, subject, console);
+  WarnOfStrayKeys(mentions, arguments, spec, console);
+  if (arguments.inputs.empty() && isatty(STDIN_FILENO) != 0) WarnOfAll(subject.doubts, console);
   sql::Catalog catalog = sql::Catalog::Of(spec);
   if (!arguments.watch) catalog.now = WallClock();
   const bool waits_for_clock = !arguments.clock.empty() && arguments.clock != "wall";
   const absl::StatusOr<sql::LoweredQuery> query = sql::LowerQuery(select, catalog);
   if ((catalog.wants_survey || waits_for_clock) && !arguments.watch)
     return AnswerOnceLoaded(arguments, std::move(subject), select, console);
-  RETURN_IF_ERROR(query.status());
+  if (!query.ok()) {
+    WarnOfAll(subject.doubts, console);
+    return query.status();
+  }
   query->AddTo(spec);
   return AnswerAsItStreams(
       arguments, std::move(subject),

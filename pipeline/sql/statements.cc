@@ -29,40 +29,39 @@ Heading HeadingOfColumns(const std::vector<Item>& columns) {
   return heading;
 }
 
-// A union whose first term does not read a table of the query's own name. Where a later term does,
-// RECURSIVE was most likely forgotten.
-bool StartsLikeRecursion(const Syntax& with_query) {
-  const Syntax query = with_query["ctequery"];
-  return query.Is("SelectStmt") && query.Choice("op") == "SETOP_UNION" &&
-         !query["larg"].Contains([&](const Syntax& node) {
-           return node.Is("RangeVar") && node.String("relname") == with_query.String("ctename");
-         });
-}
+// The WITH queries that a node can see, and those that it stands in.
+struct WithNames {
+  std::vector<std::string> seen;
+  std::vector<std::string> around;
+};
 
-// `common` has the WITH queries that the node can see.
-void AddRelationsNamed(const Syntax& node, std::vector<std::string>& common,
-                       std::vector<std::string>& names) {
-  if (node.Is("RangeVar") &&
-      (node.Has("schemaname") || std::ranges::count(common, node.String("relname")) == 0))
-    names.push_back(node.String("relname"));
-  const size_t outer = common.size();
+void AddRelationsNamed(const Syntax& node, WithNames& common, std::vector<Mention>& mentions) {
+  if (node.Is("RangeVar")) {
+    const std::string name = node.String("relname");
+    const auto is_among = [&](const std::vector<std::string>& queries) {
+      return !node.Has("schemaname") && std::ranges::count(queries, name) != 0;
+    };
+    if (!is_among(common.seen)) mentions.push_back({name, node.place(), is_among(common.around)});
+  }
+  const size_t outer = common.seen.size();
   if (node.Is("SelectStmt") && node.Has("with_clause")) {
     const Syntax with = node["with_clause"];
     const std::vector<Syntax> queries = with.List("ctes");
     // With RECURSIVE each sees them all, and else those before it.
     if (with.Has("recursive")) {
-      for (const Syntax& each : queries) common.push_back(each.String("ctename"));
+      for (const Syntax& each : queries) common.seen.push_back(each.String("ctename"));
     }
     for (const Syntax& each : queries) {
-      if (StartsLikeRecursion(each)) common.push_back(each.String("ctename"));
-      AddRelationsNamed(each, common, names);
-      common.push_back(each.String("ctename"));
+      common.around.push_back(each.String("ctename"));
+      AddRelationsNamed(each, common, mentions);
+      common.around.pop_back();
+      common.seen.push_back(each.String("ctename"));
     }
   }
   for (const Syntax& child : node.Children()) {
-    if (!child.Is("WithClause")) AddRelationsNamed(child, common, names);
+    if (!child.Is("WithClause")) AddRelationsNamed(child, common, mentions);
   }
-  common.resize(outer);
+  common.seen.resize(outer);
 }
 
 }  // namespace
@@ -138,11 +137,11 @@ Answer LoweredQuery::AnswerFrom(const dbsp::ZSet& content) const {
   return AnswerOf(std::move(rows), columns);
 }
 
-std::vector<std::string> RelationsNamed(const Syntax& select) {
-  std::vector<std::string> names;
-  std::vector<std::string> common;
-  AddRelationsNamed(select, common, names);
-  return names;
+std::vector<Mention> RelationsNamed(const Syntax& select) {
+  std::vector<Mention> mentions;
+  WithNames common;
+  AddRelationsNamed(select, common, mentions);
+  return mentions;
 }
 
 }  // namespace freshet::sql

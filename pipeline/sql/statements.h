@@ -51,7 +51,12 @@ Answer AnswerOf(std::vector<Value> rows, std::vector<std::string> first_columns 
 absl::StatusOr<Lowered> LowerChange(const Syntax& statement, const std::string& table,
                                     Catalog& catalog);
 
-// The names in a query that must be tables or views.
-std::vector<std::string> RelationsNamed(const Syntax& select);
+// A name in a query that must be a table or a view.
+struct Mention {
+  std::string name;
+  Place place;
+  bool is_in_namesake = false;  // With RECURSIVE, it would mean a WITH query that it stands in.
+};
+std::vector<Mention> RelationsNamed(const Syntax& select);
 
 }  // namespace freshet::sql

@@ -100,15 +100,35 @@ class QueryTest(ProgramTest):
             self.freshet("query", "TABLE ordrs", stdin=change("upsert", "orders", id=1)).err,
         )
 
-    def test_a_forgotten_recursive_is_not_taken_for_a_table_of_the_input(self):
-        sql = "WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 5) TABLE n"
-        self.assertIn("write WITH RECURSIVE", self.freshet("query", sql).err)
+    def test_a_with_query_reads_the_table_of_its_own_name(self):
+        changes = upsert(id=1) + change("upsert", "u", id=2)
         for union in (
+            "SELECT * FROM u UNION SELECT * FROM t",
             "SELECT id FROM t UNION SELECT 2",
             "SELECT 2 id UNION SELECT id FROM public.t",
         ):
-            result = self.freshet("query", f"WITH t AS ({union}) TABLE t", stdin=upsert(id=1))
-            self.assertEqual(result.lines, [{"id": 1}, {"id": 2}])
+            result = self.freshet("query", f"WITH t AS ({union}) TABLE t", stdin=changes)
+            self.assertEqual((result.lines, result.err), ([{"id": 1}, {"id": 2}], ""))
+        emptied = upsert(id=1) + change("delete", id=1)
+        for flags in ([], ["--watch"]):
+            result = self.freshet("query", "WITH t AS (TABLE t) TABLE t", *flags, stdin=emptied)
+            self.assertEqual((result.status, result.err), (0, ""))
+
+    def test_a_forgotten_recursive_is_named_if_the_input_has_no_such_table(self):
+        hint = "; for the WITH query to read itself, write WITH RECURSIVE"
+        unfed = f'query:1: "n" here is a table of the input, which has had no change{hint}'
+        sql = "WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 5) TABLE n"
+        result = self.freshet("query", sql, stdin=upsert(id=1))
+        self.assertEqual((result.lines, result.err), ([{"i": 1}], f"freshet: warning: {unfed}\n"))
+        self.assertIn(unfed, self.freshet("query", sql, "--watch").err)
+        Terminal(self, "query", sql, self.write("in.jsonl", upsert(id=1)), "--watch").until(unfed)
+        Terminal(self, "query", sql).until(hint)  # Before it waits for the keyboard.
+        surveyed = "WITH n(i) AS (SELECT 1 UNION SELECT id FROM n, t WHERE id = i + 1) TABLE n"
+        self.assertIn(unfed, self.freshet("query", surveyed, stdin=upsert(id=2)).err)
+        refused = self.freshet("query", "WITH n AS (SELECT 1, 2 UNION TABLE n) TABLE n")
+        self.assertEqual(refused.status, 2)
+        self.assertIn(hint, refused.err)
+        self.assertIn('"n" reads itself, so write WITH RECURSIVE', self.query(sql).err)
 
     def test_a_list_of_ops(self):
         ops = '- "@top": {order: {desc: $.total}, limit: 1}\n- "@project": {id: $.id}'

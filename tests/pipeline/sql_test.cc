@@ -133,13 +133,16 @@ TEST_CASE("sql: a subquery of * has the name of its one column") {
 TEST_CASE("sql: a WITH query hides a table only where it can be seen") {
   for (const auto& [query, tables] : std::vector<std::pair<std::string, std::string>>{
            {"SELECT FROM t, (WITH t AS (SELECT 1) TABLE t) s", "t"},
-           {"WITH t AS (TABLE t), u AS (TABLE t) TABLE u", "t"},
+           {"WITH t AS (TABLE t), u AS (TABLE t) TABLE u", "t?"},
+           {"WITH t AS (TABLE u UNION TABLE t) TABLE t", "ut?"},
+           {"WITH t AS (WITH u AS (TABLE t) TABLE u) TABLE t", "t?"},
+           {"WITH t AS (TABLE public.t) TABLE t", "t"},
            {"WITH t AS (TABLE u), u AS (SELECT 1) SELECT FROM t, public.t", "ut"},
            {"WITH RECURSIVE r AS (TABLE t UNION TABLE r) TABLE r", "t"},
        }) {
     std::string named;
-    for (const std::string& name : sql::RelationsNamed(Must(sql::ParseQuery(query, {"query", 1}))))
-      named += name;
+    for (const sql::Mention& each : sql::RelationsNamed(Must(sql::ParseQuery(query, {"query", 1}))))
+      named += Cat(each.name, each.is_in_namesake ? "?" : "");
     CHECK_EQ(named, tables);
   }
 }
