@@ -26,6 +26,7 @@ class Job:
     spec: dict[str, object] = field(default_factory=dict)
     flags: tuple[str, ...] = ()
     status: int = 0
+    statements: str = ""  # A .sql spec, in place of the views.
 
 
 def lines(docs: Iterable[object]) -> str:
@@ -51,6 +52,10 @@ def each(count: int, pattern: str, between: str = ",") -> str:
 def chain(count: int) -> dict[str, object]:
     inputs = ["t", *(f"v{n}" for n in range(count - 1))]
     return {f"v{n}": {"sql": f"SELECT id FROM {name}"} for n, name in enumerate(inputs)}
+
+
+def creations(count: int) -> str:
+    return "CREATE TABLE t (id int);" + each(count, "CREATE VIEW v{n} AS SELECT id FROM t", ";\n")
 
 
 COPY: dict[str, object] = {"v": {"inputs": "t", "key": "id"}}
@@ -103,6 +108,7 @@ JOBS: dict[str, tuple[int, Callable[[int], Job]]] = {
         lambda n: Job({f"v{i}": {"sql": f"SELECT id + {i} FROM t"} for i in range(n)}, rows(100)),
     ),
     "views in a chain": (900, lambda n: Job(chain(n), rows(100))),
+    "views in a .sql spec": (900, lambda n: Job({}, rows(100), statements=creations(n))),
     "an IN list, and rows": (
         10_000,
         lambda n: Job(sql(f"SELECT id FROM t WHERE id IN ({each(n, '{n}')})"), rows(10 * n)),
@@ -121,10 +127,11 @@ def cost(program: str, job: Job) -> tuple[float, float]:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
             spec = {"tables": {"t": {"key": "id"}}, "views": job.views} | job.spec
-            (folder / "spec.json").write_text(json.dumps(spec))
+            spec_file = "spec.sql" if job.statements else "spec.json"
+            (folder / spec_file).write_text(job.statements or json.dumps(spec))
             (folder / job.file).write_text(job.text)
             timed = ["/usr/bin/time", "--quiet", "--format=%U %S %M", "--output=cost"]
-            run = [program, "run", "spec.json", f"t={job.file}", "--workers=1", *job.flags]
+            run = [program, "run", spec_file, f"t={job.file}", "--workers=1", *job.flags]
             done = subprocess.run([*timed, *run], cwd=folder, capture_output=True, check=False)
             if done.returncode != job.status:
                 sys.exit(f"status {done.returncode}: {done.stderr[:500].decode()}")

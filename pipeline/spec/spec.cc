@@ -15,6 +15,7 @@
 #include "pipeline/plugins/in_process.h"
 #include "pipeline/runtime/descriptor.h"
 #include "pipeline/spec/branches.h"
+#include "pipeline/spec/nesting.h"
 #include "pipeline/spec/operator/operator_file.h"
 #include "pipeline/spec/spec_index.h"
 #include "pipeline/spec/written.h"
@@ -113,8 +114,9 @@ bool LooksLikeSql(const std::string& text) {
   return RE2::PartialMatch(text, kCreate);
 }
 
-absl::StatusOr<Spec> OrSpecError(absl::StatusOr<Spec> spec) {
-  if (!spec.ok()) return SpecError(spec.status());
+// The last step of each way to read one.
+absl::StatusOr<Spec> Checked(absl::StatusOr<Spec> spec) {
+  RETURN_IF_ERROR(SpecError(spec.ok() ? CheckNesting(*spec) : spec.status()));
   return spec;
 }
 
@@ -310,26 +312,26 @@ absl::StatusOr<Spec> Spec::With(const std::string& text, const std::string& file
   if (absl::EndsWithIgnoreCase(file, ".sql")) {
     Spec wider = *this;
     RETURN_IF_ERROR(SpecError(sql::DefineAll(text, file, functions, wider)));
-    return wider;
+    return Checked(std::move(wider));
   }
   if (LooksLikeSql(text))
     return SpecError(Invalid(file, ":1: a spec in SQL needs a name that ends in .sql"));
   const absl::StatusOr<Located> root = ParseYaml(text, file);
-  return OrSpecError(root.ok() ? SpecReader(*this, functions).Read(*root) : root.status());
+  return Checked(root.ok() ? SpecReader(*this, functions).Read(*root) : root.status());
 }
 
 absl::StatusOr<Spec> Spec::WithView(const std::string& name, const Located& view) const {
   SpecReader reader(*this, expr::FunctionTable::BuiltIn());
   const Entry entry{Located::From(Value::Text(name), view.place), "view", view};
   RETURN_IF_ERROR(SpecError(reader.ReadView(entry)));
-  return OrSpecError(reader.Finish());
+  return Checked(reader.Finish());
 }
 
 absl::StatusOr<Spec> Spec::WithEntries(std::span<const Entry> more,
                                        std::vector<ViewSpec> planned) const {
   SpecReader reader(*this, expr::FunctionTable::BuiltIn());
   reader.AddPlanned(std::move(planned));
-  return OrSpecError(reader.Read(more, ""));
+  return Checked(reader.Read(more, ""));
 }
 
 void Spec::Remove(const std::string& name) {

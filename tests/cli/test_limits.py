@@ -114,6 +114,32 @@ class LimitTest(ProgramTest):
                 err = self.refusal(2, "check", self.write("spec.yaml", spec))
                 self.assertRegex(err, rf"spec.yaml:\d+.* {words}\b")
 
+    def test_views_that_wrap_a_document(self):
+        far = "$" + ".a" * 200
+        wrap = {"@project": {far: "$"}}
+        mapped = "$.list"
+        for _ in range(76):
+            mapped = {"@map": [{far: "$$"}, mapped]}
+        steps = many(
+            160, "CREATE VIEW v{next} AS SELECT " + "ARRAY[" * 99 + "a" + "]" * 99 + " a FROM v{n}", ";\n"
+        )
+        chain = f"CREATE TABLE v0 (a jsonb);\n{steps};"
+        words = "the views can wrap a document in more than 15000 levels"
+        for name, spec in [
+            ("spec.yaml", ops(*[wrap] * 76)),
+            ("spec.yaml", ops(*[{"@project": {"@setField": [far, "$"]}}] * 76)),
+            ("spec.yaml", ops({"@project": {"a": mapped}})),
+            ("spec.sql", chain),
+        ]:
+            err = self.refusal(2, "check", self.write(name, spec))
+            self.assertRegex(err, rf"{name}:\d+: with this .*{words}")
+        self.assertIn(words, self.freshet("shell", stdin=chain).err)
+
+        unwrap = {"@project": far}
+        rounds = 1 if os.environ.get("FRESHET_SANITIZE") else 75  # Its frames are far larger.
+        spec = ops(*([wrap] * rounds + [unwrap] * rounds) * 2)
+        self.assertEqual(self.run_on(upsert(id=1), "--output=snapshot", spec=spec).lines, [{"id": 1}])
+
     def test_a_comma_after_the_end_of_a_spec(self):
         err = self.refusal(2, "check", self.write("spec.json", '{"tables": {"t": {}}}\n,\n'))
         self.assertIn("spec.json:2: not valid YAML: a comma stands outside any brackets", err)
