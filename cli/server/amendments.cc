@@ -31,6 +31,7 @@ absl::StatusOr<Entry> Amendment::EntryIn(const Spec& spec) const {
   RETURN_IF_ERROR(CheckNewName(name, taken));
   if (kind == kStatement) {
     ASSIGN_OR_RETURN(const auto statements, sql::Parse(text, {"definition", 1}));
+    if (statements.empty()) return Invalid("the definition of ", Quote(name), " is empty");
     ASSIGN_OR_RETURN(sql::Creation definition, sql::Creation::Of(statements[0]));
     definition.entry.other_names = spec.outputs;
     return definition.entry;

@@ -6,6 +6,7 @@
 
 #include <random>
 
+#include "connectors/formats/lenient.h"
 #include "connectors/grace.h"
 #include "connectors/postgres/target_table.h"
 #include "dbsp/value/compare.h"
@@ -54,7 +55,7 @@ class DatabaseSink final : public Sink {
       return false;
     }
     // An upsert must also clear the columns that only earlier documents had.
-    for (const Value& name : FieldOf(history.note, "columns").items())
+    for (const Value& name : ItemsOf(FieldOf(history.note, "columns")))
       inputs_.columns.emplace_back(name.as_text());
     layout_ = RowLayout(inputs_, {.digests_key = options_.digests_key});
     return true;

@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "connectors/formats/lenient.h"
 #include "connectors/sqlite/cells.h"
 #include "dbsp/value/compare.h"
 #include "dbsp/value/shape.h"
@@ -90,7 +91,7 @@ class TableSink final : public Sink {
     ASSIGN_OR_RETURN(const bool has_same_key, table_.HasSameKey());
     if (step > 0 && !has_same_key) return false;
     step_ = step;
-    const std::span<const Value> types = FieldOf(history.note, "key_types").items();
+    const std::span<const Value> types = ItemsOf(FieldOf(history.note, "key_types"));
     for (size_t i = 0; i < std::min(key_.size(), types.size()); ++i)
       key_[i].types = types[i].as_int();
     return true;

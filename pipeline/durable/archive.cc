@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "expr/json/writer.h"
+#include "pipeline/durable/forms.h"
+
 namespace freshet::durable {
 namespace {
 
@@ -97,6 +100,10 @@ absl::Status Archive::Scan(const Collection& collection, const Fields& wanted, b
         if (!key || !value || !record.empty() || (checks_keys && !is_key_of(stored, *key)))
           return absl::DataLossError("a record cannot be read");
         dbsp::Posting posting{*std::move(key), *std::move(value)};
+        if (!IsWellFormed(collection, posting)) {
+          return absl::DataLossError(Cat("the record ", Excerpt(posting.key), " of kind ",
+                                         int{collection.kind}, " has the wrong form"));
+        }
         return visited = visit(posting);
       });
   return visited.ok() ? Explained(scanned) : visited;

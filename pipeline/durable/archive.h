@@ -27,7 +27,8 @@ class Archive {
   const std::string& path() const { return path_; }
   std::vector<Collection> collections() const;
 
-  // These see what is committed. Integer keys that are not negative come in order.
+  // These see what is committed. Integer keys that are not negative come in order. A record that
+  // lacks its form (forms.h) is damage.
   // `wanted` is as for a Decoder of the values.
   absl::Status Read(const Collection& collection, const Visitor& visit,
                     const Fields& wanted = Fields::All()) const;

@@ -157,7 +157,7 @@ void Encoder::AppendKey(const Value& key, dbsp::KeyEquality equality) {
 // Once it has run past the end, it gives zeros.
 class Decoder::Reader {
  public:
-  explicit Reader(std::string_view bytes) : rest_(bytes) {}
+  explicit Reader(std::string_view bytes) : rest_(bytes), most_items_(bytes.size()) {}
 
   bool ok() const { return ok_; }
   std::string_view rest() const { return rest_; }
@@ -198,6 +198,12 @@ class Decoder::Reader {
     return word;
   }
   std::string_view Sized() { return Bytes(Count()); }
+  // Each item takes a byte, so all lists together have no more items than there are bytes.
+  bool MayHold(size_t items) {
+    if (items > most_items_) return false;
+    most_items_ -= items;
+    return true;
+  }
 
   // Not all bits are values of these types.
   Value TakeDouble() {
@@ -224,6 +230,7 @@ class Decoder::Reader {
   }
 
   std::string_view rest_;
+  size_t most_items_;
   bool ok_ = true;
 };
 
@@ -302,7 +309,7 @@ Value Decoder::Read(Reader& reader) {
       return Value::Text(reader.Sized());
     case kListTag: {
       const size_t size = reader.Count();
-      if (size > reader.rest().size()) return reader.Fail();
+      if (!reader.MayHold(size)) return reader.Fail();
       whole = Value::BlankList(size);
       break;
     }

@@ -152,11 +152,26 @@ absl::Status Parcel::Deliver(std::span<const Outlet> outlets, Dispatcher& sinks)
   return absl::OkStatus();
 }
 
-void Parcel::AddToLog(Archive& archive) const {
+dbsp::Posting Parcel::ToPosting() const {
   Value others = MakeObject({});
   for (const auto& [stage, own] : in_place_of_step) others.Set(Value::Text(stage), StoredStep(own));
-  archive.Set({Collection::kLog}, Value::Int(number),
-              Value::List({Value::List(before_step), step ? StoredStep(*step) : kNull, others}));
+  return {Value::Int(number),
+          Value::List({Value::List(before_step), step ? StoredStep(*step) : kNull, others})};
+}
+
+Parcel Parcel::From(const dbsp::Posting& entry) {
+  const Value& stored = entry.value;
+  Parcel parcel{.number = entry.key.as_int()};
+  parcel.before_step.assign(stored[0].items().begin(), stored[0].items().end());
+  if (!stored[1].is_null()) parcel.step = StepFrom(stored[1]);
+  for (size_t i = 0; i < stored[2].items().size(); ++i)
+    parcel.in_place_of_step.emplace(stored[2].shape().names()[i].as_text(), StepFrom(stored[2][i]));
+  return parcel;
+}
+
+void Parcel::AddToLog(Archive& archive) const {
+  const dbsp::Posting entry = ToPosting();
+  archive.Post({Collection::kLog}, {&entry, 1});
 }
 
 void Parcel::EraseFromLog(Archive& archive) const {
@@ -166,14 +181,7 @@ void Parcel::EraseFromLog(Archive& archive) const {
 absl::StatusOr<std::vector<Parcel>> Parcel::ReadLog(Archive& archive) {
   std::vector<Parcel> parcels;
   RETURN_IF_ERROR(archive.Read({Collection::kLog}, [&](const dbsp::Posting& entry) {
-    const Value& stored = entry.value;
-    Parcel& parcel = parcels.emplace_back();
-    parcel.number = entry.key.as_int();
-    parcel.before_step.assign(stored[0].items().begin(), stored[0].items().end());
-    if (!stored[1].is_null()) parcel.step = StepFrom(stored[1]);
-    for (size_t i = 0; i < stored[2].items().size(); ++i)
-      parcel.in_place_of_step.emplace(stored[2].shape().names()[i].as_text(),
-                                      StepFrom(stored[2][i]));
+    parcels.push_back(From(entry));
     return absl::OkStatus();
   }));
   return parcels;

@@ -20,6 +20,9 @@ struct Parcel {
   void AddRecords(const std::string& stage, std::span<const Record> records, Carries carries);
   absl::Status Deliver(std::span<const Outlet> outlets, Dispatcher& sinks);
 
+  dbsp::Posting ToPosting() const;
+  static Parcel From(const dbsp::Posting& entry);  // Which must be well formed.
+
   void AddToLog(Archive& archive) const;
   void EraseFromLog(Archive& archive) const;
   static absl::StatusOr<std::vector<Parcel>> ReadLog(Archive& archive);

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <set>
 
+#include "pipeline/durable/forms.h"
 #include "pipeline/durable/recovery.h"
 #include "tests/support/generator.h"
 #include "tests/support/random_case.h"
@@ -79,6 +80,97 @@ TEST_CASE("codec: keys have the same bytes exactly if they are equal") {
       REQUIRE_EQ(key_of(a, kBySpelling) == key_of(b, kBySpelling), Identical(a, b));
     }
   }
+}
+
+TEST_CASE("codec: lists within lists cannot each claim all the bytes that are left") {
+  std::string bytes;
+  for (int level = 0; level < 2000; ++level) bytes += "\x0A\x80\x80\x80\x02";  // Of 4 Mi items.
+  bytes.append(size_t{4} << 20, '\0');
+  std::string_view rest = bytes;
+  CHECK_FALSE(durable::Decoder().Take(rest).has_value());
+}
+
+struct Malformation {
+  Collection collection;
+  std::string sound;  // The key and the value, in a list. "now" stands for a timestamp.
+  std::vector<std::pair<std::string, std::string>> edits;  // Each damages it.
+};
+
+std::vector<Malformation> Malformations() {
+  const std::string error = R"({"kind":6,"stage":"s","of_stage":false,"operator":"","key":null,)"
+                            R"("message":"m","file":"","line":0,"record":null})";
+  const std::string errors = Cat(R"(["_errors",false,[],[null,)", error, ",1]]");
+  return {{{Collection::kLog},
+           Cat(R"([1,[[],[2,"now",[["v",true,[],[7,{},9]],)", errors, "]],{}]]"),
+           {{"[1,", R"(["1",)"},
+            {"]],{}]", "]]]"},
+            {"]],{}]", R"(]],{"out":1}])"},
+            {"[2,", "[9223372036854775807,"},
+            {R"("now")", "0"},
+            {"{},9]", "{}]"},
+            {"{},9]", "{},-9]"},
+            {"," + errors, ""},
+            {Cat(R"(["v",true,[],[7,{},9]],)", errors), ""},
+            {R"("kind":6)", R"("kind":7)"},
+            {R"("stage":"s")", R"("stage":[])"}}},
+          {{Collection::kLog},
+           Cat(R"([1,[[{"to":"out","carries":7,"records":[[12,false,"","",4,{},true,1]]},)",
+               R"({"step":1,"rejected":)", error, "}],null,{}]]"),
+           {{":7", ":8"}, {"[12,", "[13,"}, {",4,", ",5,"}, {",true,1]", "]"}, {error, "1"}}},
+          {{Collection::kBookmarks},
+           R"([["file","t"],[7,null]])",
+           {{R"(["file","t"])", "1"}, {R"(,"t")", ""}, {"[7,null]", "[7]"}, {"7", R"("7")"}}},
+          {{Collection::kCatalogue}, R"([[16,"t",""],9])", {{R"(,"")", ""}, {"9", "-1"}}},
+          {{Collection::kRun}, R"(["views",["v"]])", {{R"(["v"])", R"("v")"}, {"views", "step"}}},
+          {{Collection::kTables}, R"(["t",{"key":[],"columns":{}}])", {{"[]", "1"}, {"{}", "[1]"}}},
+          {{Collection::kSinks}, R"(["out",{"v":null}])", {{R"({"v":null})", "[null]"}}},
+          {{Collection::kReceipts}, R"([1,["k","d",{}]])", {{",{}", ""}}},
+          {{Collection::kAmendments}, R"([[true,"p"],[5,"",""]])", {{"5", "6"}, {"true,", ""}}},
+          {{Collection::kCopies, "t"},
+           "[{},[[{},2]]]",
+           {{"[{},2]", "[{}]"}, {"2", "0"}, {"[[{},2]]", "9000000000000000000"}}},
+          {{Collection::kShownCopies, kErrorsChannel}, Cat("[", error, ",1]"), {{":6", ":-1"}}},
+          {{Collection::kTurns, "v"}, "[[7,{}],1]", {{"1", "{}"}}},
+          {{Collection::kDraws, "v"}, R"([{},["now",-1]])", {{",-1", ""}}},
+          {{Collection::kAnswers, "v"},
+           R"([{},[true,[["x",true]],[],""]])",
+           {{R"("x")", "1"}, {R"(,"")", ""}}}};
+}
+
+Value WithTimestamps(Value value) {
+  if (value.is_text() && value.as_text() == "now") return Value::Of(Timestamp{1});
+  for (Value& item : value.has_items() ? value.Edit() : std::span<Value>())
+    item = WithTimestamps(item);
+  return value;
+}
+
+TEST_CASE("property: a record that lacks its form is reported as damage, and reaches no reader") {
+  const std::string state =
+      std::filesystem::temp_directory_path() / Cat("freshet-forms-", WallClock().micros);
+  const auto archive = Must(durable::Archive::Open(state, durable::Access::kCreate));
+  // What a check of the state says while it holds this record.
+  const auto check_with = [&](const Collection& collection, const std::string& text) {
+    const Value record = WithTimestamps(Json(text));
+    archive->Set(collection, record[0], record[1]);
+    REQUIRE(archive->Commit().ok());
+    const absl::Status read = archive->Read(collection, [&](const dbsp::Posting& each) {
+      CHECK(durable::IsWellFormed(collection, each));
+      return absl::OkStatus();
+    });
+    CHECK_EQ(MessageOf(archive->Verify()), MessageOf(read));
+    archive->Set(collection, record[0], kNull);
+    return MessageOf(read);
+  };
+  for (const Malformation& each : Malformations()) {
+    CHECK_EQ(check_with(each.collection, each.sound), "");
+    for (const auto& [from, to] : each.edits) {
+      std::string text = each.sound;
+      text.replace(text.find(from), from.size(), to);
+      INFO(text);
+      CHECK(Has(check_with(each.collection, text), state + ": the state is damaged (the record "));
+    }
+  }
+  std::filesystem::remove_all(state);
 }
 
 // Gives each of a case's first steps as a transaction, from the start in every run.
