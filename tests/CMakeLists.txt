@@ -2,7 +2,7 @@ find_package(doctest REQUIRED)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
 if(FRESHET_SANITIZE MATCHES fuzzer)
-  add_executable(freshet_fuzz fuzz/targets.cc fuzz/languages.cc fuzz/records.cc)
+  add_executable(freshet_fuzz fuzz/targets.cc fuzz/languages.cc fuzz/records.cc fuzz/state.cc)
   target_link_libraries(freshet_fuzz PRIVATE freshet_connectors -fsanitize=fuzzer)
 endif()
 

@@ -13,6 +13,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -106,6 +107,65 @@ def stored_records() -> Iterator[bytes]:
     return (bytes([tag, 2, 1, 97, 3, 4, 0, 0, 0, 0]) for tag in range(16))
 
 
+def stored(value: Any) -> bytes:
+    """As docs/state.md gives it, for counts below 128. A timedelta is the time since 1970."""
+    match value:
+        case None | bool():
+            return bytes([(None, False, True).index(value)])
+        case int():
+            return bytes([3, 2 * value])
+        case timedelta():
+            return bytes([6, 2 * value.microseconds])
+        case str():
+            return bytes([9, len(value)]) + value.encode()
+        case list():
+            return bytes([10, len(value)]) + b"".join(map(stored, value))
+    names = b"".join(bytes([len(name)]) + name.encode() for name in value)
+    return bytes([11, len(names)]) + names + b"".join(map(stored, value.values()))
+
+
+CLOCK = timedelta(microseconds=1)
+ERROR = {"kind": 4, "stage": "v", "of_stage": False, "operator": "@project", "key": [1]}
+ERROR |= {"message": "m", "file": "f", "line": 1, "record": {"id": 1}}
+
+
+def parcels() -> Iterator[bytes]:
+    row = {"k": 1}
+    views = [["v", True, [1, row, 1], [2, row, 1]], ["w", False, [], [None, row, 2]]]
+    step = [2, CLOCK, [*views, ["_errors", False, [None, ERROR, 1], [None, ERROR, 2]]]]
+    records = {"to": "out", "carries": 3, "records": [[0, False, "{}", "", 0, row, True, 1]]}
+    before = [{"rejected": ERROR, "step": 2}, records]
+    parts: list[list[Any]] = [[before, None, {}], [[], step, {}], [before, step, {"out": step}]]
+    return (stored(1) + stored(parcel) for parcel in parts)
+
+
+def records_in_states() -> Iterator[bytes]:
+    """Each after the bytes for its collection's kind and owner."""
+    row = {"id": 1}
+    run = {"id": "a", "step": 2, "views": ["v"], "clock": CLOCK, "clock source": "input"}
+    records: list[tuple[int, int, Any, Any]] = [
+        (0, 0, [16, "b", ""], 40),
+        *((1, 0, name, value) for name, value in run.items()),
+        (2, 0, "t", {"key": ["$.id"], "columns": {"$.n": [2, 0, None]}, "from": None}),
+        (3, 0, "out", {"v": "v", "w": None, "_errors": "_errors"}),
+        (4, 0, "out", True),
+        (5, 0, ["file:a", "t"], [7, {"file": "a", "size": 7}]),
+        (5, 0, ["topic", "out"], [1, None]),
+        (16, 1, 2, {"id": 2}),
+        (17, 2, row, 2),
+        (17, 2, row, [[row, 1], [row, 2]]),
+        (18, 1, 3, {"id": 3}),
+        (32, 3, 1, {"k": 1}),
+        (33, 4, row, 2),
+        (33, 5, ERROR, 1),
+        (34, 3, [1, {"k": 1}], 1),
+        (35, 3, row, [CLOCK, 7]),
+    ]
+    for kind, owner, key, value in records:
+        yield bytes([kind, owner]) + stored(key) + stored(value)
+    yield from (bytes([6, 0]) + parcel for parcel in parcels())
+
+
 SEEDS: dict[str, Callable[[], Iterable[bytes]]] = {
     "jsonpath": paths,
     "expression": expressions,
@@ -114,6 +174,8 @@ SEEDS: dict[str, Callable[[], Iterable[bytes]]] = {
     "cdc": change_streams,
     "pgoutput": pgoutput_events,
     "stored": stored_records,
+    "parcel": parcels,
+    "state": records_in_states,
 }
 
 

@@ -10,8 +10,11 @@ namespace freshet::fuzz {
 
 const std::map<std::string, Target>& Targets() {
   static const std::map<std::string, Target> kTargets = {
-      {"jsonpath", JsonPath}, {"expression", Expression}, {"spec", SpecAndTemplates}, {"sql", Sql},
-      {"cdc", ChangeStream},  {"pgoutput", PgOutput},     {"stored", StoredRecord}};
+      {"jsonpath", JsonPath},     {"expression", Expression},
+      {"spec", SpecAndTemplates}, {"sql", Sql},
+      {"cdc", ChangeStream},      {"pgoutput", PgOutput},
+      {"stored", StoredRecord},   {"parcel", LoggedParcel},
+      {"state", RecordInState}};
   return kTargets;
 }
 

@@ -24,4 +24,9 @@ void ChangeStream(std::string_view input);  // The first byte picks the format.
 void PgOutput(std::string_view input);
 void StoredRecord(std::string_view input);
 
+// What a state holds: a key and a value, in their stored form.
+void LoggedParcel(std::string_view input);
+// In a state on disk. Two bytes come first, for its collection's kind and owner.
+void RecordInState(std::string_view input);
+
 }  // namespace freshet::fuzz
