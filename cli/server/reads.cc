@@ -1,5 +1,6 @@
 // The routes that read the board once.
 
+#include "cli/server/cursor.h"
 #include "cli/server/service.h"
 #include "connectors/formats/delta_lines.h"
 #include "dbsp/value/shape.h"
@@ -23,12 +24,6 @@ bool SendDocuments(const live::Loan& rows, const Outflow& out) {
   return out.write(buffer.text());
 }
 
-// As a client writes it: the list of a key's parts, or a bag's document.
-Value LastKeyOf(const live::Board::Reading& reading) {
-  const Value& key = reading.rows.runs.back().back().key;
-  return reading.keyed ? Value::List(KeyParts(key)) : key;
-}
-
 absl::StatusOr<Reply> LookUp(Service& service, const Request& request, const Value& key) {
   if (request.parameters.size() > 1) return Invalid("key does not go with limit or after");
   ASSIGN_OR_RETURN(const auto found, service.board.LookUp(request.name, key));
@@ -46,7 +41,7 @@ absl::StatusOr<Reply> LookUp(Service& service, const Request& request, const Val
 absl::StatusOr<Reply> GetView(Service& service, const Request& request) {
   ASSIGN_OR_RETURN(const std::optional<Value> key, request.JsonParameter("key"));
   if (key) return LookUp(service, request, *key);
-  ASSIGN_OR_RETURN(const std::optional<Value> after, request.JsonParameter("after"));
+  ASSIGN_OR_RETURN(const auto after, CursorIn(request));
   ASSIGN_OR_RETURN(const std::optional<int64_t> limit, request.NumberParameter("limit", 1));
   ASSIGN_OR_RETURN(live::Board::Reading reading,
                    service.board.Read(request.name, after, limit.value_or(INT64_MAX)));
@@ -54,7 +49,7 @@ absl::StatusOr<Reply> GetView(Service& service, const Request& request) {
               .headers = {{"Freshet-Step", Cat(reading.step)},
                           {"Freshet-History", service.board.history_id()}}};
   if (reading.rows.has_more) {
-    const std::string next = ToJson(LastKeyOf(reading));
+    const std::string next = CursorAfter(reading);
     reply.headers.emplace_back("Link",
                                Cat("</v1/views/", PercentEncoded(request.name), "?limit=", *limit,
                                    "&after=", PercentEncoded(next), R"(>; rel="next")"));

@@ -22,10 +22,10 @@ ViewChange ErrorRows(std::span<const Error> resolved, std::span<const Error> err
 
 }  // namespace
 
-absl::StatusOr<Value> Board::View::KeyFrom(const Value& written) {
-  if (!keyed) return WithTimesOf(rows, written);
+absl::StatusOr<Value> Board::View::Packed(const Value& written) const {
+  if (!keyed) return written;
   if (written.is_list() && (key_parts == 0 || written.items().size() == key_parts))
-    return WithTimesOf(rows, PackKey(written.items()));
+    return PackKey(written.items());
   return Invalid("a key of this view is a list of ", key_parts,
                  key_parts == 1 ? " value" : " values", ", not ", Excerpt(written));
 }
@@ -153,22 +153,25 @@ absl::StatusOr<Board::View*> Board::Find(const std::string& name) {
 }
 
 absl::StatusOr<Board::Reading> Board::Read(const std::string& view,
-                                           const std::optional<Value>& after, size_t most_keys) {
+                                           const std::optional<Cursor>& after, size_t most_keys) {
   const std::scoped_lock lock(mutex_);
   ASSIGN_OR_RETURN(View * found, Find(view));
-  std::optional<Value> key;
-  if (after) {
-    ASSIGN_OR_RETURN(key, found->KeyFrom(*after));
+  if (!after) return Reading{step_, found->keyed, found->rows.Lend({}, most_keys)};
+  ASSIGN_OR_RETURN(const Value packed, found->Packed(after->key));
+  const TypedKey typed = after->is_exact ? TypedKey{packed} : WithTimesOf(found->rows, packed);
+  if (typed.is_ambiguous) {
+    return Invalid("after=", Excerpt(after->key), " fits one row with a time and another with ",
+                   "that text; the Link header of a page tells them apart");
   }
-  return Reading{step_, found->keyed, found->rows.Lend(key, most_keys)};
+  return Reading{step_, found->keyed, found->rows.Lend(typed.key, most_keys)};
 }
 
 absl::StatusOr<std::pair<int64_t, Value>> Board::LookUp(const std::string& view, const Value& key) {
   const std::scoped_lock lock(mutex_);
   ASSIGN_OR_RETURN(View * found, Find(view));
   if (!found->keyed) return Invalid("view ", Quote(view), " has no key; a query can search it");
-  ASSIGN_OR_RETURN(const Value packed, found->KeyFrom(key));
-  const Delta* row = found->rows.Find(packed);
+  ASSIGN_OR_RETURN(const Value packed, found->Packed(key));
+  const Delta* row = found->rows.Find(WithTimesOf(found->rows, packed).key);
   return std::pair(step_.load(), row == nullptr ? kNull : row->doc);
 }
 

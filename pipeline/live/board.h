@@ -22,6 +22,10 @@ class Board final : public Sink {
     size_t backlog_bytes = size_t{16} << 20;  // Of each subscriber.
     size_t history_bytes = size_t{64} << 20;  // Of all views.
   };
+  struct Cursor {
+    Value key;              // The list of a key's parts, or a bag's document.
+    bool is_exact = false;  // Otherwise it is from JSON, so times are text.
+  };
   struct Reading {
     int64_t step = 0;
     bool keyed = false;
@@ -54,9 +58,8 @@ class Board final : public Sink {
   // Tells these steps from others with the same numbers.
   const std::string& history_id() const { return history_id_; }
   bool WaitForStepOtherThan(int64_t known, std::chrono::milliseconds patience);
-  // `after` is as a client writes it: the list of a key's parts, or a bag's document. Times may be
-  // text.
-  absl::StatusOr<Reading> Read(const std::string& view, const std::optional<Value>& after,
+  // Refuses a cursor that could stand for either of two rows.
+  absl::StatusOr<Reading> Read(const std::string& view, const std::optional<Cursor>& after,
                                size_t most_keys);
   // The step, and the document or null.
   absl::StatusOr<std::pair<int64_t, Value>> LookUp(const std::string& view, const Value& key);
@@ -73,7 +76,7 @@ class Board final : public Sink {
     int64_t history_after = 0;  // It has all steps after this one.
     std::vector<std::weak_ptr<Subscription>> subscriptions;
 
-    absl::StatusOr<Value> KeyFrom(const Value& written);
+    absl::StatusOr<Value> Packed(const Value& written) const;
     void Post(const std::shared_ptr<const Bulletin>& bulletin);
     void End(Subscription::End end);
   };

@@ -5,7 +5,15 @@
 
 namespace freshet::live {
 
-// The key, with times where the rows have them.
-Value WithTimesOf(SortedRows& rows, Value key);
+// Whether its JSON means this very key, whatever the rows are.
+bool IsExactAsJson(const Value& key);
+
+struct TypedKey {
+  Value key;
+  bool is_ambiguous = false;  // Several rows' keys are written so. This is the greatest.
+};
+
+// The key of the row that is written so. If there is none, it has times where the rows have them.
+TypedKey WithTimesOf(SortedRows& rows, const Value& written);
 
 }  // namespace freshet::live

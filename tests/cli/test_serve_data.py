@@ -21,6 +21,11 @@ views:
   bag: {inputs: t}
   mixed: {inputs: t, key: k, ops: {"@project": {k: {"@definedOr": [$.day, $.text]}}}}
   pairs: {sql: "SELECT day, text, count(*) AS n FROM t GROUP BY day, text"}
+  twins:
+    inputs: t
+    key: [k, n]
+    ops: {"@project": {k: {"@definedOr": [$.day, $.text]}, n: $.n, text: $.text}}
+  twins_in_a_bag: {inputs: t, ops: {"@project": {k: [{"@definedOr": [$.day, $.text]}]}}}
   spans: {sql: "SELECT DISTINCT t.end - timestamp '2025-01-01' AS span FROM t"}
 """
 
@@ -152,6 +157,42 @@ class ReadTest(ServerTest):
         found = server.get("/v1/views/pairs?key=" + quote(json.dumps(days[1:])))
         self.assertEqual(found.json, {"day": days[1], "text": days[2], "n": 3})
 
+    def test_pages_tell_a_time_from_that_very_text(self):
+        server = self.serve(spec=TIMES)
+        days = ["2026-01-01", "2026-01-02", "2026-01-03"]
+        server.post("t", *({field: day, "n": 1} for field in ("day", "text") for day in days))
+        for view in ("mixed", "twins", "twins_in_a_bag"):
+            pages = list(islice(self.pages(server, f"/v1/views/{view}?limit=1"), 10))
+            self.assertEqual(len(pages), 6, view)
+            self.assertEqual(pages, [[doc] for doc in server.view(view)])
+        unclear = server.get("/v1/views/mixed?after=" + quote(json.dumps(days[:1])))
+        self.assert_refused(unclear, 400, "Link header")
+
+    def test_the_rest_of_a_written_key_tells_a_time_from_that_very_text(self):
+        server = self.serve(spec=TIMES)
+        day = "2026-01-01"
+        server.post("t", {"day": day, "n": 2}, {"day": day, "n": 3}, {"text": day, "n": 1})
+        for n, later in ((2, [3, 1]), (3, [1]), (1, [])):
+            key = quote(json.dumps([day, n]))
+            self.assertEqual(server.get(f"/v1/views/twins?key={key}").json["n"], n)
+            page = server.ok("GET", f"/v1/views/twins?after={key}").lines
+            self.assertEqual([doc["n"] for doc in page], later)
+
+    def test_the_next_page_does_not_need_the_last_row_to_stay(self):
+        server = self.serve(spec=TIMES)
+        server.post("t", {"day": "2026-01-02"}, {"text": "2026-01-01"})
+        pages = self.pages(server, "/v1/views/mixed?limit=1")
+        self.assertEqual(next(pages), [{"k": "2026-01-02"}])
+        server.ok("POST", "/v1/query", '{"sql": "DELETE FROM t WHERE day IS NOT NULL"}')
+        self.assertEqual(list(pages), [[{"k": "2026-01-01"}]])
+
+    def test_pages_keep_every_digit_of_a_decimal(self):
+        table = "tables: {t: {key: id, columns: {id: 'decimal(30,25)'}}}\n"
+        server = self.serve(spec=table + "views: {v: {inputs: t, key: id}}")
+        server.post("t", *({"id": f"0.1{n:024}", "n": n} for n in range(1, 4)))
+        pages = islice(self.pages(server, "/v1/views/v?limit=1"), 10)
+        self.assertEqual([[doc["n"] for doc in page] for page in pages], [[1], [2], [3]])
+
     def test_a_bag_has_a_line_for_each_copy(self):
         server = self.serve(spec=BAG)
         server.post("t", {"a": 2}, {"a": 1}, {"a": 1})
@@ -167,6 +208,8 @@ class ReadTest(ServerTest):
             ("/v1/views/v?limit=0", 400, "whole number from 1"),
             ("/v1/views/v?key=north", 400, "key is JSON"),
             ("/v1/views/v?key=[1,2]", 400, "key"),
+            ("/v1/views/v?after=~Cn8", 400, "Link header"),
+            ("/v1/views/v?after=~AA", 400, "a list of 1 value"),
             ("/v1/views/%FF", 400, "UTF-8"),
             ("/v1/tables/t", 405, "a query reads a table"),
             ("/v2", 404, "no such route"),
