@@ -7,13 +7,15 @@ import select
 import socket
 import ssl
 import subprocess
+from concurrent.futures import ThreadPoolExecutor, wait
 
 from program import COPY, PATIENCE
-from served import ServerTest, until
+from served import Answer, ServerTest, until
 
 WRITER, READER = "w" * 16, "r" * 16
 # Set aside for documentation, so no machine has it and nothing can come to listen on it.
 OUTSIDE = "192.0.2.1:7420"
+SLOW = "SELECT count(*) FROM t, generate_series(1, 1000000) n WHERE md5(s || n::text) = ''"
 
 
 def bearer(token):
@@ -228,6 +230,47 @@ class LimitTest(ServerTest):
             answer = server.call("POST", "/v1/tables/t", body, headers)
             self.assert_refused(answer, 413, "--max-body")
         self.assert_refused(server.query("SELECT 1".ljust(1 << 20)), 413, "a query")
+        entry = "inputs: t".ljust(1 << 20)
+        server.define("view", "w", entry)
+        self.assert_refused(server.call("PUT", "/v1/views/w", entry + " "), 413, "a definition")
+
+    def begin(self, server, method, path, size):
+        """A request that has yet to send its body."""
+        connection = self.enterContext(contextlib.closing(server.connect()))
+        connection.request(method, path, headers={"Content-Length": str(size)})
+        return connection
+
+    def test_bodies_that_trickle_take_up_the_room_and_one_that_pauses_is_refused(self):
+        def refusal():
+            answer = server.call("POST", "/v1/tables/t", '{"id":1}')
+            return answer.status != 200 and answer
+
+        server, size = self.serve("--max-body=1000"), 1000
+        paused = self.begin(server, "PUT", "/v1/views/w", size)
+        slow = [self.begin(server, "POST", "/v1/tables/t", size) for _ in range(4)]
+        with ThreadPoolExecutor(1) as pool:
+            fifth = pool.submit(until, refusal)
+            while not wait([fifth], 0.5).done:
+                size -= 1
+                for each in slow:
+                    each.send(b" ")
+        self.assert_refused(fifth.result(), 503, "room for bodies")
+        for each in slow:
+            each.send(b'{"id":2}'.ljust(size))
+            self.assertEqual(Answer(each.getresponse()).status, 200)
+        self.assert_refused(Answer(paused.getresponse()), 400, "paused for too long")
+
+    def test_an_idempotency_keys_length(self):
+        server = self.serve()
+        server.ok("POST", "/v1/tables/t", '{"id":1}', {"Idempotency-Key": "k" * 255})
+        answer = server.call("POST", "/v1/tables/t", '{"id":2}', {"Idempotency-Key": "k" * 256})
+        self.assert_refused(answer, 400, "at most 255 bytes")
+        self.assertEqual(server.view("v"), [{"id": 1}])
+
+    def test_tables(self):
+        server = self.serve(spec=json.dumps({"tables": {f"t{n}": {} for n in range(999)}}))
+        server.define("table", "last", "key: id")
+        self.assert_refused(server.call("PUT", "/v1/tables/more", "key: id"), 409, "1000")
 
     def test_connections(self):
         server = self.serve("--max-connections=4")
@@ -243,8 +286,18 @@ class LimitTest(ServerTest):
     def test_a_querys_time(self):
         server = self.serve("--query-seconds=1", "--query-memory=100000000000")
         server.post("t", {"id": 1, "s": "a" * 200_000})
-        slow = "SELECT count(*) FROM t, generate_series(1, 1000000) n WHERE md5(s || n::text) = ''"
-        self.assert_refused(server.query(slow), 422, "--query-seconds")
+        self.assert_refused(server.query(SLOW), 422, "--query-seconds")
+        self.assertEqual(server.rows("SELECT id FROM t"), [{"id": 1}])
+
+    def test_statements_at_once(self):
+        def turned_away():
+            with ThreadPoolExecutor(12) as pool:
+                return [each for each in pool.map(server.query, [SLOW] * 12) if each.status != 422]
+
+        server = self.serve("--query-seconds=1", "--query-memory=100000000000")
+        server.post("t", {"id": 1, "s": "a" * 200_000})
+        for answer in until(turned_away):
+            self.assert_refused(answer, 503, "4 other statements")
         self.assertEqual(server.rows("SELECT id FROM t"), [{"id": 1}])
 
     def test_a_querys_memory(self):
