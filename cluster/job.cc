@@ -7,6 +7,7 @@
 
 #include "cluster/refusals.h"
 #include "connectors/arguments.h"
+#include "connectors/formats/lenient.h"
 #include "connectors/modules.h"
 #include "dbsp/value/digest.h"
 #include "expr/json/writer.h"
@@ -76,12 +77,7 @@ absl::Status AddOutput(const Request& request, Spec& spec) {
   return absl::OkStatus();
 }
 
-// None, if it is no list.
-std::vector<std::string> TextsIn(const Value& list) {
-  std::vector<std::string> texts;
-  std::ranges::transform(Located::From(list, {}).items, std::back_inserter(texts), &Located::text);
-  return texts;
-}
+std::vector<std::string> TextsIn(const Value& list) { return TextsOf(ItemsOf(list), TextOf); }
 
 Value NumbersToValue(const std::set<size_t>& numbers) {
   std::vector<Value> items;
@@ -93,10 +89,7 @@ Value NumbersToValue(const std::set<size_t>& numbers) {
 }  // namespace
 
 Request Request::From(const Value& json) {
-  const auto text = [&](std::string_view name) {
-    const Value& field = FieldOf(json, name);
-    return std::string(field.is_text() ? field.as_text() : "");
-  };
+  const auto text = [&](std::string_view name) { return std::string(TextOf(FieldOf(json, name))); };
   return {.spec = text("spec"),
           .inputs = TextsIn(FieldOf(json, "inputs")),
           .views = TextsIn(FieldOf(json, "views")),

@@ -115,6 +115,14 @@ class OperatorTest(KubernetesTest):
 
 @unittest.skipUnless(PUBLIC.exists(), "no copy of Δ-controller's files lies beside the checkout")
 class PublicOperatorTest(KubernetesTest):
+    def check_each(self, pattern, count, check, name):
+        """Each file gets objects of another name."""
+        files = list(PUBLIC.glob(pattern))
+        self.assertEqual(len(files), count)
+        for number, file in enumerate(files):
+            with self.subTest(file):
+                check(file, f"{name}{number}")
+
     def service(self, name, **metadata):
         self.create("services", name, metadata, spec={"ports": [{"port": 80}]})
 
@@ -148,11 +156,7 @@ class PublicOperatorTest(KubernetesTest):
         run.stop()
 
     def test_service_health(self):
-        files = list(PUBLIC.glob("*/svc-health-operator.yaml"))
-        self.assertEqual(len(files), 2)
-        for number, file in enumerate(files):
-            with self.subTest(file):
-                self.check_service_health(file, f"web{number}")
+        self.check_each("*/svc-health-operator.yaml", 2, self.check_service_health, "web")
 
     def check_config_map(self, file, name):
         def expect(version):
@@ -184,11 +188,7 @@ class PublicOperatorTest(KubernetesTest):
         self.assertEqual(self.get("deployments", name, "metadata", "generation"), 4)
 
     def test_config_maps(self):
-        files = list(PUBLIC.glob("*/*config*.yaml"))
-        self.assertEqual(len(files), 3)
-        for number, file in enumerate(files):
-            with self.subTest(file):
-                self.check_config_map(file, f"app{number}")
+        self.check_each("*/*config*.yaml", 3, self.check_config_map, "app")
 
     def test_endpoint_slices(self):
         self.service("web", annotations={"dcontroller.io/endpointslice-controller-enabled": "true"})
