@@ -29,7 +29,8 @@ Value InWrittenOrder(const Value& object, const std::vector<Key>& keys, const Va
   return MakeObject(names, values);
 }
 
-absl::StatusOr<Value> Construct(const std::vector<Key>& keys, std::span<const Value> values) {
+absl::StatusOr<Value> Construct(const std::vector<Key>& keys, std::span<const Value> values,
+                                Evaluation& evaluation) {
   std::vector<size_t> order(keys.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](size_t i) { return TurnOf(keys[i]); });
@@ -43,7 +44,7 @@ absl::StatusOr<Value> Construct(const std::vector<Key>& keys, std::span<const Va
       if (!values[i].is_object()) return Wanted("an object to copy with `$.`", values[i]);
       object = copied = values[i];
     } else {
-      RETURN_IF_ERROR(setter->Set(object, values[i]));
+      RETURN_IF_ERROR(evaluation.Set(*setter, object, values[i]));
     }
   }
   return InWrittenOrder(object, keys, copied);
@@ -52,11 +53,12 @@ absl::StatusOr<Value> Construct(const std::vector<Key>& keys, std::span<const Va
 absl::StatusOr<Value> MatchesOf(const Path& path, const Value& start, Evaluation& evaluation) {
   const bool expands = !path.IsSingular();
   std::vector<Value> matches;
-  const bool too_many = path.Any(start, start, [&](const Value& match) {
+  const absl::StatusOr<bool> too_many = evaluation.Any(path, start, [&](const Value& match) {
     matches.push_back(match);
     return expands && !(evaluation.Expand(1).ok() && evaluation.Weigh(match).ok());
   });
-  if (too_many) return Invalid("@query: ", evaluation.context.ExpansionFailure());
+  if (!too_many.ok()) return Invalid("@query: ", MessageOf(too_many.status()));
+  if (*too_many) return Invalid("@query: ", evaluation.context.ExpansionFailure());
   return Value::List(matches);
 }
 
@@ -103,16 +105,14 @@ absl::StatusOr<Value> Assemble(const Expr& expr, std::span<const Value> operands
   switch (expr.kind) {
     case Expr::kLiteral:
       return expr.literal;
-    case Expr::kPath: {
-      const Value* first = expr.path.First(start);
-      return first == nullptr ? kNull : *first;
-    }
+    case Expr::kPath:
+      return evaluation.First(expr.path, start);
     case Expr::kQuery:
       return MatchesOf(expr.path, start, evaluation);
     case Expr::kList:
       return operands.size() == 1 && operands[0].is_list() ? operands[0] : Value::List(operands);
     case Expr::kObject:
-      return Construct(expr.keys, operands);
+      return Construct(expr.keys, operands, evaluation);
     default:
       return CallEager(expr, operands, evaluation);
   }

@@ -57,6 +57,7 @@ ExprPtr MakeAnd(std::vector<ExprPtr> conjuncts) {
 bool CanFail(const Expr& expr) {
   if (AnyOperand(expr, CanFail)) return true;
   if (expr.kind == Expr::kQuery) return !expr.path.IsSingular();  // It may match too much.
+  if (expr.kind == Expr::kPath) return expr.path.Retraces();
   if (expr.kind != Expr::kCall) return expr.kind == Expr::kObject && !expr.IsRecord();
   if (expr.function->Has(Function::kSafeOnTruths)) {
     return AnyOperand(expr, [](const Expr& operand) { return !GivesBoolOrNull(operand); });

@@ -5,6 +5,7 @@
 #include "expr/functions/clock.h"
 #include "expr/functions/coerce.h"
 #include "expr/functions/sql/sql_function.h"
+#include "expr/json/writer.h"
 
 namespace freshet::expr {
 namespace {
@@ -24,6 +25,17 @@ const std::map<std::string, Function, std::less<>>& BuiltInFunctions() {
   return kFunctions;
 }
 
+// Calls `walk` with the steps that it may take, for it to count down.
+absl::Status CountSteps(const Path& path, Evaluation& evaluation, const auto& walk) {
+  const int64_t allowed =
+      path.Retraces() ? evaluation.context.max_expansion - evaluation.items_made : INT64_MAX;
+  int64_t left = allowed;
+  walk(left);
+  if (!path.Retraces() || evaluation.Expand(allowed - left).ok()) return absl::OkStatus();
+  return Invalid("the path ", Quote(path.ToString()),
+                 " takes too many steps: ", evaluation.context.ExpansionFailure());
+}
+
 }  // namespace
 
 absl::Status Evaluation::Expand(Int128 items) {
@@ -35,6 +47,32 @@ absl::Status Evaluation::Expand(Int128 items) {
 absl::Status Evaluation::Weigh(const Value& item) {
   constexpr size_t kBytesOfAnItem = 64;
   return Expand(item.BoxedBytes() / kBytesOfAnItem);
+}
+
+Result Evaluation::First(const Path& path, const Value& start) {
+  const Value* first = nullptr;
+  RETURN_IF_ERROR(CountSteps(path, *this, [&](int64_t& steps_left) {
+    Search search{start, steps_left};
+    first = path.First(start, search);
+  }));
+  return first == nullptr ? kNull : *first;
+}
+
+absl::StatusOr<bool> Evaluation::Any(const Path& path, const Value& start,
+                                     const std::function<bool(const Value&)>& accept) {
+  bool accepted = false;
+  RETURN_IF_ERROR(CountSteps(path, *this, [&](int64_t& steps_left) {
+    Search search{start, steps_left};
+    accepted = path.Any(start, search, accept);
+  }));
+  return accepted;
+}
+
+absl::Status Evaluation::Set(const Path& path, Value& document, const Value& value) {
+  absl::Status outcome;
+  RETURN_IF_ERROR(CountSteps(
+      path, *this, [&](int64_t& steps_left) { outcome = path.Set(document, value, steps_left); }));
+  return outcome;
 }
 
 absl::Status Operands::Own(const absl::Status& failure) const {

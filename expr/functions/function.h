@@ -26,6 +26,12 @@ struct Evaluation {
   absl::Status Expand(Int128 items);
   // For an item of such a list. Sharing makes a large one free here, but not where it is read.
   absl::Status Weigh(const Value& item);
+
+  // As the path's First(), Any() and Set(), but if it retraces, each step counts as an item.
+  Result First(const Path& path, const Value& start);  // Null if there is no match.
+  absl::StatusOr<bool> Any(const Path& path, const Value& start,
+                           const std::function<bool(const Value&)>& accept);
+  absl::Status Set(const Path& path, Value& document, const Value& value);
 };
 
 // The values of a call's operands.

@@ -49,7 +49,7 @@ Result DefinedOr(Operands& operands) {
 Result SetField(Operands& operands) {
   ASSIGN_OR_RETURN(Value target, operands.Get(0));
   ASSIGN_OR_RETURN(const Value value, operands.Get(1));
-  RETURN_IF_ERROR(operands.Own(operands.call().path.Set(target, value)));
+  RETURN_IF_ERROR(operands.Own(operands.evaluation().Set(operands.call().path, target, value)));
   return target;
 }
 

@@ -75,10 +75,14 @@ Maybe Calculate(Filter::Kind kind, const Maybe& a, const Maybe& b) {
 
 struct FilterScope {
   const Value& candidate;
-  const Value& root;
+  Search& search;
+
+  const Value& StartOf(const Filter& query) const {
+    return query.from_root ? search.root : candidate;
+  }
 
   bool AnyMatch(const Filter& query, const auto& accept) const {
-    return query.path.Any(query.from_root ? root : candidate, root, accept);
+    return query.path.Any(StartOf(query), search, accept);
   }
 
   int64_t CountMatches(const Filter& query, int64_t most = INT64_MAX) const {
@@ -94,7 +98,7 @@ struct FilterScope {
       case Filter::kLiteral:
         return filter.literal;
       case Filter::kQuery: {
-        const Value* first = filter.path.First(filter.from_root ? root : candidate, root);
+        const Value* first = filter.path.First(StartOf(filter), search);
         return first == nullptr ? std::nullopt : Maybe(*first);
       }
       case Filter::kLength:
@@ -138,8 +142,8 @@ struct FilterScope {
 
 }  // namespace
 
-bool Holds(const Filter& filter, const Value& candidate, const Value& root) {
-  return FilterScope{candidate, root}.Test(filter);
+bool Holds(const Filter& filter, const Value& candidate, Search& search) {
+  return FilterScope{candidate, search}.Test(filter);
 }
 
 }  // namespace freshet::expr

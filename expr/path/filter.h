@@ -42,6 +42,6 @@ struct Filter {
   bool is_test() const { return kind >= kOr; }
 };
 
-bool Holds(const Filter& filter, const Value& candidate, const Value& root);
+bool Holds(const Filter& filter, const Value& candidate, Search& search);
 
 }  // namespace freshet::expr

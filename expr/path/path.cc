@@ -10,6 +10,7 @@ namespace freshet::expr {
 namespace {
 
 // The functions below call `visit` for each match until it returns true, and say whether it did.
+// Running out of steps stops them in the same way.
 
 bool VisitSlice(const Selector& slice, int64_t size, const auto& visit) {
   if (slice.step == 0) return false;
@@ -28,7 +29,8 @@ bool VisitSlice(const Selector& slice, int64_t size, const auto& visit) {
 }
 
 // Visits positions in node.items().
-bool VisitSlots(const Selector& selector, const Value& node, const Value& root, const auto& visit) {
+bool VisitSlots(const Selector& selector, const Value& node, Search& search, const auto& visit) {
+  if (!search.TakeStep()) return true;
   if (!node.has_items()) return false;
   const int64_t size = std::ssize(node.items());
   switch (selector.kind) {
@@ -44,7 +46,8 @@ bool VisitSlots(const Selector& selector, const Value& node, const Value& root, 
       return node.is_list() && VisitSlice(selector, size, visit);
     default:
       for (int64_t i = 0; i < size; ++i) {
-        if ((selector.filter == nullptr || Holds(*selector.filter, node[i], root)) && visit(i))
+        if (!search.TakeStep()) return true;
+        if ((selector.filter == nullptr || Holds(*selector.filter, node[i], search)) && visit(i))
           return true;
       }
       return false;
@@ -52,16 +55,16 @@ bool VisitSlots(const Selector& selector, const Value& node, const Value& root, 
 }
 
 // If a match stops the walk, `trail` gets the positions that lead to it, last first.
-bool Walk(std::span<const Segment> segments, const Value& node, const Value& root,
+bool Walk(std::span<const Segment> segments, const Value& node, Search& search,
           std::vector<size_t>* trail, const auto& visit) {
-  if (segments.empty()) return visit(node);
+  if (segments.empty()) return !search.TakeStep() || visit(node);
   const auto enter = [&](std::span<const Segment> rest, size_t slot) {
-    if (!Walk(rest, node[slot], root, trail, visit)) return false;
+    if (!Walk(rest, node[slot], search, trail, visit)) return false;
     if (trail != nullptr) trail->push_back(slot);
     return true;
   };
   for (const Selector& selector : segments.front().selectors) {
-    if (VisitSlots(selector, node, root,
+    if (VisitSlots(selector, node, search,
                    [&](size_t slot) { return enter(segments.subspan(1), slot); })) {
       return true;
     }
@@ -79,15 +82,18 @@ absl::StatusOr<Value> BlankFor(std::span<const Segment> rest) {
   if (rest.empty()) return Value();
   if (rest.front().Is(Selector::kName)) return MakeObject({});
   const int64_t index = rest.front().selectors.front().index;
-  if (rest.size() == 1 && rest.front().Is(Selector::kIndex) && index >= 0 &&
-      index < kLongestPadding) {
-    return Value::BlankList(index + 1);
+  if (rest.size() > 1 || !rest.front().Is(Selector::kIndex) || index < 0)
+    return Invalid("there is no list for ", rest.front().text);
+  if (index >= kLongestPadding) {
+    return Invalid("there is no list for ", rest.front().text, ", and a new one has at most ",
+                   kLongestPadding, " items");
   }
-  return Invalid("there is no list for ", rest.front().text);
+  return Value::BlankList(index + 1);
 }
 
-absl::Status SetBelow(std::span<const Segment> segments, Value& node, const Value& root,
+absl::Status SetBelow(std::span<const Segment> segments, Value& node, Search& search,
                       const Value& value) {
+  if (!search.TakeStep()) return absl::OkStatus();
   if (segments.empty()) {
     node = value;
     return absl::OkStatus();
@@ -103,7 +109,7 @@ absl::Status SetBelow(std::span<const Segment> segments, Value& node, const Valu
   }
   std::vector<size_t> slots;
   for (const Selector& selector : segment.selectors) {
-    VisitSlots(selector, node, root, [&](size_t slot) {
+    VisitSlots(selector, node, search, [&](size_t slot) {
       slots.push_back(slot);
       return false;
     });
@@ -111,7 +117,7 @@ absl::Status SetBelow(std::span<const Segment> segments, Value& node, const Valu
   if (slots.empty() && segment.Is(Selector::kIndex))
     return Invalid("there is no item ", segment.text);
   for (const size_t slot : slots) {
-    RETURN_IF_ERROR(SetBelow(segments.subspan(1), node.Edit()[slot], root, value));
+    RETURN_IF_ERROR(SetBelow(segments.subspan(1), node.Edit()[slot], search, value));
   }
   return absl::OkStatus();
 }
@@ -119,6 +125,28 @@ absl::Status SetBelow(std::span<const Segment> segments, Value& node, const Valu
 bool IsName(const Segment& segment) { return segment.Is(Selector::kName); }
 
 }  // namespace
+
+Path::Path(std::vector<Segment> segments) : segments_(std::move(segments)) {
+  for (const Segment& segment : segments_) {
+    if (segment.descends) ++forks_;
+    if (segment.selectors.size() > 1) ++forks_;
+    for (const Selector& selector : segment.selectors) {
+      if (selector.filter != nullptr) forks_ += ForksIn(*selector.filter);
+    }
+  }
+}
+
+// A query from `$` is walked again for each candidate, and the second of two that are compared
+// for each match of the first. Either is enough to retrace.
+int Path::ForksIn(const Filter& filter) {
+  const auto matches_many = [](const Filter& query) { return !query.path.IsSingular(); };
+  if (filter.from_root && matches_many(filter)) return 2;
+  if (filter.kind >= Filter::kEqual && std::ranges::count_if(filter.operands, matches_many) > 1)
+    return 2;
+  int forks = filter.path.forks_;
+  for (const Filter& operand : filter.operands) forks = std::max(forks, ForksIn(operand));
+  return forks;
+}
 
 Path Path::Field(std::string_view name) {
   const auto is_simple = [](char c) {
@@ -161,38 +189,51 @@ Path Path::Without(size_t leading_segments) const {
 }
 
 Path Path::Then(const Path& rest) const {
-  Path whole = *this;
-  whole.segments_.insert(whole.segments_.end(), rest.segments_.begin(), rest.segments_.end());
-  return whole;
+  std::vector<Segment> whole = segments_;
+  whole.insert(whole.end(), rest.segments_.begin(), rest.segments_.end());
+  return Path(std::move(whole));
 }
 
-const Value* Path::First(const Value& start, const Value& root) const {
+const Value* Path::First(const Value& start) const {
+  int64_t steps_left = INT64_MAX;
+  Search search{start, steps_left};
+  return First(start, search);
+}
+
+const Value* Path::First(const Value& start, Search& search) const {
   const Value* first = nullptr;
-  Walk(segments_, start, root, nullptr, [&](const Value& match) {
+  Walk(segments_, start, search, nullptr, [&](const Value& match) {
     first = &match;
     return true;
   });
   return first;
 }
 
-bool Path::Any(const Value& start, const Value& root,
+bool Path::Any(const Value& start, Search& search,
                const std::function<bool(const Value&)>& accept) const {
-  return Walk(segments_, start, root, nullptr, accept);
+  return Walk(segments_, start, search, nullptr, accept);
 }
 
 Value* Path::Edit(Value& document) const {
   thread_local std::vector<size_t> trail;
   trail.clear();
-  if (!Walk(segments_, document, document, &trail, [](const Value&) { return true; }))
-    return nullptr;
+  int64_t steps_left = INT64_MAX;
+  Search search{document, steps_left};
+  if (!Walk(segments_, document, search, &trail, [](const Value&) { return true; })) return nullptr;
   Value* place = &document;
   for (size_t i = trail.size(); i-- > 0;) place = &place->Edit()[trail[i]];
   return place;
 }
 
 absl::Status Path::Set(Value& document, const Value& value) const {
+  int64_t steps_left = INT64_MAX;
+  return Set(document, value, steps_left);
+}
+
+absl::Status Path::Set(Value& document, const Value& value, int64_t& steps_left) const {
   const Value root = ReadsRoot() ? document : kNull;
-  const absl::Status status = SetBelow(segments_, document, root, value);
+  Search search{root, steps_left};
+  const absl::Status status = SetBelow(segments_, document, search, value);
   return status.ok() ? status : Invalid("cannot set ", ToString(), ": ", MessageOf(status));
 }
 

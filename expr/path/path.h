@@ -42,10 +42,19 @@ enum class Dialect : uint8_t {
   kRfc9535,
 };
 
+// One use of a path, with those in its filters. Out of steps, it ends early, and what it has found
+// or written means nothing.
+struct Search {
+  const Value& root;  // What `$` means in a filter.
+  int64_t& steps_left;
+
+  bool TakeStep() { return --steps_left >= 0; }
+};
+
 class Path {
  public:
   Path() = default;  // The root.
-  explicit Path(std::vector<Segment> segments) : segments_(std::move(segments)) {}
+  explicit Path(std::vector<Segment> segments);
   static absl::StatusOr<Path> Parse(std::string_view text, Dialect dialect = Dialect::kClassic);
   static Path Field(std::string_view name);  // The name may be marked as in any case.
 
@@ -54,6 +63,8 @@ class Path {
   bool IsPlain() const;     // Names only.
   bool IsSingular() const;  // Names and indexes only.
   bool ReadsRoot() const;
+  // Whether it can go over the same values again and again. Any other takes linear time.
+  bool Retraces() const { return forks_ > 1; }
   // The names that it starts with.
   std::vector<Value> LeadingNames() const;
   std::string ToString() const;
@@ -61,22 +72,26 @@ class Path {
   Path Without(size_t leading_segments) const;
   Path Then(const Path& rest) const;
 
-  // The first match or nullptr. `root` is what `$` means in a filter.
-  const Value* First(const Value& start) const { return First(start, start); }
-  const Value* First(const Value& start, const Value& root) const;
+  // The first match or nullptr.
+  const Value* First(const Value& start) const;
+  const Value* First(const Value& start, Search& search) const;
   // Offers each match in turn, until one is accepted. There may be far more than `start` has
   // values.
-  bool Any(const Value& start, const Value& root,
+  bool Any(const Value& start, Search& search,
            const std::function<bool(const Value&)>& accept) const;
 
   // The first match, to write to; nullptr if there is none.
   Value* Edit(Value& document) const;
   // Writes every match, and creates what is missing on the way to it. Fails where the way leads
-  // through a scalar or a null, or to a list item that is not there.
+  // through a scalar or a null, or to a list item that is not there. Takes steps as a Search does.
   absl::Status Set(Value& document, const Value& value) const;
+  absl::Status Set(Value& document, const Value& value, int64_t& steps_left) const;
 
  private:
+  static int ForksIn(const Filter& filter);
+
   std::vector<Segment> segments_;
+  int forks_ = 0;  // Each `..` and each list of selectors multiplies the ways to a value.
 };
 
 }  // namespace freshet::expr

@@ -42,14 +42,14 @@ bool SetIndex(const expr::Path& path, int64_t index, Value& doc) {
   return path.Set(doc, Value::Int(index)).ok();
 }
 
-Documents Unwound(const plan::Unwind& unwind, const Value& doc) {
+Documents Unwound(const plan::Unwind& unwind, const Value& doc, Context& context) {
   static const expr::Path kName = *expr::Path::Parse("$.metadata.name");
-  const Value list = ReadPath(unwind.path, doc);
+  const Value list = ReadPath(unwind.path, doc, context);
   Documents copies;
   for (int64_t i = 0; list.is_list() && i < std::ssize(list.items()); ++i) {
     Value& copy = copies.emplace_back(doc);
     *unwind.path.Edit(copy) = list[i];
-    if (const Value name = ReadPath(kName, copy); unwind.numbers_name && name.is_text()) {
+    if (const Value name = ReadPath(kName, copy, context); unwind.numbers_name && name.is_text()) {
       *kName.Edit(copy) = Value::Text(Cat(name.as_text(), "-", i));
     }
     if (unwind.index && !SetIndex(*unwind.index, i, copy)) copies.pop_back();
@@ -174,19 +174,19 @@ Documents Gathered(const plan::Gather& gather, const Documents& input, Context& 
   std::map<Value, Members, ValueLess> groups;
   for (const Value& doc : input) {
     const Value key = expr::Interpret(*gather.key, doc, context).value_or(kNull);
-    if (key.is_null() || ReadPath(gather.path, doc).is_null()) continue;
+    if (key.is_null() || ReadPath(gather.path, doc, context).is_null()) continue;
     groups[key].keys.push_back(key);
     groups[key].values.push_back(doc);
   }
   Documents out;
   for (const auto& [key, members] : groups) {
     Documents list;
-    for (const Value& doc : members.values) list.push_back(ReadPath(gather.path, doc));
+    for (const Value& doc : members.values) list.push_back(ReadPath(gather.path, doc, context));
     Value& doc = out.emplace_back(Sorted(members.values)[0]);
     *gather.path.Edit(doc) = Value::List(Sorted(list));
     for (const plan::Gather::KeyField& field : gather.KeyFields()) {
       if (Value* place = field.in_document.Edit(doc))
-        *place = ReadPath(field.in_key, Sorted(members.keys)[0]);
+        *place = ReadPath(field.in_key, Sorted(members.keys)[0], context);
     }
   }
   return out;
@@ -215,13 +215,12 @@ std::optional<Value> Folded(Fold fold, const Documents& values) {
                         fold == Fold::kDeviation || fold == Fold::kWholeDeviation);
 }
 
-Value ReadPath(const expr::Path& path, const Value& doc) {
-  const Value* first = path.First(doc);
-  return first == nullptr ? kNull : *first;
+Value ReadPath(const expr::Path& path, const Value& doc, Context& context) {
+  return expr::Evaluation{context}.First(path, doc).value_or(kNull);
 }
 
 Documents OnDocument(const plan::Plan& plan, const Value& doc, Context& context) {
-  if (const auto* unwind = plan.As<plan::Unwind>()) return Unwound(*unwind, doc);
+  if (const auto* unwind = plan.As<plan::Unwind>()) return Unwound(*unwind, doc, context);
   if (const auto* select = plan.As<plan::Select>())
     return Passes(*select->test, doc, context) ? Documents{doc} : Documents();
   const absl::StatusOr<Value> result =

@@ -19,6 +19,7 @@ Documents OnInputs(const plan::Plan& plan, const std::vector<Documents>& inputs,
 // For a fold of numbers, text that spells one is read.
 absl::StatusOr<Value> AsArgumentOf(dbsp::Fold fold, const Value& value);
 std::optional<Value> Folded(dbsp::Fold fold, const Documents& values);
-Value ReadPath(const expr::Path& path, const Value& doc);
+// Null if there is no match, or the path takes too many steps.
+Value ReadPath(const expr::Path& path, const Value& doc, dbsp::Context& context);
 
 }  // namespace freshet::reference

@@ -4,6 +4,7 @@
 
 #include "dbsp/operators/remember.h"
 #include "dbsp/value/shape.h"
+#include "expr/interpret.h"
 #include "pipeline/reference/operators.h"
 #include "pipeline/reference/recursion.h"
 
@@ -101,7 +102,8 @@ Reference::Documents Reference::RunRowByRow(const plan::Plan& plan) {
     for (const plan::Plan* node : run) {
       const auto* unwind = node->As<plan::Unwind>();
       for (const Value& doc : std::exchange(documents, {})) {
-        const Value list = unwind == nullptr ? kNull : reference::ReadPath(unwind->path, doc);
+        const Value list =
+            unwind == nullptr ? kNull : reference::ReadPath(unwind->path, doc, context_);
         if (list.is_list()) unwound += std::ssize(list.items());
         if (unwound > context_.max_expansion) break;
         const Documents results = reference::OnDocument(*node, doc, context_);
@@ -173,12 +175,15 @@ Reference::Documents Reference::Show(const ViewSpec& view, const Documents& docu
     if (standings[a].step != standings[b].step) return standings[a].step > standings[b].step;
     return Equal(a, b) ? CompareSpelled(a, b) < 0 : Compare(a, b) > 0;
   };
+  std::vector<expr::ExprPtr> reads(view.key.size());
+  std::ranges::transform(view.key, reads.begin(), expr::MakePath);
+  const expr::ExprPtr key = expr::MakeCall("@list", std::move(reads));
   std::map<Value, Value, ValueLess> winners;
   for (const Value& doc : documents) {
-    Documents parts;
-    for (const expr::Path& path : view.key) parts.push_back(reference::ReadPath(path, doc));
-    if (!view.null_is_a_key && std::ranges::all_of(parts, &Value::is_null)) continue;
-    Value& winner = winners[Value::List(parts)];
+    const absl::StatusOr<Value> parts = expr::Interpret(*key, doc, context_);
+    if (!parts.ok()) continue;
+    if (!view.null_is_a_key && std::ranges::all_of(parts->items(), &Value::is_null)) continue;
+    Value& winner = winners[*parts];
     if (winner.is_null() || beats(doc, winner)) winner = doc;
   }
   Documents shown;

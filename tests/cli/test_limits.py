@@ -29,6 +29,8 @@ def many(count, pattern, between=", "):
 
 
 COUNTING = "WITH RECURSIVE r(n) AS (SELECT 1 FROM t UNION SELECT {} FROM r{}) SELECT n FROM r"
+DEEP = json.loads('{"a":' * 500 + "1" + "}" * 500)
+RETRACING = "$..a..a..a..a..a..a..zzz"
 ALIASES = "a0: &a0 [1, 1]\n" + many(40, "a{next}: &a{next} [*a{n}, *a{n}]", "\n")
 
 
@@ -81,6 +83,50 @@ class LimitTest(ProgramTest):
         ]:
             spec = self.write("spec.yaml", ops({"@project": {"a": value}}))
             self.assertIn(words, self.refusal(3, "run", spec, "in.jsonl"))
+
+    def test_paths_that_retrace(self):
+        self.write("in.jsonl", upsert(a=DEEP, list=[0] * 4000))
+        twice = "$" + "['a','a']" * 60
+        for operator in [
+            {"@project": {"a": RETRACING}},
+            {"@project": {"a": {"@query": RETRACING}}},
+            {"@project": {"a": "$[?(@..a..a..a..a..a..zzz)]"}},
+            {"@project": {"a": "$" + "..[?(@" * 6 + ".zzz" + ")]" * 6}},
+            {"@project": {"a": {"@query": "$[?count(@..a..a..a..a..a) < 0]"}}},
+            {"@project": {"a": "$.list[?($.list[*] < $.list[*])]"}},
+            {"@project": {"a": twice + ".zzz"}},
+            {"@project": {"a": "$.a", twice: 1}},
+            {"@project": {"@setField": [twice, 1]}},
+            {"@unwind": RETRACING},
+            {"@gather": [1, RETRACING]},
+        ]:
+            with self.subTest(operator):
+                files = self.write("spec.yaml", ops(operator)), "in.jsonl"
+                err = self.refusal(3, "run", *files, "--max-expansion=100000")
+                self.assertRegex(err, "too many steps: .* 100000 .*--max-expansion")
+        spec = self.write("spec.yaml", ops({"@project": {"a": RETRACING}}))
+        self.assertIn("too many steps", self.refusal(3, "run", spec, "in.jsonl"))
+
+    def test_the_reference_gives_up_on_the_same_paths(self):
+        self.write("in.jsonl", upsert(id=1, a=DEEP))
+        for view in [
+            {"ops": [{"@unwind": RETRACING}]},
+            {"ops": [{"@gather": [1, RETRACING]}]},
+            {"key": ["id", RETRACING]},
+        ]:
+            spec = json.dumps({"tables": {"t": {}}, "views": {"v": {"inputs": "t"} | view}})
+            files = self.write("spec.yaml", spec), "in.jsonl"
+            result = self.freshet("verify", *files, "--max-expansion=100000")
+            self.assertEqual(result.status, VERIFIED, result.err)
+
+    def test_a_list_that_is_made_by_writing_to_it(self):
+        def length(position):
+            return ops({"@project": {f"$.a[{position}]": 1}}, {"@project": {"n": {"@len": "$.a"}}})
+
+        result = self.run_on(upsert(id=1), "--output=snapshot", spec=length(999_999))
+        self.assertEqual(result.lines, [{"n": 10**6}])
+        spec = self.write("spec.yaml", length(10**6))
+        self.assertIn("at most 1000000 items", self.refusal(3, "run", spec, "in.jsonl"))
 
     def test_a_few_large_texts_are_joined(self):
         joined = {"@concat": {"@map": ["$.text", {"@range": [0, 3]}]}}

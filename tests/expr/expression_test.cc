@@ -16,9 +16,10 @@
 namespace freshet::test {
 namespace {
 
-void CheckEvaluatorsAgree(const expr::ExprPtr& tree, const Value& doc) {
+void CheckEvaluatorsAgree(const expr::ExprPtr& tree, const Value& doc,
+                          const dbsp::Context& start = {}) {
   INFO(expr::ToString(*tree), " on ", ToJson(doc));
-  dbsp::Context context;
+  dbsp::Context context = start;
   const absl::StatusOr<Value> plain = expr::Interpret(*tree, doc, context);
   const std::string expected = plain.ok() ? ToJson(*plain) : MessageOf(plain.status());
   if (!expr::CanFail(*tree)) REQUIRE(plain.ok());
@@ -28,7 +29,7 @@ void CheckEvaluatorsAgree(const expr::ExprPtr& tree, const Value& doc) {
   REQUIRE_EQ(expr::ToString(*read_back), expr::ToString(*tree));
   const dbsp::FunctionPtr compiled = expr::Compile(read_back);
   for (int run = 0; run < 2; ++run) {  // The second run reads fields by slot.
-    context = {};
+    context = start;
     Value scratch;
     const Value* result = compiled->Call(doc, scratch, context);
     REQUIRE_EQ(result == nullptr ? context.failure : ToJson(*result), expected);
@@ -55,6 +56,45 @@ TEST_CASE("expressions: the evaluators agree on every case") {
     }
   }
   CHECK_GT(count, 200);
+}
+
+TEST_CASE("expressions: only a path that retraces counts its steps") {
+  const Value doc = Json(R"({"k":2,"a":{"a":{"k":1},"l":[1,2]},"l":[2,3]})");
+  struct Example {
+    const char* written;
+    const char* answer;
+    bool retraces;
+  };
+  for (const auto& [written, answer, retraces] : std::vector<Example>{
+           {R"("$..l[1]")", "3", false},
+           {R"("$..[?(@.k == 1)].k")", "1", false},
+           {R"("$.l[?(@ > $.k)]")", "3", false},
+           {R"("$[?(@..k || @..z)].l")", "[1,2]", false},
+           {R"("$.l[1,0]")", "3", false},
+           {R"("$..a..k")", "1", true},
+           {R"("$..a..z")", "null", true},
+           {R"("$['a','a']['z','l']")", "[1,2]", true},
+           {R"("$..[?(@..k)].l")", "[1,2]", true},
+           {R"("$.a.l[?(@ == $.l[*])]")", "2", true},
+           {R"("$[?(@.l[*] > @.a.*)].l")", "[1,2]", true},
+           {R"({"@query":"$..a..k"})", "[1,1]", true},
+           {R"({"@query":"$.l[?count($..k) == @]"})", "[2]", true},
+           {R"({"l":"$.l","$.l[?(@ == $..*)]":0})", R"({"l":[0,0]})", true},
+       }) {
+    INFO(written);
+    const expr::ExprPtr tree = Must(expr::Parse(Located::From(Json(written), {})));
+    for (int64_t limit = 1; limit <= 200; ++limit) {
+      dbsp::Context context{.max_expansion = limit};
+      CheckEvaluatorsAgree(tree, doc, context);
+      const absl::StatusOr<Value> result = expr::Interpret(*tree, doc, context);
+      if (limit == 1) REQUIRE_EQ(result.ok(), !retraces);
+      if (result.ok() || limit == 200) {
+        REQUIRE_EQ(ToJson(Must(result)), answer);
+      } else {
+        CHECK_HAS(MessageOf(result.status()), "--max-expansion");
+      }
+    }
+  }
 }
 
 TEST_CASE("expressions: the docs list every function") {

@@ -78,7 +78,9 @@ void JsonPath(std::string_view input) {
     Value doc = SampleRows()[0];
     const auto matches_of = [&](const expr::Path& each) {
       std::vector<Value> matches;
-      each.Any(doc, doc, [&](const Value& match) {
+      int64_t steps_left = INT64_MAX;
+      expr::Search search{doc, steps_left};
+      each.Any(doc, search, [&](const Value& match) {
         matches.push_back(match);
         return false;
       });
