@@ -148,7 +148,13 @@ class Sorter final : public Accumulator {
     if (AddWeight(entry->second, weight) == 0) values_.erase(entry);
   }
 
-  std::optional<Value> Result(std::string& /*failure*/) override {
+  std::optional<Value> Result(std::string& failure) override {
+    if (RepeatsTooMuch()) {
+      failure = "the list would have more than the limit of " + std::to_string(kMostRepeats) +
+                " repeated items, where each full " + std::to_string(kBytesOfARepeat) +
+                " bytes of one count as one more";
+      return std::nullopt;
+    }
     std::vector<Value> items;
     for (const auto& [value, copies] : values_) items.insert(items.end(), copies, value);
     return Value::List(items);
@@ -157,6 +163,15 @@ class Sorter final : public Accumulator {
   size_t size() const override { return values_.size(); }
 
  private:
+  bool RepeatsTooMuch() const {
+    Int128 repeats = 0;
+    for (const auto& [value, copies] : values_) {
+      if (copies > 1) repeats += Int128{copies - 1} * (1 + value.BoxedBytes() / kBytesOfARepeat);
+      if (repeats > kMostRepeats) return true;
+    }
+    return false;
+  }
+
   absl::btree_map<Value, Weight, SpelledLess> values_;
 };
 
