@@ -47,10 +47,15 @@ std::string_view TextBetween(std::string_view text, Int128 from, Int128 to) {
   return text.substr(start, advance_to(to) - start);
 }
 
-absl::Status Extend(std::string& text, std::string_view more) {
+absl::Status CheckTextSize(size_t bytes) {
   constexpr size_t kMostMebibytes = 256;
-  if (text.size() + more.size() > kMostMebibytes << 20)
+  if (bytes > kMostMebibytes << 20)
     return Invalid("the text would be longer than the limit of ", kMostMebibytes, " MiB");
+  return absl::OkStatus();
+}
+
+absl::Status Extend(std::string& text, std::string_view more) {
+  RETURN_IF_ERROR(CheckTextSize(text.size() + more.size()));
   text += more;
   return absl::OkStatus();
 }

@@ -31,7 +31,8 @@ inline size_t NextCharacter(std::string_view text, size_t offset) {
 // The characters at positions `from` to before `to`, counted from 1, as far as there are any.
 std::string_view TextBetween(std::string_view text, Int128 from, Int128 to = INT64_MAX);
 
-// For a text that is put together from others. It fails where that would grow too long.
+// For a text that is put together from others. Both fail where that would grow too long.
+absl::Status CheckTextSize(size_t bytes);
 absl::Status Extend(std::string& text, std::string_view more);
 
 // An empty separator is found nowhere.
