@@ -50,6 +50,7 @@ def answer(doc):
         "split": [doc, {"id": -doc["id"]}],
         "junk": [b"<junk>"],
         "huge": [doc | {"pad": "x" * 20_000}],
+        "vast": [doc | {"pad": "x" * (4 << 20) if doc.get("do") == "vast" else ""}],
     }.get(do, [doc | {"luck": random.random()}])
     rejects = [event({"part": doc["id"]})] if do == "reject" else []
     return pb.TransformResponse(events=map(event, outputs), error_events=rejects)

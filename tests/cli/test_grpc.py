@@ -130,6 +130,12 @@ class PlainPluginTest(GrpcTest):
                     self.assertRegex(errors[3], cause)
                     self.logged("id")
 
+    def test_a_response_has_at_most_4_mib_by_default(self):
+        self.plain()
+        ids, errors = self.outcome(["huge", "vast", ""], retry_policy={"attempts": 1})
+        self.assertEqual((ids, list(errors)), ([1, 3], [2]))
+        self.assertIn("max_response_size", errors[2])
+
     def test_a_document_is_asked_about_once_while_it_lives(self):
         self.plain()
         stream = upsert(id=1) + upsert(id=1) + upsert(id=1, n=2) + change("delete", id=1)

@@ -6,7 +6,7 @@ import os
 import resource
 import subprocess
 
-from program import COPY, PATIENCE, PROGRAM, ProgramTest, Result, upsert
+from program import COPY, PATIENCE, PROGRAM, ProgramTest, Result, change, upsert
 
 
 def cap():
@@ -32,6 +32,9 @@ COUNTING = "WITH RECURSIVE r(n) AS (SELECT 1 FROM t UNION SELECT {} FROM r{}) SE
 DEEP = json.loads('{"a":' * 500 + "1" + "}" * 500)
 RETRACING = "$..a..a..a..a..a..a..zzz"
 ALIASES = "a0: &a0 [1, 1]\n" + many(40, "a{next}: &a{next} [*a{n}, *a{n}]", "\n")
+WIDE = "(SELECT 1" + " UNION ALL SELECT 1" * 30 + ")"
+for _ in range(2):
+    WIDE = "(" + " UNION ALL ".join([f"(SELECT * FROM {WIDE} w)"] * 30) + ")"
 
 
 class LimitTest(ProgramTest):
@@ -52,6 +55,32 @@ class LimitTest(ProgramTest):
         ]:
             files = self.write("spec.yaml", COPY), self.write("in.jsonl", line)
             self.assertRegex(self.refusal(3, "run", *files), f"in.jsonl:1: .*{words}")
+
+    def test_the_start_of_a_long_record_is_kept(self):
+        line = upsert(id=1, a="x" * 5000)
+        (error,) = self.run_on(line, "--max-record-size=4KiB", "--view=_errors").lines
+        self.assertEqual(error["doc"]["record"], line[:1024])
+
+    def test_the_deepest_nesting_that_can_be_asked_for(self):
+        def nested(levels):
+            return upsert(id=1, a=0).replace("0", "[" * (levels - 1) + "]" * (levels - 1))
+
+        result = self.run_on(nested(4096), "--max-depth=4096")
+        self.assertEqual((result.status, result.out.count("[]")), (0, 1))
+        files = "spec.yaml", self.write("in.jsonl", nested(4097))
+        self.assertIn("4096 levels", self.refusal(3, "run", *files, "--max-depth=4096"))
+        self.assertIn("4096", self.refusal(2, "run", *files, "--max-depth=4097"))
+
+    def test_what_a_text_holds(self):
+        self.write("in.jsonl", upsert(deep="[" * 513 + "]" * 513, digits="9" * 38 + ".9"))
+        plugins = {"parse_json": {"type": "inproc", "settings": {"fields": ["deep"]}}}
+        parsing = json.loads(ops({"@transform": "parse_json"})) | {"plugins": plugins}
+        for spec, words in [
+            (json.dumps(parsing), "512 levels"),
+            (ops({"@project": {"a": {"@decimal": "$.digits"}}}), "38 digits"),
+        ]:
+            files = self.write("spec.yaml", spec), "in.jsonl"
+            self.assertIn(words, self.refusal(3, "run", *files, "--max-depth=1000"))
 
     def test_what_a_document_grows_into(self):
         self.write("in.jsonl", upsert(id=1, a=list(range(4000)), b=list(range(4000))))
@@ -83,6 +112,19 @@ class LimitTest(ProgramTest):
         ]:
             spec = self.write("spec.yaml", ops({"@project": {"a": value}}))
             self.assertIn(words, self.refusal(3, "run", spec, "in.jsonl"))
+
+    def test_each_way_to_put_a_text_together(self):
+        self.write("in.jsonl", upsert(s="x" * (60 << 20)))
+        five = "s, s, s, s, s"
+        for spec in [
+            ops({"@project": {"a": {"@join": [["$.s"] * 5, ""]}}}),
+            sql("SELECT s || s || s || s || s AS a FROM t"),
+            sql(f"SELECT concat({five}) AS a FROM t"),
+            sql(f"SELECT format('%s%s%s%s%s', {five}) AS a FROM t"),
+            sql(f"SELECT array_to_string(ARRAY[{five}], '') AS a FROM t"),
+        ]:
+            files = self.write("spec.yaml", spec), "in.jsonl"
+            self.assertIn("256 MiB", self.refusal(3, "run", *files))
 
     def test_paths_that_retrace(self):
         self.write("in.jsonl", upsert(a=DEEP, list=[0] * 4000))
@@ -117,7 +159,7 @@ class LimitTest(ProgramTest):
             spec = json.dumps({"tables": {"t": {}}, "views": {"v": {"inputs": "t"} | view}})
             files = self.write("spec.yaml", spec), "in.jsonl"
             result = self.freshet("verify", *files, "--max-expansion=100000")
-            self.assertEqual(result.status, VERIFIED, result.err)
+            self.assertIn("verified 1 step", result.err)
 
     def test_a_list_that_is_made_by_writing_to_it(self):
         def length(position):
@@ -127,6 +169,39 @@ class LimitTest(ProgramTest):
         self.assertEqual(result.lines, [{"n": 10**6}])
         spec = self.write("spec.yaml", length(10**6))
         self.assertIn("at most 1000000 items", self.refusal(3, "run", spec, "in.jsonl"))
+
+    def assert_held_while_its_rows_last(self, spec, rows, words):
+        """Group 1 fails with these rows, and not with one of them. Group 2 never does."""
+        grown = upsert(**rows[0] | {"k": 2}) + "".join(upsert(**row) for row in rows)
+        shrunk = grown + "".join(change("delete", **row) for row in rows[1:])
+        flags = "--output=snapshot", "--view=v", f"--batch={len(rows) + 1}"
+        files = self.write("spec.yaml", spec), self.write("in.jsonl", grown)
+        self.assertIn(words, self.refusal(3, "run", *files, *flags))
+        for content, status, groups in [(grown, 3, {2}), (shrunk, 0, {1, 2})]:
+            result = self.run_on(content, *flags, spec=spec)
+            self.assertIn(words, result.err)
+            self.assertEqual((result.status, {row["k"] for row in result.lines}), (status, groups))
+
+    def test_lists_of_rows_with_huge_weights(self):
+        def joined(times):
+            return "FROM t a" + many(times, " JOIN t t{n} ON t{n}.k = a.k", "")
+
+        def grouped(call, times=5):
+            return sql(f"SELECT a.k, {call} AS members {joined(times)} GROUP BY a.k")
+
+        views = {
+            "copies": {"sql": f"SELECT a.k, 1 AS n {joined(5)}"},
+            "v": {"inputs": "copies", "ops": [{"@gather": ["$.k", "$.n"]}]},
+        }
+        for spec in [
+            grouped("array_agg(a.k)"),
+            grouped("jsonb_object_agg(a.k, 1)"),
+            grouped("string_agg(a.k::text, '')"),
+            grouped("jsonb_agg(repeat('x', 300000))", times=1),
+            json.dumps({"tables": {"t": {}}, "views": views}),
+        ]:
+            with self.subTest(spec):
+                self.assert_held_while_its_rows_last(spec, [{"k": 1}] * 100, "10000000 repeated")
 
     def test_a_few_large_texts_are_joined(self):
         joined = {"@concat": {"@map": ["$.text", {"@range": [0, 3]}]}}
@@ -155,10 +230,39 @@ class LimitTest(ProgramTest):
                 "100 windows",
             ),
             (sql("SELECT 1 AS " + "n" * 64), "63"),
+            (sql(f"SELECT ARRAY[{many(1665, 'max(c{n})')}] FROM t"), "1664 aggregates"),
+            (sql("SELECT 1" + ", (SELECT 1)" * 500), "too many joins"),
+            (sql("SELECT " + "nullif(" * 40 + "x" + ", 1)" * 40 + " FROM t"), "too large"),
+            (sql(WIDE), "too complex"),
         ]:
             with self.subTest(words):
                 err = self.refusal(2, "check", self.write("spec.yaml", spec))
                 self.assertRegex(err, rf"spec.yaml:\d+.* {words}\b")
+
+    def test_templates_that_double(self):
+        stages = "{{a: {{template: t{n}}}, b: {{template: t{n}}}}}"
+        doubling = many(20, "t{next}: {{output: a, stages: " + stages + "}}", "\n")
+        self.write("t.yaml", "t0: {module: stdin}\n" + doubling)
+        spec = self.write("spec.yaml", "templates: {t: t.yaml}\npipeline: {in: {template: t.t20}}")
+        self.assertRegex(self.refusal(2, "check", spec), r"yaml:\d+.* 10000 stages")
+
+    def test_ways_that_double(self):
+        stage = "{{module: transform, inputs: [a{n}, b{n}], config: {{plugin: identity}}}}"
+        spec = (
+            "pipeline:\n"
+            "  in: {module: file, config: {path: in.jsonl, format: json}}\n"
+            "  a0: {module: transform, inputs: in, config: {plugin: identity}}\n"
+            "  b0: {module: transform, inputs: in, config: {plugin: identity}}\n"
+            + many(20, f"  a{{next}}: {stage}\n  b{{next}}: {stage}\n", "")
+            + "  out: {module: stdout, inputs: [a20, b20]}\n"
+        )
+        self.write("in.jsonl", upsert(id=1))
+        err = self.refusal(2, "run", self.write("spec.yaml", spec))
+        self.assertRegex(err, r"spec.yaml:\d+.* 10000 ways")
+
+    def test_a_long_sql_file(self):
+        spec = self.write("spec.sql", "CREATE TABLE t (id int); /*" + " " * (1 << 20) + "*/")
+        self.assertRegex(self.refusal(2, "check", spec), r"spec.sql:\d+.* 1048576 bytes")
 
     def test_a_comma_after_the_end_of_a_spec(self):
         err = self.refusal(2, "check", self.write("spec.json", '{"tables": {"t": {}}}\n,\n'))
