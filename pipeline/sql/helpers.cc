@@ -4,6 +4,7 @@
 #include <stdexcept>
 
 #include "dbsp/value/shape.h"
+#include "expr/functions/characters.h"
 #include "expr/functions/coerce.h"
 #include "expr/functions/function.h"
 #include "expr/json/writer.h"
@@ -143,14 +144,20 @@ Result ListOfMembers(const std::vector<std::span<const Value>>& members) {
 }
 
 Result TextOfMembers(const std::vector<std::span<const Value>>& members) {
-  std::string text;
+  std::vector<Value> pieces;
+  pieces.reserve(2 * members.size());
+  size_t size = 0;
   for (const std::span<const Value>& member : members) {
     for (const size_t part : {1, 0}) {  // Its separator comes before it.
       if (part == 1 && (&member == members.data() || member[1].is_null())) continue;
-      ASSIGN_OR_RETURN(const Value piece, expr::ToText(member[part]));
-      text += piece.as_text();
+      ASSIGN_OR_RETURN(pieces.emplace_back(), expr::ToText(member[part]));
+      size += pieces.back().as_text().size();
     }
   }
+  RETURN_IF_ERROR(expr::CheckTextSize(size));
+  std::string text;
+  text.reserve(size);
+  for (const Value& piece : pieces) text += piece.as_text();
   return Value::Text(text);
 }
 

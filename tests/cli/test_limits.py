@@ -203,6 +203,19 @@ class LimitTest(ProgramTest):
             with self.subTest(spec):
                 self.assert_held_while_its_rows_last(spec, [{"k": 1}] * 100, "10000000 repeated")
 
+    def test_string_agg(self):
+        rows = [{"k": 1, "s": str(n)} for n in range(30)]
+        arguments = "s, repeat('x', 9500000)"
+        for query in [
+            f"SELECT k, length(string_agg({arguments})) FROM t GROUP BY k",
+            f"SELECT k, length(string_agg(DISTINCT {arguments})) FROM t GROUP BY k",
+            f"SELECT k, length(string_agg({arguments}) OVER (PARTITION BY k)) FROM t",
+        ]:
+            with self.subTest(query):
+                self.assert_held_while_its_rows_last(sql(query), rows, "256 MiB")
+                verified = self.freshet("verify", "spec.yaml", "in.jsonl", "--batch=31")
+                self.assertIn("verified 2 steps", verified.err)
+
     def test_a_few_large_texts_are_joined(self):
         joined = {"@concat": {"@map": ["$.text", {"@range": [0, 3]}]}}
         spec = ops({"@project": {"n": {"@sql.octet_length": joined}}})
