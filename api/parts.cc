@@ -18,7 +18,7 @@ absl::StatusOr<Intake> IntakeFor(const std::vector<std::string>& key) {
   TableSpec table;
   for (const std::string& part : key) {
     ASSIGN_OR_RETURN(table.key.emplace_back(),
-                     expr::ParseFieldOrPath(Located::From(Value::Text(part), {"key"}), "a key"));
+                     expr::ParseKeyPart(Located::From(Value::Text(part), {"key"})));
   }
   return Intake(std::move(table), Fields::All());
 }

@@ -103,8 +103,7 @@ absl::Status AddTablesOfInputs(const Arguments& arguments, Spec& spec) {
     for (const absl::string_view part : absl::StrSplit(key.substr(equals + 1), ',')) {
       ASSIGN_OR_RETURN(
           table->key.emplace_back(),
-          expr::ParseFieldOrPath(
-              Located::From(Value::Text({part.data(), part.size()}), {"--key", 1}), "a key"));
+          expr::ParseKeyPart(Located::From(Value::Text({part.data(), part.size()}), {"--key", 1})));
     }
   }
   return absl::OkStatus();

@@ -194,6 +194,13 @@ absl::StatusOr<Path> ParseFieldOrPath(const Located& written, std::string_view u
   return written.text.starts_with('$') ? ParsePath(written, user) : Path::Field(written.text);
 }
 
+absl::StatusOr<Path> ParseKeyPart(const Located& written) {
+  ASSIGN_OR_RETURN(Path path, ParseFieldOrPath(written, "a key"));
+  if (!path.Retraces()) return path;
+  return written.Refuse("the key ", Quote(written.text),
+                        " can search the same values again and again; give a plainer path");
+}
+
 Value Unparse(const Expr& expr) {
   std::vector<Value> operands;
   operands.reserve(expr.operands.size());

@@ -17,6 +17,8 @@ absl::StatusOr<ExprPtr> Parse(const Located& written,
 absl::StatusOr<Path> ParsePath(const Located& written, std::string_view user);
 // The same, or the name of one field.
 absl::StatusOr<Path> ParseFieldOrPath(const Located& written, std::string_view user);
+// One of those that does not retrace, since sources read keys without counting steps.
+absl::StatusOr<Path> ParseKeyPart(const Located& written);
 
 // What Parse() reads as the same tree.
 Value Unparse(const Expr& expr);

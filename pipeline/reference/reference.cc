@@ -4,7 +4,6 @@
 
 #include "dbsp/operators/remember.h"
 #include "dbsp/value/shape.h"
-#include "expr/interpret.h"
 #include "pipeline/reference/operators.h"
 #include "pipeline/reference/recursion.h"
 
@@ -175,15 +174,13 @@ Reference::Documents Reference::Show(const ViewSpec& view, const Documents& docu
     if (standings[a].step != standings[b].step) return standings[a].step > standings[b].step;
     return Equal(a, b) ? CompareSpelled(a, b) < 0 : Compare(a, b) > 0;
   };
-  std::vector<expr::ExprPtr> reads(view.key.size());
-  std::ranges::transform(view.key, reads.begin(), expr::MakePath);
-  const expr::ExprPtr key = expr::MakeCall("@list", std::move(reads));
   std::map<Value, Value, ValueLess> winners;
   for (const Value& doc : documents) {
-    const absl::StatusOr<Value> parts = expr::Interpret(*key, doc, context_);
-    if (!parts.ok()) continue;
-    if (!view.null_is_a_key && std::ranges::all_of(parts->items(), &Value::is_null)) continue;
-    Value& winner = winners[*parts];
+    Documents parts;
+    for (const expr::Path& path : view.key)
+      parts.push_back(reference::ReadPath(path, doc, context_));
+    if (!view.null_is_a_key && std::ranges::all_of(parts, &Value::is_null)) continue;
+    Value& winner = winners[Value::List(parts)];
     if (winner.is_null() || beats(doc, winner)) winner = doc;
   }
   Documents shown;

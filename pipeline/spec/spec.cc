@@ -34,7 +34,7 @@ absl::StatusOr<std::vector<expr::Path>> ParseKey(const Located& owner) {
   if (key->AsItems().empty())
     return key->Refuse("a key needs at least one field; leave it out for a bag");
   for (const Located& part : key->AsItems()) {
-    ASSIGN_OR_RETURN(parts.emplace_back(), expr::ParseFieldOrPath(part, "a key"));
+    ASSIGN_OR_RETURN(parts.emplace_back(), expr::ParseKeyPart(part));
   }
   return parts;
 }

@@ -128,7 +128,8 @@ class Planner {
   // With a domain, the rows are right for each binding in it. There may be rows for others too.
   absl::StatusOr<Layout> Lay(const Relation& relation, Domain* domain) {
     if (++nodes_ > kMostPlanNodes)
-      return Invalid(place_.ToString(), ": the query is too complex; split it into views");
+      return Invalid(place_.ToString(), ": the query is too complex, with a plan of over ",
+                     kMostPlanNodes, " nodes; split it into views");
     if (domain != nullptr && !relation.IsCorrelated()) {
       if (relation.defined.empty() && relation.inputs.empty())
         return RowsOf(*domain, relation.origin);

@@ -38,6 +38,11 @@ bool FeedsTables(Carries carries) {
 
 absl::Status Mismatch(const std::string& reader, Carries takes, const Located& input,
                       Carries gives) {
+  if (WordFor(takes) == WordFor(gives)) {
+    return input.Refuse(
+        reader, " cannot mix ", WordFor(takes), " as they were read with ones that ",
+        "were converted or transformed; give ", Quote(input.text), " a stage of its own");
+  }
   std::string_view hint;
   if (gives == Carries::kBytes && takes == Carries::kLines)
     hint = "; add a parse-lines stage between them";

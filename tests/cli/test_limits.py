@@ -151,13 +151,8 @@ class LimitTest(ProgramTest):
 
     def test_the_reference_gives_up_on_the_same_paths(self):
         self.write("in.jsonl", upsert(id=1, a=DEEP))
-        for view in [
-            {"ops": [{"@unwind": RETRACING}]},
-            {"ops": [{"@gather": [1, RETRACING]}]},
-            {"key": ["id", RETRACING]},
-        ]:
-            spec = json.dumps({"tables": {"t": {}}, "views": {"v": {"inputs": "t"} | view}})
-            files = self.write("spec.yaml", spec), "in.jsonl"
+        for operator in [{"@unwind": RETRACING}, {"@gather": [1, RETRACING]}]:
+            files = self.write("spec.yaml", ops(operator)), "in.jsonl"
             result = self.freshet("verify", *files, "--max-expansion=100000")
             self.assertIn("verified 1 step", result.err)
 
@@ -232,6 +227,7 @@ class LimitTest(ProgramTest):
             (ops({"@select": "$" + ".a" * 201}), "200 steps"),
             (ops({"@select": "$[?(" + many(2000, "@.a", "||") + ")]"}), "2000 parts"),
             (ops({"@select": "$" + "[?(@" * 9 + ")]" * 9}), "8 deep"),
+            (json.dumps({"tables": {"t": {"key": RETRACING}}}), "plainer path"),
             (ops({"@join": True}, inputs=[f"t{n}" for n in range(65)]), "64"),
             (f"controllers:\n{controllers}", "255"),
             (sql("SELECT 1 /*" + " " * (1 << 20) + "*/"), "1048576 bytes"),
@@ -244,9 +240,9 @@ class LimitTest(ProgramTest):
             ),
             (sql("SELECT 1 AS " + "n" * 64), "63"),
             (sql(f"SELECT ARRAY[{many(1665, 'max(c{n})')}] FROM t"), "1664 aggregates"),
-            (sql("SELECT 1" + ", (SELECT 1)" * 500), "too many joins"),
-            (sql("SELECT " + "nullif(" * 40 + "x" + ", 1)" * 40 + " FROM t"), "too large"),
-            (sql(WIDE), "too complex"),
+            (sql("SELECT 1" + ", (SELECT 1)" * 500), "400"),
+            (sql("SELECT " + "nullif(" * 40 + "x" + ", 1)" * 40 + " FROM t"), "200000 nodes"),
+            (sql(WIDE), "20000 nodes"),
         ]:
             with self.subTest(words):
                 err = self.refusal(2, "check", self.write("spec.yaml", spec))

@@ -253,3 +253,12 @@ pipeline:
                 ),
             )
             self.assertRegex(self.freshet("check", "spec.yaml").err, f"spec.yaml:2: .*{hint}")
+
+    def test_a_stage_does_not_mix_raw_and_transformed_documents(self):
+        spec = """pipeline:
+  in: {module: stdin, config: {format: json}}
+  first: {module: transform, inputs: in, config: {plugin: identity}}
+  both: {module: transform, inputs: [in, first], config: {plugin: identity}}
+"""
+        err = self.freshet("check", self.write("spec.yaml", spec)).err
+        self.assertRegex(err, 'spec.yaml:4: .*cannot mix .*give "first" a stage of its own')

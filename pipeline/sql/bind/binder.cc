@@ -12,9 +12,9 @@ plan::Origin OriginOf(std::string op, ErrorKind kind, const Syntax& where) {
 
 absl::Status CheckHeight(size_t height, const Syntax& where) {
   constexpr size_t kHighest = 400;  // Relations and plans are walked by recursion.
-  return height <= kHighest
-             ? absl::OkStatus()
-             : where.Refuse("the query has too many joins and subqueries; split it into views");
+  return height <= kHighest ? absl::OkStatus()
+                            : where.Refuse("the query has too many joins and subqueries, over ",
+                                           kHighest, " on top of one another; split it into views");
 }
 
 absl::Status CheckSchema(const Syntax& range) {

@@ -132,7 +132,8 @@ absl::StatusOr<Typed> Binder::Bind(const Syntax& node, const Clause& clause) {
     return node.Unsupported(kRefused.contains(node.kind()) ? kRefused.at(node.kind())
                                                            : node.kind());
   ASSIGN_OR_RETURN(Typed bound, (this->*method->second)(node, clause));
-  if (bound.value->nodes > kLargestExpression) return node.Refuse("the expression is too large");
+  if (bound.value->nodes > kLargestExpression)
+    return node.Refuse("the expression is too large, with over ", kLargestExpression, " nodes");
   return bound;
 }
 
