@@ -1,6 +1,7 @@
 #include "dbsp/operators/accumulator.h"
 
 #include <absl/container/btree_map.h>
+#include <absl/strings/str_cat.h>
 
 #include <algorithm>
 
@@ -150,9 +151,9 @@ class Sorter final : public Accumulator {
 
   std::optional<Value> Result(std::string& failure) override {
     if (RepeatsTooMuch()) {
-      failure = "the list would have more than the limit of " + std::to_string(kMostRepeats) +
-                " repeated items, where each full " + std::to_string(kBytesOfARepeat) +
-                " bytes of one count as one more";
+      failure = absl::StrCat("the list would have more than the limit of ", kMostRepeats,
+                             " repeated items, where each full ", kBytesOfARepeat,
+                             " bytes of one count as one more");
       return std::nullopt;
     }
     std::vector<Value> items;

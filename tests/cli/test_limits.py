@@ -254,9 +254,8 @@ class LimitTest(ProgramTest):
         mapped = "$.list"
         for _ in range(76):
             mapped = {"@map": [{far: "$$"}, mapped]}
-        steps = many(
-            160, "CREATE VIEW v{next} AS SELECT " + "ARRAY[" * 99 + "a" + "]" * 99 + " a FROM v{n}", ";\n"
-        )
+        lists = "jsonb_build_array(" * 99 + "a" + ")" * 99
+        steps = many(160, "CREATE VIEW v{next} AS SELECT " + lists + " a FROM v{n}", ";\n")
         chain = f"CREATE TABLE v0 (a jsonb);\n{steps};"
         words = "the views can wrap a document in more than 15000 levels"
         for name, spec in [
