@@ -13,6 +13,7 @@
 #include "expr/json/writer.h"
 #include "pipeline/durable/contents.h"
 #include "pipeline/durable/tables.h"
+#include "pipeline/spec/nesting.h"
 #include "pipeline/spec/spec_index.h"
 #include "pipeline/spec/yaml.h"
 #include "pipeline/sql/session.h"
@@ -307,6 +308,7 @@ absl::StatusOr<ExitStatus> QueryCommand(Arguments arguments, Console& console) {
     return query.status();
   }
   query->AddTo(spec);
+  RETURN_IF_ERROR(CheckNesting(spec));
   return AnswerAsItStreams(
       arguments, std::move(subject),
       [&](const dbsp::ZSet& content) { return query->AnswerFrom(content); }, console);

@@ -22,11 +22,6 @@ enum class Fold : uint8_t {
   kList,  // Sorted. Reading it costs O(n).
 };
 
-// Copies of a value cost a group nothing until they are listed, so a list with more repeats than
-// this fails. Each full kBytesOfARepeat bytes of a repeated value count as one more.
-inline constexpr int64_t kMostRepeats = 10'000'000;
-inline constexpr int64_t kBytesOfARepeat = 256;
-
 inline bool NeedsNumbers(Fold fold) { return fold > Fold::kCount && fold < Fold::kSumOrReason; }
 
 }  // namespace freshet::dbsp

@@ -10,7 +10,7 @@
 namespace freshet {
 
 struct Change {
-  // The numbers are stored.
+  // The numbers are stored, and durable/forms.cc names the last.
   enum Op : uint8_t {
     kUpsert,
     kUpdate,  // The same, but a bag refuses it.

@@ -11,7 +11,7 @@
 
 namespace freshet {
 
-// The numbers are stored.
+// The numbers are stored, and durable/forms.cc names the last.
 enum class ErrorKind : uint8_t {
   kSpec,
   kInvalidDocument,

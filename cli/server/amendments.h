@@ -11,7 +11,7 @@
 namespace freshet::cli::server {
 
 struct Amendment {
-  // The numbers are stored.
+  // The numbers are stored, and durable/forms.cc names the last.
   enum Kind : uint8_t { kTable, kView, kStatement, kDrop, kActivation, kDeactivation };
 
   Kind kind = kDrop;

@@ -150,10 +150,12 @@ class Sorter final : public Accumulator {
   }
 
   std::optional<Value> Result(std::string& failure) override {
-    if (RepeatsTooMuch()) {
-      failure = absl::StrCat("the list would have more than the limit of ", kMostRepeats,
-                             " repeated items, where each full ", kBytesOfARepeat,
-                             " bytes of one count as one more");
+    // Copies of a value cost a group nothing until they are listed.
+    constexpr int64_t kMostItems = 100'000'000;
+    Int128 size = 0;
+    for (const auto& [value, copies] : values_) size += copies;
+    if (size > kMostItems) {
+      failure = absl::StrCat("the list would have more than the limit of ", kMostItems, " items");
       return std::nullopt;
     }
     std::vector<Value> items;
@@ -164,15 +166,6 @@ class Sorter final : public Accumulator {
   size_t size() const override { return values_.size(); }
 
  private:
-  bool RepeatsTooMuch() const {
-    Int128 repeats = 0;
-    for (const auto& [value, copies] : values_) {
-      if (copies > 1) repeats += Int128{copies - 1} * (1 + value.BoxedBytes() / kBytesOfARepeat);
-      if (repeats > kMostRepeats) return true;
-    }
-    return false;
-  }
-
   absl::btree_map<Value, Weight, SpelledLess> values_;
 };
 

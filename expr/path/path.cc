@@ -1,7 +1,9 @@
 #include "expr/path/path.h"
 
 #include <algorithm>
+#include <set>
 
+#include "dbsp/value/compare.h"
 #include "dbsp/value/shape.h"
 #include "expr/json/writer.h"
 #include "expr/path/filter.h"
@@ -122,6 +124,16 @@ absl::Status SetBelow(std::span<const Segment> segments, Value& node, Search& se
   return absl::OkStatus();
 }
 
+// Whether two of them can select the same item.
+bool MayRepeat(const std::vector<Selector>& selectors) {
+  std::set<Value, ValueLess> places;
+  return selectors.size() > 1 && !std::ranges::all_of(selectors, [&](const Selector& each) {
+           if (each.kind == Selector::kName) return places.insert(each.name).second;
+           return each.kind == Selector::kIndex && each.index >= 0 &&
+                  places.insert(Value::Int(each.index)).second;
+         });
+}
+
 bool IsName(const Segment& segment) { return segment.Is(Selector::kName); }
 
 }  // namespace
@@ -129,7 +141,7 @@ bool IsName(const Segment& segment) { return segment.Is(Selector::kName); }
 Path::Path(std::vector<Segment> segments) : segments_(std::move(segments)) {
   for (const Segment& segment : segments_) {
     if (segment.descends) ++forks_;
-    if (segment.selectors.size() > 1) ++forks_;
+    if (MayRepeat(segment.selectors)) ++forks_;
     for (const Selector& selector : segment.selectors) {
       if (selector.filter != nullptr) forks_ += ForksIn(*selector.filter);
     }

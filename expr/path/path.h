@@ -91,7 +91,7 @@ class Path {
   static int ForksIn(const Filter& filter);
 
   std::vector<Segment> segments_;
-  int forks_ = 0;  // Each `..` and each list of selectors multiplies the ways to a value.
+  int forks_ = 0;  // Each `..`, and each list that may repeat, multiplies the ways to a value.
 };
 
 }  // namespace freshet::expr

@@ -33,17 +33,6 @@ Documents SortedOnce(const Documents& values) {
   return sorted;
 }
 
-std::optional<Value> Listed(const Documents& values) {
-  const Documents sorted = Sorted(values);
-  size_t repeats = 0;
-  for (size_t i = 1; i < sorted.size(); ++i) {
-    if (Identical(sorted[i - 1], sorted[i]))
-      repeats += 1 + sorted[i].BoxedBytes() / dbsp::kBytesOfARepeat;
-  }
-  if (repeats > dbsp::kMostRepeats) return std::nullopt;
-  return Value::List(sorted);
-}
-
 bool SetIndex(const expr::Path& path, int64_t index, Value& doc) {
   const std::span<const expr::Segment> segments = path.segments();
   for (auto end = segments.begin() + 1; end != segments.end(); ++end) {
@@ -193,10 +182,8 @@ Documents Gathered(const plan::Gather& gather, const Documents& input, Context& 
   for (const auto& [key, members] : groups) {
     Documents list;
     for (const Value& doc : members.values) list.push_back(ReadPath(gather.path, doc, context));
-    const std::optional<Value> listed = Listed(list);
-    if (!listed) continue;
     Value& doc = out.emplace_back(Sorted(members.values)[0]);
-    *gather.path.Edit(doc) = *listed;
+    *gather.path.Edit(doc) = Value::List(Sorted(list));
     for (const plan::Gather::KeyField& field : gather.KeyFields()) {
       if (Value* place = field.in_document.Edit(doc))
         *place = ReadPath(field.in_key, Sorted(members.keys)[0], context);
@@ -213,7 +200,7 @@ absl::StatusOr<Value> AsArgumentOf(Fold fold, const Value& value) {
 
 std::optional<Value> Folded(Fold fold, const Documents& values) {
   if (fold == Fold::kCount) return Value::Int(std::ssize(values));
-  if (fold == Fold::kList) return Listed(values);
+  if (fold == Fold::kList) return Value::List(Sorted(values));
   if (values.empty()) return kNull;
   if (fold == Fold::kLeast) return Sorted(values).front();
   if (fold == Fold::kGreatest) return Sorted(values).back();

@@ -12,7 +12,7 @@
 
 namespace freshet {
 
-// What a stage takes or gives. The numbers are stored.
+// What a stage takes or gives. The numbers are stored, and durable/forms.cc names the last.
 enum class Carries : uint8_t {
   kNothing,
   kBytes,       // Chunks, cut anywhere.

@@ -10,63 +10,89 @@ namespace {
 // functions that add two.
 constexpr int64_t kMostLevelsAdded = 15'000;
 
-// The levels that a constructor or a call puts around one operand. Any function may add one.
+// The levels that a constructor or a call puts around one operand. Any function may add one;
+// jsonb_set can add more, and so has a limit of its own.
 int64_t LevelsAround(const expr::Expr& expr, size_t operand) {
   if (expr.Calls("@setField")) return operand == 0 ? 0 : std::ssize(expr.path.segments());
   const bool has_setter = expr.kind == expr::Expr::kObject && expr.keys[operand].setter;
   return has_setter ? std::ssize(expr.keys[operand].setter->segments()) : 1;
 }
 
-// Of an expression's result, given those of `$` and `$$`.
-int64_t LevelsOf(const expr::Expr& expr, int64_t document, int64_t element = 0) {
-  if (expr.kind == expr::Expr::kPath || expr.kind == expr::Expr::kQuery) {
-    const int64_t start = expr.from_element ? element : document;
-    const int64_t match = std::max<int64_t>(start - std::ssize(expr.path.segments()), 0);
-    return expr.kind == expr::Expr::kQuery ? match + 1 : match;
-  }
-  if (expr::GivesBool(expr)) return 0;
-  const bool loops = expr.kind == expr::Expr::kCall && expr.function->Has(expr::Function::kLoops);
-  int64_t most = 0;
-  // Backwards, since a loop's first operand sees the items of its second.
-  for (size_t i = expr.operands.size(); i-- > 0;) {
-    const int64_t operand = LevelsOf(*expr.operands[i], document, loops && i == 0 ? most : element);
-    most = std::max(most, operand + LevelsAround(expr, i));
-  }
-  return most;
+bool GivesScalar(const expr::Expr& expr) {
+  return expr.kind == expr::Expr::kCall &&
+         (expr::GivesBool(expr) || (expr.function->gives > expr::SqlType::kAny &&
+                                    expr.function->gives < expr::SqlType::kJson));
 }
 
-// Of a node's result, given the most of its inputs. A recursion refuses deep rows as it runs.
-struct NodeLevels {
-  int64_t input;
+// Gives the levels of a node's result, from the most of its inputs. A recursion refuses deep rows
+// as it runs.
+class NodeLevels {
+ public:
+  explicit NodeLevels(int64_t input) : input_(input) {}
 
-  int64_t operator()(const plan::Project& project) const {
-    return LevelsOf(*project.document, input);
+  int64_t peak() const { return peak_; }  // Of all that the node's expressions work out.
+
+  int64_t operator()(const plan::Select& select) { return After({select.test}); }
+  int64_t operator()(const plan::Repeat& repeat) { return After({repeat.copies}); }
+  int64_t operator()(const plan::Project& project) { return Of(project.document); }
+  int64_t operator()(const plan::Gather& gather) { return After({gather.key}) + 1; }
+  int64_t operator()(const plan::Top& top) { return After(top.rows); }
+  int64_t operator()(const plan::Transform& transform) {
+    return std::max(input_, Of(transform.argument) + 1) + 1;
   }
-  int64_t operator()(const plan::Join& /*join*/) const { return input + 1; }
-  int64_t operator()(const plan::Gather& /*gather*/) const { return input + 1; }
-  int64_t operator()(const plan::Group& group) const {
+  int64_t operator()(const plan::Join& join) {
+    ++input_;  // Its tests read the joined document.
+    for (const plan::Join::Side& side : join.sides) Of(side.soft_test);
+    return After({join.test});
+  }
+  int64_t operator()(const plan::Group& group) {
     int64_t most = 0;
-    for (const auto& [name, part] : group.by) most = std::max(most, LevelsOf(*part, input));
-    for (const plan::Group::Aggregate& each : group.aggregates) {
-      const int64_t list = each.fold == dbsp::Fold::kList ? 1 : 0;
-      most = std::max(most, LevelsOf(*each.argument, input) + list);
-    }
+    for (const auto& [name, part] : group.by) most = std::max(most, Of(part));
+    for (const plan::Group::Aggregate& each : group.aggregates)
+      most = std::max(most, Of(each.argument) + (each.fold == dbsp::Fold::kList ? 1 : 0));
     return most + 1;
   }
-  int64_t operator()(const plan::Window& window) const {
-    int64_t most = input;
+  int64_t operator()(const plan::Window& window) {
+    int64_t most = After(window.rows);
     for (const plan::Window::Column& column : window.columns)
-      most = std::max(most, InList(column.argument));
+      most = std::max(most, Of(column.argument) + 1);
     return most + 1;
   }
-  int64_t operator()(const plan::Transform& transform) const {
-    return std::max(input, InList(transform.argument)) + 1;
-  }
-  int64_t operator()(const auto& /*passes_documents_on*/) const { return input; }
+  int64_t operator()(const auto& /*passes_documents_on*/) const { return input_; }
 
-  int64_t InList(const expr::ExprPtr& item) const {
-    return item == nullptr ? 0 : LevelsOf(*item, input) + 1;
+ private:
+  // For a node that works these out, and passes its documents on.
+  int64_t After(const std::vector<expr::ExprPtr>& exprs) {
+    for (const expr::ExprPtr& each : exprs) Of(each);
+    return input_;
   }
+  int64_t After(const plan::Arrangement& rows) {
+    After(rows.partition);
+    return After(rows.keys);
+  }
+
+  // `element` is for `$$`.
+  int64_t Of(const expr::ExprPtr& expr, int64_t element = 0) {
+    if (expr == nullptr) return 0;
+    int64_t most = 0;
+    if (expr->kind == expr::Expr::kPath || expr->kind == expr::Expr::kQuery) {
+      const int64_t start = expr->from_element ? element : input_;
+      most = std::max<int64_t>(start - std::ssize(expr->path.segments()), 0) +
+             (expr->kind == expr::Expr::kQuery ? 1 : 0);
+    }
+    const bool loops = expr->function != nullptr && expr->function->Has(expr::Function::kLoops);
+    // Backwards, since a loop's first operand sees the items of its second.
+    for (size_t i = expr->operands.size(); i-- > 0;) {
+      const int64_t operand = Of(expr->operands[i], loops && i == 0 ? most : element);
+      most = std::max(most, operand + LevelsAround(*expr, i));
+    }
+    if (GivesScalar(*expr)) return 0;
+    peak_ = std::max(peak_, most);
+    return most;
+  }
+
+  int64_t input_;
+  int64_t peak_ = 0;
 };
 
 // `of_views` has those that the plan reads.
@@ -77,8 +103,9 @@ absl::StatusOr<int64_t> LevelsOf(const plan::Plan& plan, std::map<std::string, i
     ASSIGN_OR_RETURN(const int64_t levels, LevelsOf(*input, of_views));
     deepest = std::max(deepest, levels);
   }
-  const int64_t levels = std::visit(NodeLevels{deepest}, plan.node);
-  if (levels <= kMostLevelsAdded) return levels;
+  NodeLevels of_node(deepest);
+  const int64_t levels = std::visit(of_node, plan.node);
+  if (std::max(levels, of_node.peak()) <= kMostLevelsAdded) return levels;
   return Invalid(plan.origin.place.ToString(), ": with this ", plan.origin.op,
                  ", the views can wrap a document in more than ", kMostLevelsAdded, " levels");
 }

@@ -5,7 +5,6 @@
 
 #include "dbsp/value/shape.h"
 #include "expr/json/writer.h"
-#include "pipeline/spec/nesting.h"
 #include "pipeline/sql/bind/binder.h"
 #include "pipeline/sql/bind/type_name.h"
 #include "pipeline/sql/statements.h"
@@ -175,8 +174,7 @@ absl::StatusOr<Dropping> Dropping::Of(const Syntax& statement, const Spec& spec)
 absl::Status Define(const Syntax& statement, const expr::FunctionTable& functions, Spec& spec) {
   Catalog catalog = Catalog::Of(spec);
   catalog.functions = &functions;
-  RETURN_IF_ERROR(DefineIn(statement, catalog, spec));
-  return CheckNesting(spec);
+  return DefineIn(statement, catalog, spec);
 }
 
 absl::Status DefineAll(std::string_view sql, const std::string& file,

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "expr/json/writer.h"
+#include "pipeline/spec/nesting.h"
 #include "pipeline/sql/bind/scope.h"
 #include "pipeline/sql/definitions.h"
 #include "pipeline/state/field_census.h"
@@ -56,6 +57,7 @@ Catalog Session::CatalogForOnce() const {
 }
 
 absl::StatusOr<StepResult> Session::Widen(Spec wider, Outcome& outcome) {
+  RETURN_IF_ERROR(CheckNesting(wider));
   for (const ViewSpec& view : std::span(wider.views).subspan(engine_.spec().views.size())) {
     std::map<std::string, std::vector<std::string>> fields;
     for (const ColumnUse& use : view.column_uses) {

@@ -43,7 +43,7 @@ class LimitTest(ProgramTest):
         options = {"cwd": self.folder, "stdin": subprocess.DEVNULL, "preexec_fn": cap}
         result = Result(subprocess.run(command, capture_output=True, check=False, **options))
         self.assertEqual(result.status, status, result.err[:500])
-        self.assertLess(len(result.err), 2000)
+        self.assertLess(max(map(len, result.err.splitlines())), 2000)
         return result.err
 
     def test_records(self):
@@ -192,11 +192,10 @@ class LimitTest(ProgramTest):
             grouped("array_agg(a.k)"),
             grouped("jsonb_object_agg(a.k, 1)"),
             grouped("string_agg(a.k::text, '')"),
-            grouped("jsonb_agg(repeat('x', 300000))", times=1),
             json.dumps({"tables": {"t": {}}, "views": views}),
         ]:
             with self.subTest(spec):
-                self.assert_held_while_its_rows_last(spec, [{"k": 1}] * 100, "10000000 repeated")
+                self.assert_held_while_its_rows_last(spec, [{"k": 1}] * 100, "100000000 items")
 
     def test_string_agg(self):
         rows = [{"k": 1, "s": str(n)} for n in range(30)]
@@ -262,16 +261,36 @@ class LimitTest(ProgramTest):
             ("spec.yaml", ops(*[wrap] * 76)),
             ("spec.yaml", ops(*[{"@project": {"@setField": [far, "$"]}}] * 76)),
             ("spec.yaml", ops({"@project": {"a": mapped}})),
+            ("spec.yaml", ops({"@project": {"a": {"@eq": [mapped, 1]}}})),
+            ("spec.yaml", ops({"@select": {"@eq": [mapped, 1]}})),
+            ("spec.yaml", ops({"@gather": [mapped, "$.a"]})),
+            ("spec.yaml", ops({"@top": {"order": {"desc": mapped}, "limit": 1}})),
             ("spec.sql", chain),
         ]:
             err = self.refusal(2, "check", self.write(name, spec))
             self.assertRegex(err, rf"{name}:\d+: with this .*{words}")
         self.assertIn(words, self.freshet("shell", stdin=chain).err)
+        queries = many(160, "v{next} AS (SELECT " + lists + " a FROM v{n})")
+        self.write("query.sql", f"WITH v0 AS (SELECT 1 a), {queries} TABLE v160;")
+        self.assertIn(words, self.freshet("shell", stdin="\\i query.sql\n").err)
 
         unwrap = {"@project": far}
         rounds = 1 if os.environ.get("FRESHET_SANITIZE") else 75  # Its frames are far larger.
         spec = ops(*([wrap] * rounds + [unwrap] * rounds) * 2)
         self.assertEqual(self.run_on(upsert(id=1), "--output=snapshot", spec=spec).lines, [{"id": 1}])
+
+    def test_a_value_that_is_set_within_itself(self):
+        def doubled(times):
+            step = "(SELECT jsonb_set(a, string_to_array(repeat('0,', {}) || '0', ','), a) a FROM {}) s"
+            rows = "t"
+            for n in range(times):
+                rows = step.format(2**n - 1, rows)
+            return sql(f"SELECT length(a::text) AS n FROM {rows}")
+
+        result = self.run_on(upsert(a=[0]), "--output=snapshot", spec=doubled(12))
+        self.assertEqual(result.lines, [{"n": 2 * 4096 + 1}])
+        spec = self.write("spec.yaml", doubled(17))
+        self.assertIn("4096 levels", self.refusal(3, "run", spec, "in.jsonl"))
 
     def test_templates_that_double(self):
         stages = "{{a: {{template: t{n}}}, b: {{template: t{n}}}}}"

@@ -169,9 +169,19 @@ Result SetAtPath(Value json, std::span<const Value> steps, const Value& value, b
   return json;
 }
 
+bool IsDeeperThan(const Value& value, int64_t levels) {
+  if (!value.has_items()) return levels < 0;
+  return levels <= 0 || std::ranges::any_of(value.items(), [&](const Value& item) {
+           return IsDeeperThan(item, levels - 1);
+         });
+}
+
 Result JsonSet(const Arguments& args) {
+  constexpr int64_t kDeepest = 4096;  // A value that is set within itself doubles in depth.
   if (!args[0].has_items()) return Wanted("an object or a list", args[0]);
   if (args[1].items().empty()) return args[0];
+  if (IsDeeperThan(args[2], kDeepest - std::ssize(args[1].items())))
+    return Invalid("the path and the new value are deeper than the limit of ", kDeepest, " levels");
   return SetAtPath(args[0], args[1].items(), args[2], args.size() == 3 || args[3].as_bool());
 }
 
