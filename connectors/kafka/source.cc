@@ -7,6 +7,7 @@
 #include "connectors/kafka/watcher.h"
 #include "dbsp/value/shape.h"
 #include "expr/json/writer.h"
+#include "pipeline/text_list.h"
 
 namespace freshet::kafka {
 namespace {
@@ -69,6 +70,12 @@ class KafkaSource final : public Source {
 
   absl::Status Resume(SourceHistory& history) override {
     bookmarks_ = history.bookmarks;
+    for (const std::string& origin : KeysOf(bookmarks_)) {
+      const auto is_its_topic = [&](const std::string& topic) {
+        return origin.starts_with("kafka:") && origin.find(Cat("/", topic, "/")) != origin.npos;
+      };
+      if (std::ranges::any_of(options_.topics, is_its_topic)) history.shared.push_back(origin);
+    }
     return absl::OkStatus();
   }
   bool starts_with_snapshot() const override { return true; }

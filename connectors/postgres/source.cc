@@ -124,6 +124,7 @@ class DatabaseSource final : public Source {
   absl::Status Resume(SourceHistory& history) override {
     options_.state_id = history.state_id;
     history.taken.push_back(origin_);
+    history.refills = true;
     options_.has_history = history.bookmarks.contains(origin_);
     if (options_.has_history) start_ = Progress::At(history.bookmarks.at(origin_));
     inbox_.acknowledged = read_to_ = start_.offset();

@@ -7,6 +7,14 @@ Value BookmarkKey(const std::string& origin, const std::string& reader) {
   return Value::List({Value::Text(origin), Value::Text(reader)});
 }
 
+bool FeedsTable(const Route& route, const std::string& table) {
+  return std::ranges::any_of(route.exits, [&](const Route::Exit& exit) {
+    return std::ranges::any_of(exit.readers, [&](const Route::Reader& reader) {
+      return Route::Reader::IsNameOf(reader.name, table);
+    });
+  });
+}
+
 }  // namespace
 
 dbsp::Postings PostingsOf(std::span<const Advance> advances) {
@@ -62,12 +70,14 @@ std::optional<Bookmark> StoredBookmarks::Offer(const std::string& origin, Route&
   return Bookmark{least, furthest->note};
 }
 
-absl::Status StoredBookmarks::Resume(std::span<Route> routes, const std::string& state_id,
-                                     Archive& archive) const {
+absl::StatusOr<std::vector<SourceHistory>> StoredBookmarks::Resume(std::span<Route> routes,
+                                                                   const std::string& state_id,
+                                                                   Archive& archive) const {
+  std::vector<SourceHistory> histories;
   std::set<std::string> taken;
   std::set<std::string> obsolete;
   for (Route& route : routes) {
-    SourceHistory history{.state_id = state_id};
+    SourceHistory& history = histories.emplace_back(SourceHistory{.state_id = state_id});
     for (const auto& [origin, readers] : by_origin_) {
       if (taken.contains(origin)) continue;
       if (std::optional<Bookmark> offer = Offer(origin, route)) history.bookmarks[origin] = *offer;
@@ -86,7 +96,27 @@ absl::Status StoredBookmarks::Resume(std::span<Route> routes, const std::string&
       }
     }
   }
-  return absl::OkStatus();
+  return histories;
+}
+
+// Files do not count, since a run over others is the usual way to go on.
+std::set<std::string> StoredBookmarks::Abandoned(const TableSpec& table,
+                                                 std::span<const Route> routes,
+                                                 std::span<const SourceHistory> histories) const {
+  std::set<std::string> still_read;
+  for (size_t i = 0; i < routes.size(); ++i) {
+    if (!FeedsTable(routes[i], table.name)) continue;
+    if (histories[i].refills && table.inputs.size() == 1) return {};
+    still_read.insert(histories[i].taken.begin(), histories[i].taken.end());
+    still_read.insert(histories[i].shared.begin(), histories[i].shared.end());
+  }
+  std::set<std::string> streams;
+  for (const auto& [origin, readers] : by_origin_) {
+    if (origin.find(':') != origin.npos && readers.contains(table.name) &&
+        !still_read.contains(origin))
+      streams.insert(origin.substr(0, origin.rfind('/')));
+  }
+  return streams;
 }
 
 }  // namespace freshet::durable

@@ -19,8 +19,13 @@ class StoredBookmarks {
   const std::map<std::string, ByReader>& by_origin() const { return by_origin_; }
   // That table or stage will read everything from the start.
   void Forget(const std::string& reader, Archive& archive);
-  // Tells each source and each exit where it stands.
-  absl::Status Resume(std::span<Route> routes, const std::string& state_id, Archive& archive) const;
+  // Tells each source and each exit where it stands. Gives what it and each source agreed on.
+  absl::StatusOr<std::vector<SourceHistory>> Resume(std::span<Route> routes,
+                                                    const std::string& state_id,
+                                                    Archive& archive) const;
+  // The streams of servers that have fed this table and no longer do, given what Resume() gave.
+  std::set<std::string> Abandoned(const TableSpec& table, std::span<const Route> routes,
+                                  std::span<const SourceHistory> histories) const;
 
  private:
   std::optional<Bookmark> Offer(const std::string& origin, Route& route) const;

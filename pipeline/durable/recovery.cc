@@ -5,6 +5,7 @@
 #include <future>
 #include <random>
 
+#include "expr/json/writer.h"
 #include "pipeline/durable/bookmarks.h"
 #include "pipeline/durable/durable_courier.h"
 #include "pipeline/durable/roster.h"
@@ -34,7 +35,7 @@ class Recovery {
     RETURN_IF_ERROR(StoreTables(archive_, engine_));
     RETURN_IF_ERROR(roster_.Store());
     DropWhatNoViewNeeds();
-    RETURN_IF_ERROR(ResumeSources());
+    RETURN_IF_ERROR(ResumeSources(monitor));
     auto courier = std::make_unique<DurableCourier>(archive_, engine_, network_, roster_.resting());
     for (auto& [stage, own] : own_steps_) courier->Substitute(stage, std::move(own));
     // All that was posted since the fill must be in one commit with its step.
@@ -152,12 +153,22 @@ class Recovery {
     }
   }
 
-  absl::Status ResumeSources() {
+  absl::Status ResumeSources(Monitor& monitor) {
     ASSIGN_OR_RETURN(StoredBookmarks bookmarks, StoredBookmarks::Read(archive_));
     for (const Outlet& outlet : network_.outlets) {
       if (!roster_.HasResumed(outlet)) bookmarks.Forget(outlet.stage, archive_);
     }
-    return bookmarks.Resume(network_.routes, id_, archive_);
+    ASSIGN_OR_RETURN(const std::vector<SourceHistory> histories,
+                     bookmarks.Resume(network_.routes, id_, archive_));
+    for (const TableSpec& table : engine_.spec().tables) {
+      for (const std::string& stream : bookmarks.Abandoned(table, network_.routes, histories)) {
+        monitor.OnWarning(Cat(archive_.path(), ": table ", Quote(table.name), " no longer reads ",
+                              stream, ", but any rows from there stay; to have it read again from ",
+                              "its present sources alone, run `freshet state ", archive_.path(),
+                              " --drop ", table.name, "`"));
+      }
+    }
+    return absl::OkStatus();
   }
 
   Archive& archive_;

@@ -13,7 +13,9 @@ struct Bookmark {
   uint64_t offset = 0;  // Of the last record.
   Value note;           // Of that record's batch.
 };
-using Bookmarks = std::map<std::string, Bookmark>;  // By origin.
+// By origin. That of a server's stream is `MODULE:NAME`, with `/PART` if it has parts. No other has
+// a colon.
+using Bookmarks = std::map<std::string, Bookmark>;
 
 // What a source is told of earlier runs, and what it makes of that.
 struct SourceHistory {
@@ -22,7 +24,9 @@ struct SourceHistory {
   Bookmarks bookmarks;
 
   std::vector<std::string> taken;     // Its own origins, which no later source is offered.
+  std::vector<std::string> shared;    // Its own too, but another source may read them as well.
   std::vector<std::string> obsolete;  // Those to forget.
+  bool refills = false;               // A table with no other input has only the rows that it gave.
 };
 
 class Source {

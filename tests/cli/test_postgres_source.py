@@ -352,6 +352,18 @@ class SourceTest(DatabaseTest):
         self.assertEqual(run_after(f"DELETE FROM t WHERE id = 2; {drop}"), ([2], True))
         self.assertEqual(run_after("INSERT INTO t VALUES (4)", ("t", "u")), ([4, 9], True))
 
+    def test_a_stage_that_is_gone_is_warned_of_unless_a_snapshot_replaces_its_rows(self):
+        self.sql(TABLE)
+        spec = self.spec({"t": {"key": "id"}})
+        for name, change in (("db", "SELECT 1"), ("renamed", "DELETE FROM t WHERE id = 1")):
+            self.sql(change)
+            self.follow(spec.replace('"db"', f'"{name}"'), "--state", "state")
+            self.until_equal()
+            self.stop()
+        self.assertNotIn("no longer reads", self.log)
+        result = self.run_on("", "--state", "state", spec="tables: {t: {key: id}}")
+        self.assertIn('table "t" no longer reads postgres:renamed, but any rows', result.err)
+
     def test_a_table_with_two_inputs_is_never_emptied(self):
         self.sql(TABLE)
         sheet = {"module": "file", "config": {"path": self.write("more.jsonl", upsert(id=3, n=30))}}

@@ -5,6 +5,7 @@ import itertools
 import json
 import os
 import random
+import re
 import shutil
 import signal
 import subprocess
@@ -12,10 +13,9 @@ import tempfile
 import time
 import unittest
 from pathlib import Path
-from unittest import mock
 
 from kafka_broker import PASSWORD, PATIENCE, USER, Broker, Relay
-from program import ROOT, ProgramTest, free_port
+from program import PROGRAM, ROOT, ProgramTest, free_port
 
 broker = None
 topic_numbers = itertools.count()
@@ -221,6 +221,12 @@ class SourceTest(KafkaTest):
         self.assertEqual(errors[0]["record"], '{"id": ')
         self.assertIn("max-size", errors[1]["message"])
 
+    def test_an_empty_or_blank_message_is_skipped(self):
+        send(topic := new_topic(), {"id": 1}, b" ")
+        broker.kcat("-P", "-K|", "-t", topic, stdin=b"1|\n")
+        self.assertEqual(broker.kcat("-C", "-eq", "-t", topic, "-o2", "-f%S"), b"0")
+        self.assertEqual(self.docs(copy_of(kafka(topic, follow=False))), ids(1))
+
     def test_each_format(self):
         row = {"id": 1, "name": "Ada"}
         cells = [{"name": name, "value": value} for name, value in row.items()]
@@ -364,21 +370,15 @@ class SinkTest(KafkaTest):
                 self.assertEqual(len(received(topic, "read_uncommitted")), 1 if commits else 2)
                 self.assertTrue(relay.is_mended)
 
-    def test_the_example(self):
+    def test_the_quick_start_as_it_is_printed(self):
         broker.create("orders")
-        broker.kcat(
-            "-P", "-t", "orders", "-K|", "-Z", "-l", str(ROOT / "examples/kafka/orders.txt")
-        )
-        self.enterContext(mock.patch.dict(os.environ, KAFKA_BROKERS=broker.address))
-        process = self.start(spec=(ROOT / "examples/kafka/revenue.yaml").read_text())
-        broker.await_partitions("revenue", 1)
-        self.until(lambda: pairs("revenue"), process)
-        expected = [
-            ('{"region":"north"}', {"region": "north", "orders": 2, "total": 165.5}),
-            ('{"region":"west"}', {"region": "west", "orders": 1, "total": 80}),
-        ]
-        self.assertEqual(pairs("revenue"), expected)
-        self.stop(process)
+        shutil.copytree(ROOT / "examples/kafka", self.folder / "examples/kafka")
+        guide = (ROOT / "docs/kafka.md").read_text()
+        commands, shown = re.search(r"(?ms)^(    export .*?)\n\n.*?^```\n(.*?)^```", guide).groups()
+        script = commands.replace("localhost:9092", broker.address).replace("freshet", '"$0"')
+        command = ["timeout", str(PATIENCE), "bash", "-ec", script + "\nwait $!", PROGRAM]
+        self.assertEqual(subprocess.check_output(command, cwd=self.folder, text=True), shown)
+        self.assertEqual(len(pairs("revenue")), 2)
 
 
 class ConnectionTest(KafkaTest):
@@ -507,6 +507,35 @@ class StateTest(KafkaTest):
         send(topic, *ids(3, 4))
         broker.drop_before(topic, 4)
         self.assertIn("offsets 3 to 3", self.run_spec(with_table("w"), *self.STATE, status=1).err)
+
+    def test_the_rows_of_a_topic_that_is_no_longer_read_stay_with_a_warning(self):
+        def run(*topics):
+            spec = copy_of(kafka(list(topics), follow=False))
+            spec["pipeline"]["other"] = kafka(old, follow=False)
+            spec["tables"]["u"] = {"inputs": ["other"]}
+            return self.run_spec(spec, *self.STATE).err
+
+        def rows():
+            return self.freshet("query", *self.STATE, "SELECT id FROM t ORDER BY id").lines
+
+        send(old := new_topic(2), {"id": 1})
+        send(new := new_topic(), {"id": 2})
+        self.assertEqual([run(old), run(old, new), run(new, old)], [""] * 3)
+        (warning,) = run(new).splitlines()
+        self.assertRegex(warning, f'table "t" no longer reads kafka:.*/{old}, .* state --drop t`')
+        self.assertEqual(rows(), ids(1, 2))
+        self.freshet("state", "state", "--drop", "t")
+        self.assertEqual((run(new), rows()), ("", ids(2)))
+
+    def test_a_file_in_place_of_a_topic_is_warned_of_but_not_the_reverse(self):
+        send(topic := new_topic(), {"id": 1})
+        file = {
+            "module": "file",
+            "config": {"path": self.write("in", changes(("upsert", {"id": 2})))},
+        }
+        self.run_spec(copy_of(file), *self.STATE)
+        self.assertEqual(self.run_spec(copy_of(kafka(topic, follow=False)), *self.STATE).err, "")
+        self.assertIn(f"/{topic}, but any rows", self.run_spec(copy_of(file), *self.STATE).err)
 
     def test_a_source_topic_that_was_made_anew_is_an_error(self):
         send(topic := new_topic(), *ids(1, 2))
