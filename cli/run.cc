@@ -19,6 +19,8 @@ absl::Status CheckOutput(const Arguments& arguments, const std::vector<std::stri
     return Invalid("--state does not go with --output zset");
   if (arguments.marks && (output == "snapshot" || output == "csv"))
     return Invalid("--marks does not go with --output ", output);
+  if (output == "snapshot" && views.empty())
+    return Invalid("--output snapshot prints a view, and the spec has none; add one under `views`");
   if (output == "snapshot" && views.size() != 1)
     return Invalid("--output snapshot prints one view; name it with --view");
   return absl::OkStatus();

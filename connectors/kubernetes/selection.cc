@@ -42,12 +42,6 @@ std::string SelectorText(const Value& selector) {
   return absl::StrJoin(terms, ",");
 }
 
-absl::StatusOr<Value> ParseSelector(const Located* written) {
-  if (written == nullptr) return kNull;
-  return written->kind == Located::kScalar ? Value::Text(written->text)
-                                           : ParseLabelSelector(*written);
-}
-
 }  // namespace
 
 Traits Traits::Of(const Value& object) {
@@ -115,7 +109,9 @@ absl::StatusOr<Selection> Selection::Parse(const Located& written,
   RETURN_IF_ERROR(settings.Read("namespace", selection.name_space));
   RETURN_IF_ERROR(settings.Read("fieldSelector", selection.fields));
   RETURN_IF_ERROR(settings.Read("decode", selection.decodes));
-  ASSIGN_OR_RETURN(selection.labels, ParseSelector(settings.Find("labelSelector")));
+  if (const Located* selector = settings.Find("labelSelector")) {
+    ASSIGN_OR_RETURN(selection.labels, ParseLabelSelector(*selector, /*takes_text=*/true));
+  }
   if (const Located* predicate = settings.Find("predicate")) {
     ASSIGN_OR_RETURN(selection.predicate, Predicate::Parse(*predicate));
   }

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "expr/json/writer.h"
+#include "pipeline/spec/operator/operator_file.h"
 #include "pipeline/spec/secrets.h"
 #include "pipeline/text_list.h"
 
@@ -56,6 +57,19 @@ absl::Status Mismatch(const std::string& reader, Carries takes, const Located& i
                       WordFor(gives), hint);
 }
 
+std::string WarningOfNoInputs(const Spec& spec, const TableSpec& table) {
+  const auto entry =
+      std::ranges::find(spec.entries, table.name, [](const Entry& each) { return each.name.text; });
+  const std::string place = entry == spec.entries.end() ? "" : entry->name.place.ToString() + ": ";
+  if (!kubernetes::IsLiveOperator(spec)) {
+    return Cat(place, "table ", Quote(table.name),
+               " has no inputs, so none of the spec's sources feeds it");
+  }
+  return Cat(place, Quote(table.from.empty() ? table.name : table.from),
+             " is a view that no controller updates, so it stays empty; a kind in the cluster "
+             "needs its apiGroup, which for the core group is `apiGroup: \"\"`");
+}
+
 }  // namespace
 
 class StageGraph::Checker {
@@ -98,8 +112,9 @@ class StageGraph::Checker {
   };
 
   absl::Status LinkAll() {
-    for (const Node& node : nodes_) RETURN_IF_ERROR(CheckNames(node.spec.inputs));
-    for (const TableSpec& table : spec_.tables) RETURN_IF_ERROR(CheckNames(table.inputs));
+    for (const Node& node : nodes_) RETURN_IF_ERROR(CheckNames(node.spec.name, node.spec.inputs));
+    for (const TableSpec& table : spec_.tables)
+      RETURN_IF_ERROR(CheckNames(table.name, table.inputs));
     for (const Node& node : nodes_) RETURN_IF_ERROR(RefuseCycle(node));
     for (Node& node : nodes_) RETURN_IF_ERROR(FitToInput(node));
     for (size_t i = 0; i < nodes_.size(); ++i) RETURN_IF_ERROR(LinkStage(i));
@@ -111,9 +126,11 @@ class StageGraph::Checker {
       node.is_fused = graph_.options_.fuse && IsInChain(node);
       if (!node.module.sink && !node.module.needs_no_reader && !node.spec.is_argument &&
           !readers_.contains(node.spec.name)) {
-        graph_.warnings_.push_back(Cat(node.spec.place.ToString(), ": nothing reads stage ",
-                                       Quote(node.spec.name),
-                                       "; list it among the inputs of a table or a stage"));
+        const bool may_be_sink = node.module.source && node.spec.module != "stdin";
+        graph_.warnings_.push_back(
+            Cat(node.spec.place.ToString(), ": nothing reads stage ", Quote(node.spec.name),
+                "; list it among the inputs of a table or a stage",
+                may_be_sink ? ", or if it is to write, give it `inputs`" : ""));
       }
     }
     return absl::OkStatus();
@@ -169,11 +186,14 @@ class StageGraph::Checker {
     return absl::OkStatus();
   }
 
-  absl::Status CheckNames(std::span<const Located> inputs) {
+  absl::Status CheckNames(const std::string& reader, std::span<const Located> inputs) {
     std::set<std::string> seen;
     for (const Located& input : inputs) {
-      if (!names_.contains(input.text))
-        return input.Refuse(UnknownName("input", input.text, names_.all()));
+      if (!names_.contains(input.text)) {
+        std::vector<std::string> others = names_.all();
+        std::erase(others, reader);
+        return input.Refuse(UnknownName("input", input.text, others));
+      }
       if (!seen.insert(input.text).second)
         return input.Refuse("the input ", Quote(input.text), " stands twice");
     }
@@ -218,8 +238,7 @@ class StageGraph::Checker {
   absl::Status LinkTable(uint32_t index, bool has_own_source) {
     const TableSpec& table = spec_.tables[index];
     if (table.inputs.empty() && has_own_source)
-      graph_.warnings_.push_back(Cat("table ", Quote(table.name),
-                                     " has no inputs, so none of the spec's sources feeds it"));
+      graph_.warnings_.push_back(WarningOfNoInputs(spec_, table));
     for (const Located& input : table.inputs) {
       const Carries gives = GivenBy(input);
       if (!FeedsTables(gives))

@@ -299,6 +299,8 @@ class FileTest(OfflineTest):
             (with_source(labelSelectors={}), 'did you mean "labelSelector"'),
             (with_source(labelSelector={"matchLabels": {"a": "b,c=d"}}), "a valid label value"),
             (with_source(labelSelector={"matchLabels": {"a": None}}), "a valid label value"),
+            (with_source(labelSelector={"app": "web"}), "write `{matchLabels: {app: web}}`"),
+            (with_source(labelSelector={"matchLabel": {"a": "b"}}), 'did you mean "matchLabels"'),
             (with_source(predicate="LabelsChanged"), 'did you mean "LabelChanged"'),
             (with_source(predicate={"Not": []}), "Not takes one predicate"),
             (with_source(type="Periodic"), "needs another"),
@@ -313,6 +315,14 @@ class FileTest(OfflineTest):
                 self.assertEqual(result.status, 2)
                 self.assertRegex(result.err, r"operator\.yaml:\d+: ")
                 self.assertIn(message, result.err)
+
+    def test_a_source_with_no_group_is_warned_of_unless_files_feed_it(self):
+        spec = self.operator(controller("c", [{"kind": "Pod"}], [], "V"))
+        self.assertRegex(
+            self.freshet("check", spec).err,
+            r'operator\.yaml:6: "Pod" is a view that no controller updates.*`apiGroup: ""`',
+        )
+        self.assertEqual(self.freshet("run", spec, self.events([pod("a")])).err, "")
 
     def test_another_kind_is_refused_by_name(self):
         spec = self.write("a.yaml", "apiVersion: dcontroller.io/v1alpha1\nkind: Operater\nspec: {}")

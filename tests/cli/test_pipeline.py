@@ -224,8 +224,23 @@ total: {stages: {v: {module: view, sql: 'SELECT sum(n) AS n FROM "$inputs"'}}, o
         self.write("spec.yaml", COPY + "pipeline: {in: {module: stdin}}")
         self.assertRegex(
             self.freshet("check", "spec.yaml").err,
-            'table "t" has no inputs.*\n.*nothing reads stage "in"',
+            r'spec.yaml:\d+: table "t" has no inputs.*\n.*nothing reads stage "in".* or a stage\n',
         )
+
+    def test_a_sink_with_no_inputs_or_a_wrong_one(self):
+        def check(**more):
+            sink = {"module": "kafka", "config": {"brokers": "127.0.0.1:1", "topic": "a"}} | more
+            spec = COPY + f"pipeline: {{write: {json.dumps(sink)}}}"
+            return self.freshet("check", self.write("spec.yaml", spec)).err
+
+        self.assertRegex(check(), 'nothing reads stage "write".*give it `inputs`')
+        self.assertRegex(err := check(inputs=["other"]), 'unknown input "other"; the known .*"t"')
+        self.assertNotIn('"write"', err)
+
+    def test_a_snapshot_needs_a_view(self):
+        result = self.run_on("", "--output=snapshot", spec="tables: {t: {}}")
+        self.assertEqual(result.status, 2)
+        self.assertIn("the spec has none", result.err)
 
     def test_packed_files_are_unpacked_and_a_cut_one_gives_what_it_has(self):
         text = "".join(upsert(id=n, pad=str(n**9)) for n in range(5000)).encode()

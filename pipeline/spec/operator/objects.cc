@@ -96,8 +96,18 @@ Value Unpatch(const Value& target, const Value& earlier, const Value& later) {
   return Remainder(target, earlier, later).value_or(kNull);
 }
 
-absl::StatusOr<Value> ParseLabelSelector(const Located& written) {
-  RETURN_IF_ERROR(written.ExpectSettings("labelSelector", {"matchLabels", "matchExpressions"}));
+absl::StatusOr<Value> ParseLabelSelector(const Located& written, bool takes_text) {
+  if (takes_text && written.kind == Located::kScalar) return Value::Text(written.text);
+  const std::vector<std::string> known = {"matchLabels", "matchExpressions"};
+  for (size_t i = 0; i < written.keys.size(); ++i) {
+    const std::string& label = written.keys[i].text;
+    const std::string& value = written.items[i].text;
+    if (value.empty() || std::ranges::count(known, label) != 0) continue;
+    return written.keys[i].Refuse("labelSelector is no map of labels; write ",
+                                  takes_text ? Cat("`", label, "=", value, "` or ") : "",
+                                  "`{matchLabels: {", label, ": ", value, "}}`");
+  }
+  RETURN_IF_ERROR(written.ExpectSettings("labelSelector", known));
   const auto part = [whole = written.ToValue()](std::string_view name, const Value& empty) {
     return std::pair(name, FieldOf(whole, name).is_null() ? empty : FieldOf(whole, name));
   };

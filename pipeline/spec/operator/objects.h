@@ -26,8 +26,9 @@ Value Patch(const Value& target, const Value& patch);
 // changed since. An object or a list that this empties goes too.
 Value Unpatch(const Value& target, const Value& earlier, const Value& later);
 
-// Checks a map with `matchLabels` and `matchExpressions`, and gives it with both.
-absl::StatusOr<Value> ParseLabelSelector(const Located& written);
+// Checks a map with `matchLabels` and `matchExpressions`, and gives it with both. With
+// `takes_text`, text is given as it is.
+absl::StatusOr<Value> ParseLabelSelector(const Located& written, bool takes_text = false);
 // A duration as Go writes it, such as `1m30s`.
 absl::StatusOr<std::chrono::nanoseconds> ParsePeriod(const Located& written);
 

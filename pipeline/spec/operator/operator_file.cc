@@ -369,6 +369,10 @@ absl::StatusOr<Spec> LowerOperator(const Located& root, const expr::FunctionTabl
   return spec;
 }
 
+bool IsLiveOperator(const Spec& spec) {
+  return std::ranges::count(spec.stages, kClusterStage, &StageSpec::name) != 0;
+}
+
 std::optional<Located> TakeOffline(Spec& spec, bool keeps_sinks) {
   const auto cluster = std::ranges::find(spec.stages, kClusterStage, &StageSpec::name);
   if (cluster == spec.stages.end()) return std::nullopt;

@@ -14,6 +14,9 @@ namespace freshet::kubernetes {
 bool IsOperatorFile(const Located& root);
 absl::StatusOr<Spec> LowerOperator(const Located& root, const expr::FunctionTable& functions);
 
+// Whether LowerOperator() made it, and it still reads the cluster.
+bool IsLiveOperator(const Spec& spec);
+
 // For a run on files. Takes the cluster out of an Operator's spec, and gives the `resources` that
 // it would have watched. Any other spec is left as it is.
 std::optional<Located> TakeOffline(Spec& spec, bool keeps_sinks);
