@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 
 #include <array>
+#include <set>
 
 #include "connectors/formats/lenient.h"
 #include "connectors/owned.h"
@@ -18,11 +19,28 @@ constexpr long kConnectSeconds = 10;
 constexpr long kKeepAliveSeconds = 15;
 // An object that is too deep for its table is refused there, and holds up no other.
 constexpr size_t kDeepestAnswer = 1000;
+constexpr size_t kMostWarnings = 20;
 
 std::string PartOf(CURLU* url, CURLUPart part, unsigned flags = 0) {
   char* text = nullptr;
   if (curl_url_get(url, part, &text, flags) != CURLUE_OK) return "";
   return Owned<char, curl_free>(text).get();
+}
+
+// Of a Warning header, which is a list of `299 - "TEXT"`.
+std::vector<std::string> QuotedTextsIn(std::string_view header) {
+  std::vector<std::string> texts;
+  bool is_within = false;
+  for (size_t i = 0; i < header.size(); ++i) {
+    if (header[i] == '"') {
+      is_within = !is_within;
+      if (is_within) texts.emplace_back();
+    } else if (is_within) {
+      if (header[i] == '\\' && i + 1 < header.size()) ++i;
+      texts.back() += header[i];
+    }
+  }
+  return texts;
 }
 
 absl::StatusCode CodeFor(int64_t http_code) {
@@ -92,8 +110,11 @@ class Client::Transfer {
     const Listener* listener = nullptr;
   };
 
-  Transfer(std::shared_ptr<Login> login, StopTest is_stopping)
-      : login_(std::move(login)), is_stopping_(std::move(is_stopping)), address_(login_->access()) {
+  Transfer(std::shared_ptr<Login> login, StopTest is_stopping, Warn warn)
+      : login_(std::move(login)),
+        is_stopping_(std::move(is_stopping)),
+        warn_(std::move(warn)),
+        address_(login_->access()) {
     route_.Add("::" + address_.shown);
   }
   Transfer(const Transfer&) = delete;
@@ -183,7 +204,21 @@ class Client::Transfer {
     curl_multi_add_handle(multi_, easy_);
     absl::Status outcome = Drive(request.listener);
     curl_multi_remove_handle(multi_, easy_);
+    PassOnWarnings();
     return outcome;
+  }
+
+  // They are all that the server says of a field that it has dropped.
+  void PassOnWarnings() {
+    curl_header* header = nullptr;
+    for (size_t i = 0;
+         curl_easy_header(easy_, "Warning", i, CURLH_HEADER, -1, &header) == CURLHE_OK; ++i) {
+      for (const std::string& text : QuotedTextsIn(header->value)) {
+        if (warnings_.size() > kMostWarnings || !warnings_.insert(text).second) continue;
+        warn_(warnings_.size() > kMostWarnings ? "no more of the server's warnings are printed"
+                                               : "the server warns: " + text);
+      }
+    }
   }
 
   absl::Status Drive(const Listener* listener) {
@@ -249,18 +284,20 @@ class Client::Transfer {
 
   const std::shared_ptr<Login> login_;
   const StopTest is_stopping_;
+  const Warn warn_;
   const Address address_;
   Texts route_;
   CURL* easy_ = curl_easy_init();
   CURLM* multi_ = curl_multi_init();  // It keeps the connection, and lets a wait be cut short.
   std::array<char, CURL_ERROR_SIZE> error_{};
   std::string received_;
+  std::set<std::string> warnings_;
   JsonReader reader_{kDeepestAnswer};
 };
 
-Client::Client(std::shared_ptr<Login> login, StopTest is_stopping) {
+Client::Client(std::shared_ptr<Login> login, StopTest is_stopping, Warn warn) {
   [[maybe_unused]] static const CURLcode kOnce = curl_global_init(CURL_GLOBAL_DEFAULT);
-  transfer_ = std::make_unique<Transfer>(std::move(login), std::move(is_stopping));
+  transfer_ = std::make_unique<Transfer>(std::move(login), std::move(is_stopping), std::move(warn));
 }
 
 Client::~Client() = default;

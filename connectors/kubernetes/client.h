@@ -28,7 +28,10 @@ class Client {
     std::function<absl::Status(const Value& line)> on_line;
   };
 
-  Client(std::shared_ptr<Login> login, StopTest is_stopping);
+  using Warn = std::function<void(const std::string& warning)>;
+
+  // `warn` gets each of the server's warnings once, up to a limit.
+  Client(std::shared_ptr<Login> login, StopTest is_stopping, Warn warn);
   ~Client();
 
   absl::StatusOr<Value> Call(const char* method, const std::string& path,

@@ -2,7 +2,9 @@
 
 #include "connectors/formats/lenient.h"
 #include "dbsp/value/shape.h"
+#include "expr/json/writer.h"
 #include "expr/located.h"
+#include "pipeline/text_list.h"
 
 namespace freshet::kubernetes {
 namespace {
@@ -46,16 +48,10 @@ Resource Describe(const std::string& api_version, const Value& entry, std::span<
   return resource;
 }
 
-}  // namespace
-
-std::string Resource::PathIn(std::string_view name_space) const {
-  if (!is_namespaced || name_space.empty()) return Cat(RootOf(api_version), "/", plural);
-  return Cat(RootOf(api_version), "/namespaces/", UrlEscaped(name_space), "/", plural);
-}
-
-absl::StatusOr<Resource> Discover(Client& client, const ResourceName& name) {
+// `known` gets the kinds that it has passed.
+absl::StatusOr<std::optional<Resource>> Search(Client& client, const ResourceName& name,
+                                               std::vector<std::string>& known) {
   ASSIGN_OR_RETURN(const std::vector<std::string> api_versions, ApiVersionsFor(client, name));
-  std::vector<std::string> known;
   absl::Status unanswered;  // A group that another server holds may be down.
   for (const std::string& api_version : api_versions) {
     const absl::StatusOr<Value> list = client.Get(RootOf(api_version));
@@ -72,8 +68,59 @@ absl::StatusOr<Resource> Discover(Client& client, const ResourceName& name) {
     }
   }
   RETURN_IF_ERROR(unanswered);
+  return std::nullopt;
+}
+
+struct Lack {
+  std::string what;
+  std::string hint;
+};
+
+// Of a name that a search has not found among `kinds`.
+absl::StatusOr<Lack> WhatIsLacking(Client& client, const ResourceName& name,
+                                   const std::vector<std::string>& kinds) {
+  const std::string group = name.group.value_or("");
+  if (!group.empty()) {
+    ASSIGN_OR_RETURN(const Value list, client.Get("/apis"));
+    const std::vector<std::string> groups =
+        TextsOf(ItemsOf(FieldOf(list, "groups")),
+                [](const Value& each) { return TextOf(FieldOf(each, "name")); });
+    if (std::ranges::count(groups, group) == 0)
+      return Lack{Cat("the server has no API group ", Quote(group)), HintAmong(group, groups)};
+  }
+  std::string what = Cat("the server has no resource ", Quote(name.kind));
+  if (!name.version.empty()) what += Cat(" of version ", Quote(name.version));
+  if (name.group) what += group.empty() ? " in the core group" : " in API group " + Quote(group);
+  return Lack{what, HintAmong(name.kind, kinds)};
+}
+
+std::string AsInASpec(const Resource& resource) {
+  const std::string& both = resource.api_version;
+  const size_t slash = both.find('/');
+  const bool is_core = slash == both.npos;
+  return Cat("`{kind: ", resource.kind, ", apiGroup: ", is_core ? "\"\"" : both.substr(0, slash),
+             ", version: ", is_core ? both : both.substr(slash + 1), "}`");
+}
+
+}  // namespace
+
+std::string Resource::PathIn(std::string_view name_space) const {
+  if (!is_namespaced || name_space.empty()) return Cat(RootOf(api_version), "/", plural);
+  return Cat(RootOf(api_version), "/namespaces/", UrlEscaped(name_space), "/", plural);
+}
+
+absl::StatusOr<Resource> Discover(Client& client, const ResourceName& name) {
+  std::vector<std::string> kinds;
+  ASSIGN_OR_RETURN(std::optional<Resource> found, Search(client, name, kinds));
+  if (found) return *std::move(found);
+  ASSIGN_OR_RETURN(const Lack lack, WhatIsLacking(client, name, kinds));
+  if (name.group || !name.version.empty()) {
+    std::vector<std::string> ignored;
+    if (const auto other = Search(client, {name.kind}, ignored).value_or(std::nullopt))
+      return absl::NotFoundError(Cat(lack.what, "; it has ", AsInASpec(*other)));
+  }
   return absl::NotFoundError(
-      Cat(UnknownName("resource", name.kind, known), known.empty() ? "." : "",
+      Cat(lack.what, lack.hint.empty() ? "." : lack.hint,
           " `kubectl api-resources` lists what the server has; a custom resource needs its "
           "definition there first"));
 }

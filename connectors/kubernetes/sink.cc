@@ -37,7 +37,9 @@ class ClusterSink final : public Sink {
   ClusterSink(SinkOptions options, Access access)
       : options_(std::move(options)),
         address_(access.server),
-        client_(std::make_shared<Login>(std::move(access)), [this] { return grace_.IsOver(); }) {}
+        client_(
+            std::make_shared<Login>(std::move(access)), [this] { return grace_.IsOver(); },
+            [this](const std::string& warning) { Tell(warning); }) {}
 
   absl::StatusOr<bool> Resume(const SinkHistory& history) override {
     is_durable_ = is_replaying_ = true;

@@ -1,5 +1,6 @@
 #include "connectors/kubernetes/source.h"
 
+#include <absl/strings/str_join.h>
 #include <absl/time/clock.h>
 
 #include <list>
@@ -11,6 +12,7 @@
 #include "connectors/mailbox.h"
 #include "dbsp/value/shape.h"
 #include "expr/json/writer.h"
+#include "pipeline/text_list.h"
 
 namespace freshet::kubernetes {
 namespace {
@@ -62,7 +64,9 @@ class Stream final : public Watcher::Listener {
   void Start() {
     thread_ = std::jthread([this](const std::stop_token& stop) {
       stop_ = stop;
-      Client client(shared_.login, [&] { return stop.stop_requested(); });
+      Client client(
+          shared_.login, [&] { return stop.stop_requested(); },
+          [this](const std::string& warning) { OnWarning(warning); });
       const absl::Status outcome =
           Watcher(selection_, shared_.options.page_size, client, *this).Run(stop);
       if (!outcome.ok()) shared_.inbox.Close(absl::FailedPreconditionError(Of(MessageOf(outcome))));
@@ -127,6 +131,10 @@ class Stream final : public Watcher::Listener {
       shared_.options.defaults.notify(Of(cause + "; trying again"));
   }
 
+  void OnWarning(const std::string& warning) override {
+    shared_.options.defaults.notify(Of(warning));
+  }
+
   Shared& shared_;
   const Selection& selection_;
   const std::set<std::string> names_;
@@ -160,7 +168,8 @@ class ClusterSource final : public Source {
     return absl::OkStatus();
   }
 
-  absl::Status Resume(SourceHistory& /*history*/) override {
+  absl::Status Resume(SourceHistory& history) override {
+    history.refills = true;
     if (!shared_table_.empty()) {
       return Invalid("stage ", Quote(shared_.options.stage), " refills table ",
                      Quote(shared_table_),
@@ -220,8 +229,13 @@ class ClusterSource final : public Source {
       names[i].insert(table);
       is_fed = true;
     }
-    return is_fed ? absl::OkStatus()
-                  : Invalid("a table reads the ", UnknownName("resource", table, known));
+    if (is_fed) return absl::OkStatus();
+    const std::string listed = absl::StrJoin(TextsOf(known, Quote), ", ");
+    return Invalid("a table reads ", Quote(table), ", but `resources` has ",
+                   known.empty() ? "nothing" : "only " + listed,
+                   "; correct whichever is wrong, or name a resource for the table, as in "
+                   "`{kind: KIND, as: ",
+                   table, "}`");
   }
 
   void Tick() {

@@ -4,6 +4,7 @@
 
 #include "connectors/formats/lenient.h"
 #include "dbsp/value/shape.h"
+#include "expr/json/writer.h"
 #include "pipeline/plugins/plugin.h"
 #include "pipeline/spec/operator/objects.h"
 
@@ -43,12 +44,14 @@ absl::Status Watcher::List() {
   };
   tracker_.BeginList();
   Value page;
+  bool is_empty = true;
   do {
     const std::string_view place = TextOf(MetadataOf(page, "continue"));
     ASSIGN_OR_RETURN(page,
                      client_.Get(Cat(resource_.PathIn(selection_.name_space), "?limit=", page_size_,
                                      "&continue=", UrlEscaped(place), selection_.Query())));
     for (const Value& item : ItemsOf(FieldOf(page, "items"))) {
+      is_empty = false;
       if (!tracker_.NoteListed(item)) news.push_back(WithKind(item));
     }
     if (has_listed_) continue;
@@ -62,10 +65,20 @@ absl::Status Watcher::List() {
   if (std::exchange(has_listed_, true)) {
     listener_.OnLaterList(changes);
   } else {
+    if (is_empty) CheckNamespace();
     listener_.OnChanges(changes);
     listener_.OnFirstListEnd();
   }
   return absl::OkStatus();
+}
+
+// A list in a namespace that does not exist is just empty. There may be no right to ask.
+void Watcher::CheckNamespace() {
+  const std::string& name = selection_.name_space;
+  if (resource_.is_namespaced && !name.empty() &&
+      absl::IsNotFound(client_.Get("/api/v1/namespaces/" + UrlEscaped(name)).status()))
+    listener_.OnWarning(
+        Cat("there is no namespace ", Quote(name), "; it is watched in case it is made"));
 }
 
 // The items of a list lack what the objects of a watch have.

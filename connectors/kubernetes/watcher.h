@@ -19,6 +19,7 @@ class Watcher {
     virtual void OnLaterList(std::span<const Change> difference) = 0;
     virtual void OnWatching() = 0;
     virtual void OnTrouble(const std::string& cause) = 0;  // It will try again.
+    virtual void OnWarning(const std::string& warning) = 0;
   };
 
   Watcher(const Selection& selection, int64_t page_size, Client& client, Listener& listener)
@@ -34,6 +35,7 @@ class Watcher {
  private:
   absl::Status ListAndWatch();
   absl::Status List();
+  void CheckNamespace();
   Value WithKind(const Value& item) const;
   absl::Status Watch();
   absl::Status Take(const Value& event);

@@ -1,14 +1,16 @@
 """The manual's examples, run as they are printed. Those that need a server run in its own tests."""
 
+import os
 import re
 import shutil
 import subprocess
+from unittest import mock
 
 from program import PATIENCE, PROGRAM, ROOT
 from served import ServerTest
 
 PAGES = {path: path.read_text() for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]}
-NEEDS_A_SERVER = re.compile(r"examples/(kafka|postgres|kubernetes/live)|--dry-run")
+NEEDS_A_SERVER = re.compile(r"examples/(kafka|postgres|kubernetes/(live|count))|--dry-run")
 
 
 def blocks(language, text):
@@ -24,6 +26,8 @@ class DocsTest(ServerTest):
     def setUp(self):
         super().setUp()
         shutil.copytree(ROOT / "examples", self.folder / "examples")
+        # So that no example can reach the cluster of whoever runs the tests.
+        self.enterContext(mock.patch.dict(os.environ, KUBECONFIG=str(self.folder / "none")))
 
     def typed(self, command):
         script = f'freshet() {{ "$0" "$@"; }}; {command.replace("./dev run", "freshet run")}'

@@ -12,7 +12,7 @@ from urllib.parse import parse_qs, urlparse
 
 from api_server import encoded, kubeconfig
 from kubernetes_case import KEY, KubernetesTest, Run, dig, numbers, server, start_server
-from program import change, free_port
+from program import ROOT, change, free_port
 
 
 def setUpModule():
@@ -114,6 +114,71 @@ class SourceTest(KubernetesTest):
         self.delete("configmaps", "deleted")
         run = Run(self, self.watching(), "--state", "state")
         run.wait_for(run.deltas, [("delete", "deleted"), ("upsert", "changed")])
+
+    def heard_while_listing(self, resource="configmaps"):
+        run = Run(self, self.watching(resource))
+        run.wait_for(lambda: run.figure("cluster", "connected"), True)
+        run.stop()
+        return run.err.read_text()
+
+    def test_a_missing_namespace_is_named_if_there_is_a_right_to_ask(self):
+        self.assertEqual(self.heard_while_listing(), "")
+        self.namespace = "shpo"
+        self.assertIn('there is no namespace "shpo"', self.heard_while_listing())
+        self.assertEqual(self.heard_while_listing("nodes"), "")
+
+        rights = "/apis/rbac.authorization.k8s.io/v1"
+        named = {"metadata": {"name": "lister"}}
+        rule = {"apiGroups": [""], "resources": ["configmaps"], "verbs": ["list", "watch"]}
+        server.call("POST", f"{rights}/clusterroles", named | {"rules": [rule]})
+        binding = {
+            "roleRef": {"kind": "ClusterRole", "name": "lister"},
+            "subjects": [{"kind": "User", "name": "lister"}],
+        }
+        server.call("POST", f"{rights}/clusterrolebindings", named | binding)
+        self.write("config", server.kubeconfig({"token": server.token, "as": "lister"}))
+        self.assertEqual(self.heard_while_listing(), "")
+
+    def test_a_deprecated_resource_is_warned_of_once(self):
+        heard = self.heard_while_listing("endpoints")
+        self.assertEqual(heard.count("the server warns: v1 Endpoints is deprecated"), 1)
+
+    def test_a_wrong_group_or_version_is_named_with_the_right_one(self):
+        apps = "; it has `{kind: Deployment, apiGroup: apps, version: v1}`"
+        for resource, message in (
+            (
+                "widgets.exmaple.com",
+                'API group "exmaple.com"; it has `{kind: Widget, apiGroup: example.com,',
+            ),
+            ("gadgets.exmaple.com", 'API group "exmaple.com"; did you mean "example.com"?'),
+            ("pods.core", 'API group "core"; it has `{kind: Pod, apiGroup: "", version: v1}`'),
+            ("deployments.v1.apps", 'API group "v1.apps"' + apps),
+            ({"kind": "Deployment", "apiGroup": "apps/v1"}, 'API group "apps/v1"' + apps),
+            ({"kind": "deploy", "apiGroup": ""}, 'resource "deploy" in the core group' + apps),
+            ({"kind": "deploy", "version": "v9"}, 'resource "deploy" of version "v9"' + apps),
+            ("Deploymnet.apps", 'resource "Deploymnet" in API group "apps"; did you mean'),
+        ):
+            with self.subTest(resource):
+                result = self.freshet("run", self.watching(resource))
+                self.assertEqual(result.status, 1)
+                self.assertIn("the server has no " + message, result.err)
+
+    def test_a_table_that_no_resource_is_named_for(self):
+        for name in ("po", "podz"):
+            spec = self.spec(
+                pipeline={"cluster": {"module": "kubernetes", "config": {"resources": [name]}}},
+                tables={"pods": {"inputs": ["cluster"]}},
+            )
+            self.assertRegex(
+                self.freshet("run", spec).err,
+                f'reads "pods", but `resources` has only "{name}"; .*whichever.* as: pods',
+            )
+
+    def test_a_map_of_labels_is_shown_as_a_selector(self):
+        spec = self.watching({"kind": "pods", "labelSelector": {"app": "web"}})
+        self.assertIn(
+            "write `app=web` or `{matchLabels: {app: web}}`", self.freshet("check", spec).err
+        )
 
     def test_a_signal_ends_the_wait_for_a_server(self):
         self.write("config", server.kubeconfig(server=f"https://127.0.0.1:{free_port()}"))
@@ -233,6 +298,37 @@ class SinkTest(KubernetesTest):
         self.assertEqual((widget.get("extra"), widget["status"]), (None, {"phase": "new"}))
         run.send(self.doc("w", "delete"))
         run.wait_for(lambda: self.get("widgets", "w"), None)
+
+    def test_the_example_of_the_guide(self):
+        example = ROOT / "examples/kubernetes/count.yaml"
+        self.assertIn(example.read_text(), (ROOT / "docs/kubernetes.md").read_text())
+        self.namespace = "default"
+        containers = [{"name": "web", "image": "nginx"}]
+        for name, app in (("web-1", "web"), ("db-1", "db")):
+            self.create("pods", name, {"labels": {"app": app}}, spec={"containers": containers})
+        run = Run(self, example)
+        run.wait_for(lambda: self.get("configmaps", "web-pods", "data"), {"count": "1"})
+        self.delete("pods", "web-1")
+        run.wait_for(lambda: self.get("configmaps", "web-pods"), None)
+        run.stop()
+        self.assertEqual(run.out.read_text() + run.err.read_text(), "")
+
+    def test_the_warnings_of_the_server_are_passed_on_once_and_only_so_many(self):
+        lines = [self.doc(name, dta={"k": "v"}) for name in "ab"]
+        lines += [self.doc("c", **{f"field{n}": 1 for n in range(30)})]
+        result = self.freshet("run", self.writing(), stdin="".join(lines))
+        prefix = 'freshet: stage "write", writing configmaps: '
+        said = [line.removeprefix(prefix) for line in result.err.splitlines()]
+        self.assertEqual(said[0], 'the server warns: unknown field "dta"')
+        self.assertEqual(said[20:], ["no more of the server's warnings are printed"])
+        self.assertEqual((result.status, len(set(said))), (0, 21))
+
+    def test_a_signal_leaves_pending_writes_to_the_next_run(self):
+        run = Run(self, self.writing(type="Patcher"))
+        run.send(self.doc("absent", data={"k": "v"}))
+        run.wait_to_hear("stays pending")
+        run.stop()
+        self.assertIn("writes that are still pending: 1", run.err.read_text())
 
     def test_a_patcher_removes_only_what_it_has_set(self):
         own = {"keep": 1, "list": [{"a": 1}, {"a": 2}]}
