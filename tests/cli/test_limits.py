@@ -277,14 +277,16 @@ class LimitTest(ProgramTest):
         unwrap = {"@project": far}
         rounds = 1 if os.environ.get("FRESHET_SANITIZE") else 75  # Its frames are far larger.
         spec = ops(*([wrap] * rounds + [unwrap] * rounds) * 2)
-        self.assertEqual(self.run_on(upsert(id=1), "--output=snapshot", spec=spec).lines, [{"id": 1}])
+        self.assertEqual(
+            self.run_on(upsert(id=1), "--output=snapshot", spec=spec).lines, [{"id": 1}]
+        )
 
     def test_a_value_that_is_set_within_itself(self):
         def doubled(times):
-            step = "(SELECT jsonb_set(a, string_to_array(repeat('0,', {}) || '0', ','), a) a FROM {}) s"
             rows = "t"
             for n in range(times):
-                rows = step.format(2**n - 1, rows)
+                path = f"string_to_array(repeat('0,', {2**n - 1}) || '0', ',')"
+                rows = f"(SELECT jsonb_set(a, {path}, a) a FROM {rows}) s"
             return sql(f"SELECT length(a::text) AS n FROM {rows}")
 
         result = self.run_on(upsert(a=[0]), "--output=snapshot", spec=doubled(12))
