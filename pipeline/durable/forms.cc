@@ -85,8 +85,8 @@ bool AreDeltas(const Value& flat) {
 
 // The last view is that of the errors, and no other is.
 bool AreViewsOfStep(const Value& views) {
-  constexpr Form kDeltas = AreDeltas<IsAnything, IsAnything>;
-  constexpr Form kErrors = AreDeltas<IsOfType<Type::kNull>, IsStoredError>;
+  static constexpr Form kDeltas = AreDeltas<IsAnything, IsAnything>;
+  static constexpr Form kErrors = AreDeltas<IsOfType<Type::kNull>, IsStoredError>;
   if (!IsListOf<IsTuple<kAnyText, kAnyBool, kDeltas, kDeltas>>(views)) return false;
   const std::span<const Value> all = views.items();
   const auto errors = std::ranges::find_if(
@@ -96,8 +96,9 @@ bool AreViewsOfStep(const Value& views) {
 }
 
 bool IsRejectionOrRecords(const Value& item) {
-  constexpr Form kRecord = IsTuple<IsBetween<0, Record::kSnapshotEnd>, kAnyBool, kAnyText, kAnyText,
-                                   IsBetween<0, Change::kClock>, IsAnything, kAnyBool, IsAnything>;
+  static constexpr Form kRecord =
+      IsTuple<IsBetween<0, Record::kSnapshotEnd>, kAnyBool, kAnyText, kAnyText,
+              IsBetween<0, Change::kClock>, IsAnything, kAnyBool, IsAnything>;
   return HasJustFields(item, {{"rejected", IsStoredError}, {"step", kSerial}}) ||
          HasJustFields(item, {{"to", kAnyText},
                               {"carries", IsBetween<0, Carries::kDeltas>},
@@ -105,7 +106,7 @@ bool IsRejectionOrRecords(const Value& item) {
 }
 
 bool IsStoredParcel(const Value& value) {
-  constexpr Form kStep = IsTuple<kSerial, kAnyTimestamp, AreViewsOfStep>;
+  static constexpr Form kStep = IsTuple<kSerial, kAnyTimestamp, AreViewsOfStep>;
   return IsTuple<IsListOf<IsRejectionOrRecords>, IsNullOr<kStep>, IsObjectOf<kStep>>(value);
 }
 
