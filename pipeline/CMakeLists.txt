@@ -4,8 +4,8 @@ find_package(RocksDB REQUIRED)
 find_library(PG_QUERY pg_query REQUIRED)
 pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
 
-# Within a program, RocksDB reaches its own functions and thread-local counters directly, which saves
-# a tenth of a stored run. Its archive cannot go into a shared library.
+# Within a program, RocksDB reaches its own functions and thread-local counters directly, which speeds
+# up a stored run. Its archive cannot go into a shared library.
 set(is_program $<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>)
 set(rocksdb RocksDB::rocksdb-shared)
 if(PROJECT_IS_TOP_LEVEL AND NOT FRESHET_SANITIZE)

@@ -58,9 +58,8 @@ absl::Status Mismatch(const std::string& reader, Carries takes, const Located& i
 }
 
 std::string WarningOfNoInputs(const Spec& spec, const TableSpec& table) {
-  const auto entry =
-      std::ranges::find(spec.entries, table.name, [](const Entry& each) { return each.name.text; });
-  const std::string place = entry == spec.entries.end() ? "" : entry->name.place.ToString() + ": ";
+  const Entry* entry = spec.FindEntry(table.name);
+  const std::string place = entry == nullptr ? "" : entry->name.place.ToString() + ": ";
   if (!kubernetes::IsLiveOperator(spec)) {
     return Cat(place, "table ", Quote(table.name),
                " has no inputs, so none of the spec's sources feeds it");
