@@ -140,9 +140,13 @@ class StageGraph::Checker {
     return stage == stages_.end() ? nullptr : stage->second;
   }
 
-  // A stage that fits itself to its input passes on the wishes of its readers, as far as a cycle
-  // lets.
-  Carries WantedOf(const std::string& name, std::set<std::string> passed = {}) const {
+  // A stage that fits itself to its input passes on the wishes of its readers, and is asked only
+  // once, however many ways lead to it.
+  Carries WantedOf(const std::string& name) const {
+    std::set<std::string> passed;
+    return WantedOf(name, passed);
+  }
+  Carries WantedOf(const std::string& name, std::set<std::string>& passed) const {
     const auto readers = readers_.find(name);
     if (readers == readers_.end()) return Carries::kNothing;
     bool of_tables = readers->second.has_table;

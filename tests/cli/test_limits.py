@@ -308,8 +308,8 @@ class LimitTest(ProgramTest):
             "  in: {module: file, config: {path: in.jsonl, format: json}}\n"
             "  a0: {module: transform, inputs: in, config: {plugin: identity}}\n"
             "  b0: {module: transform, inputs: in, config: {plugin: identity}}\n"
-            + many(20, f"  a{{next}}: {stage}\n  b{{next}}: {stage}\n", "")
-            + "  out: {module: stdout, inputs: [a20, b20]}\n"
+            + many(50, f"  a{{next}}: {stage}\n  b{{next}}: {stage}\n", "")
+            + "  out: {module: stdout, inputs: [a50, b50]}\n"
         )
         self.write("in.jsonl", upsert(id=1))
         err = self.refusal(2, "run", self.write("spec.yaml", spec))
