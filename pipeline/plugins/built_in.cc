@@ -21,28 +21,38 @@ namespace {
 using Edit = std::function<absl::Status(Value&)>;
 using Made = absl::StatusOr<TransformFunction>;
 
-// Edits each match that is not null.
-absl::Status EditMatches(std::span<const expr::Segment> path, Value& value, const Edit& edit) {
-  if (path.empty()) return value.is_null() ? absl::OkStatus() : edit(value);
+// Edits each match that is not null. Given the `original` of `value`, it first undoes any earlier
+// edits of the match; those must have made texts.
+absl::Status EditMatches(std::span<const expr::Segment> path, Value& value, const Value* original,
+                         const Edit& edit) {
+  if (path.empty()) {
+    if (original != nullptr) value = *original;
+    return value.is_null() ? absl::OkStatus() : edit(value);
+  }
   const expr::Selector& selector = path[0].selectors[0];
   for (size_t i = 0; value.has_items() && i < value.items().size(); ++i) {
     const bool matches =
         selector.kind == expr::Selector::kWildcard ||
         (value.is_object() && value.shape().names()[i].as_text() == selector.name.as_text());
+    const Value* item = original == nullptr ? nullptr : &(*original)[i];
     if (path[0].descends && value[i].has_items())
-      RETURN_IF_ERROR(EditMatches(path, value.Edit()[i], edit));
-    if (matches) RETURN_IF_ERROR(EditMatches(path.subspan(1), value.Edit()[i], edit));
+      RETURN_IF_ERROR(EditMatches(path, value.Edit()[i], item, edit));
+    if (matches) RETURN_IF_ERROR(EditMatches(path.subspan(1), value.Edit()[i], item, edit));
   }
   return absl::OkStatus();
 }
 
-Made OfFields(const Settings& settings, const Edit& edit) {
+// What an edit gets where matches overlap.
+enum class Overlap : uint8_t { kEdited, kOriginal };
+
+Made OfFields(const Settings& settings, const Edit& edit, Overlap overlap = Overlap::kEdited) {
   ASSIGN_OR_RETURN(const std::vector<expr::Path> paths, ReadFieldsToEdit(settings));
-  return [paths, edit](const Value& doc, std::vector<Value>& outputs) {
+  return [paths, edit, overlap](const Value& doc, std::vector<Value>& outputs) {
     if (!doc.has_items()) return Invalid("the record is no JSON object, so it has no fields");
     outputs.push_back(doc);
+    const Value* original = overlap == Overlap::kOriginal ? &doc : nullptr;
     for (const expr::Path& path : paths)
-      RETURN_IF_ERROR(EditMatches(path.segments(), outputs.back(), edit));
+      RETURN_IF_ERROR(EditMatches(path.segments(), outputs.back(), original, edit));
     return absl::OkStatus();
   };
 }
@@ -87,12 +97,13 @@ std::string Hmac(std::string key, std::string_view bytes) {
 Made MakeHash(const Settings& settings) {
   std::string key;
   RETURN_IF_ERROR(settings.Read("key", key));
-  return OfFields(settings, [key](Value& value) {
+  const Edit hash = [key](Value& value) {
     const std::string bytes =
         value.is_text() ? std::string(value.as_text()) : ToCanonicalJson(value);
     value = Value::Text(absl::BytesToHexString(key.empty() ? Sha256(bytes) : Hmac(key, bytes)));
     return absl::OkStatus();
-  });
+  };
+  return OfFields(settings, hash, Overlap::kOriginal);
 }
 
 absl::Status Capitalize(Value& value) {
@@ -193,9 +204,9 @@ absl::StatusOr<std::vector<expr::Path>> ReadFieldsToEdit(const Settings& setting
     ASSIGN_OR_RETURN(paths.emplace_back(), expr::ParseFieldOrPath(field, "fields"));
     for (const expr::Segment& segment : paths.back().segments()) {
       const auto kind = segment.selectors[0].kind;
-      if (segment.selectors.size() > 1 ||
+      if (paths.back().Retraces() || segment.selectors.size() > 1 ||
           (kind != expr::Selector::kName && kind != expr::Selector::kWildcard))
-        return field.Refuse("a path here has only names, `*` and `..`");
+        return field.Refuse("a path here has only names, `*` and at most one `..`");
     }
   }
   return paths;

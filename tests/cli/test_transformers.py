@@ -81,6 +81,27 @@ pipeline:
             self.freshet("plugins", "spec.yaml", "--output=json").out,
         )
 
+    def test_a_value_that_two_paths_lead_to_is_hashed_once(self):
+        doc = {"a": {"a": "x"}}
+        inner, outer = (hashlib.sha256(text).hexdigest() for text in (b"x", b'{"a":"x"}'))
+        self.assertEqual(
+            self.apply("hash", {"fields": ["$.a.a", "$.*.a"]}, doc), {"a": {"a": inner}}
+        )
+        for fields in (["a", "a"], ["$.a.a", "a"], ["a", "$.a.a"], ["$..a"]):
+            self.assertEqual(self.apply("hash", {"fields": fields}, doc), {"a": outer})
+
+    def test_a_path_that_retraces_is_refused(self):
+        self.assertIn(
+            "spec.yaml:1: a path here has only names, `*` and at most one `..`",
+            self.apply("redact", {"fields": "$..a..b"}, {}),
+        )
+
+    def test_a_field_is_parsed_after_those_before_it(self):
+        doc = {"a": json.dumps({"b": "[1]"})}
+        self.assertEqual(
+            self.apply("parse_json", {"fields": ["a", "$.a.b"]}, doc), {"a": {"b": [1]}}
+        )
+
     def test_the_environment_can_give_a_list_and_a_setting_that_is_not_written(self):
         entry = "{type: inproc, settings: {fields: [a]}, inherit_settings_from_env: true}"
         self.write("spec.yaml", f"plugins: {{hash: {entry}}}")
