@@ -338,6 +338,10 @@ bool Engine::Holds(uint32_t table, const Value& key) const {
   return impl_->tables[table]->Holds(key);
 }
 
+std::vector<Change> Engine::Upserts(uint32_t table) const {
+  return impl_->tables[table]->Upserts();
+}
+
 absl::StatusOr<dbsp::ZSet> Engine::Read(const std::string& view) const {
   if (const std::optional<uint32_t> table = FindTable(view); table && options().attachable)
     return impl_->tables[*table]->Content();

@@ -115,6 +115,7 @@ class Engine {
 
   // On an attachable engine: whether a table has a document with this packed key.
   bool Holds(uint32_t table, const Value& key) const;
+  std::vector<Change> Upserts(uint32_t table) const;  // Likewise: its rows, with their keys.
   // What a view shows, in key order; each weight is a number of copies. On an attachable engine,
   // also what a table holds, in no order.
   absl::StatusOr<dbsp::ZSet> Read(const std::string& view) const;

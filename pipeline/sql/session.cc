@@ -13,18 +13,63 @@
 namespace freshet::sql {
 namespace {
 
-// One admitted change for each copy of each row's `old` or `new` document.
-absl::StatusOr<std::vector<Change>> ChangesOf(const dbsp::ZSet& rows, Change::Op op, uint32_t table,
-                                              const Intake& intake) {
-  std::vector<Change> changes;
-  for (const auto& [row, copies] : rows) {
-    const Value* doc = row.Find(op == Change::kDelete ? "old" : "new");
-    if (doc == nullptr) continue;
-    Change change{.op = op, .table = table, .doc = *doc};
-    RETURN_IF_ERROR(intake.Admit(change));
-    changes.insert(changes.end(), copies, change);
+// The table's rows by document, for each that is some row's `old`. A statement sees no keys, and a
+// row may have come with a key that its document does not give.
+using StoredRows = std::map<Value, std::vector<Change>, ValueLess>;
+
+StoredRows FindStored(const Engine& engine, uint32_t table, const dbsp::ZSet& rows) {
+  StoredRows stored;
+  for (const dbsp::Row& row : rows) {
+    if (const Value* old = row.doc.Find("old")) stored.try_emplace(*old);
   }
-  return changes;
+  if (stored.empty()) return stored;
+  for (Change& row : engine.Upserts(table)) {
+    if (const auto found = stored.find(row.doc); found != stored.end())
+      found->second.push_back(std::move(row));
+  }
+  return stored;
+}
+
+bool HaveSameKeyFields(const TableSpec& table, const Value& a, const Value& b) {
+  return std::ranges::all_of(table.key, [&](const expr::Path& part) {
+    const Value* in_a = part.First(a);
+    const Value* in_b = part.First(b);
+    return Equal(in_a == nullptr ? kNull : *in_a, in_b == nullptr ? kNull : *in_b);
+  });
+}
+
+struct Replacement {
+  std::vector<Change> deletes;
+  std::vector<Change> upserts;
+};
+
+// For each copy of each row's `old` and `new` document. A row keeps its key unless that is set.
+absl::StatusOr<Replacement> ReplacementFor(const Engine& engine, uint32_t table,
+                                           const dbsp::ZSet& rows) {
+  const Intake& intake = engine.tables()[table];
+  StoredRows stored = FindStored(engine, table, rows);
+  Replacement replacement;
+  for (const auto& [row, copies] : rows) {
+    for (dbsp::Weight copy = 0; copy < copies; ++copy) {
+      Change gone;
+      if (const Value* old = row.Find("old")) {
+        std::vector<Change>& holders = stored.at(*old);
+        if (holders.empty())
+          return absl::InternalError("the statement has a row that is not there");
+        gone = std::move(holders.back());
+        holders.pop_back();
+        gone.op = Change::kDelete;
+        gone.table = table;
+        RETURN_IF_ERROR(intake.Admit(replacement.deletes.emplace_back(gone)));
+      }
+      const Value* doc = row.Find("new");
+      if (doc == nullptr) continue;
+      const bool keeps_key = gone.keyed && HaveSameKeyFields(intake.spec(), gone.doc, *doc);
+      RETURN_IF_ERROR(intake.Admit(replacement.upserts.emplace_back(Change{
+          .keyed = keeps_key, .table = table, .doc = *doc, .key = keeps_key ? gone.key : kNull})));
+    }
+  }
+  return replacement;
 }
 
 bool CallsPlugin(const plan::Plan& plan) {
@@ -135,9 +180,8 @@ absl::Status Session::Drop(const Syntax& statement, Outcome& outcome) {
 // Keys are checked once all the rows have changed, so that they may swap.
 absl::StatusOr<std::vector<Change>> Session::Admit(uint32_t table, const dbsp::ZSet& rows) const {
   const Intake& intake = engine_.tables()[table];
-  ASSIGN_OR_RETURN(std::vector<Change> changes, ChangesOf(rows, Change::kDelete, table, intake));
-  ASSIGN_OR_RETURN(const std::vector<Change> added,
-                   ChangesOf(rows, Change::kUpsert, table, intake));
+  ASSIGN_OR_RETURN(Replacement replacement, ReplacementFor(engine_, table, rows));
+  auto& [changes, added] = replacement;
   std::set<Value, ValueLess> freed;
   std::set<Value, ValueLess> taken;
   for (const Change& change : changes) freed.insert(change.key);
@@ -150,7 +194,7 @@ absl::StatusOr<std::vector<Change>> Session::Admit(uint32_t table, const dbsp::Z
                      " is already in ", Quote(intake.spec().name));
   }
   changes.insert(changes.end(), added.begin(), added.end());
-  return changes;
+  return std::move(changes);
 }
 
 absl::Status Session::Modify(const Syntax& statement, Outcome& outcome) {

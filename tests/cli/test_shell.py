@@ -60,6 +60,25 @@ class ShellTest(ProgramTest):
                 self.assertIn(cause, result.err)
                 self.assertEqual(result.status, 0 if script.endswith("ROLLBACK;") else 3)
 
+    def test_a_row_is_found_by_the_key_that_it_came_with(self):
+        rows = [(5, {"id": 1, "n": 1}), (6, {"id": 1, "n": 1}), (1, {"id": 2, "n": 2})]
+        lines = [{"op": "upsert", "table": "t", "key": [key], "doc": doc} for key, doc in rows]
+        self.write("in.jsonl", "".join(json.dumps(line) + "\n" for line in lines))
+        self.write("later.jsonl", '{"op":"delete","table":"t","key":[5]}\n')
+        for table in ("{}", "{key: id}"):
+            spec = self.write("spec.yaml", f"tables: {{t: {table}}}")
+            for script, left in (
+                ("DELETE FROM t WHERE id = 1;", [(2, 2)]),
+                ("UPDATE t SET n = n + 5;", [(1, 6), (1, 6), (2, 7)]),
+                ("UPDATE t SET id = 9 WHERE id = 2;", [(1, 1), (1, 1), (9, 2)]),
+                ("UPDATE t SET n = 0;\n\\load later.jsonl\n", [(1, 0), (2, 0)]),
+                ("BEGIN; DELETE FROM t; ROLLBACK;\n\\load later.jsonl\n", [(1, 1), (2, 2)]),
+            ):
+                with self.subTest(table=table, script=script):
+                    result = self.shell(script + "SELECT * FROM t ORDER BY id;", spec, "in.jsonl")
+                    self.assertEqual(result.status, 0, result.err)
+                    self.assertEqual([(row["id"], row["n"]) for row in result.lines], left)
+
     def test_each_value_goes_to_its_own_column(self):
         result = self.shell(
             """CREATE TABLE k ("A" int, a text); INSERT INTO k (a) VALUES (7), ('007'); TABLE k;"""
