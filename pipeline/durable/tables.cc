@@ -2,6 +2,8 @@
 
 #include <absl/strings/str_join.h>
 
+#include <set>
+
 #include "expr/json/writer.h"
 #include "expr/syntax.h"
 #include "pipeline/durable/bookmarks.h"
@@ -44,6 +46,23 @@ absl::Status RefuseTable(const Archive& archive, const std::string& table,
                            archive.path(), " --drop ", table, "`"));
 }
 
+// The keys of a table's stored rows as its new columns convert them, which can make two of them
+// one.
+class ConvertedKeys {
+ public:
+  explicit ConvertedKeys(const Intake& intake) : intake_(intake) {}
+
+  // False if an earlier key has become the same. One that cannot be converted fails with its row.
+  bool Add(const Value& key) {
+    Change change{.op = Change::kDelete, .keyed = true, .key = key};
+    return !intake_.Admit(change).ok() || keys_.insert(change.key).second;
+  }
+
+ private:
+  const Intake& intake_;
+  std::set<Value, ValueLess> keys_;
+};
+
 // What a table notes while it is restored is of use only if it is to be stored anew.
 absl::Status RestoreTable(Archive& archive, uint32_t table, bool is_changed, Engine& engine,
                           std::vector<std::string>& warnings) {
@@ -54,6 +73,7 @@ absl::Status RestoreTable(Archive& archive, uint32_t table, bool is_changed, Eng
   const std::optional<Retention>& retention = engine.spec().tables[table].retention;
   int64_t rows = 0;
   int64_t ageless_rows = 0;
+  ConvertedKeys keys(engine.tables()[table]);
   const auto stage = [&](Change row, int64_t copies) {
     if (has_ledger && !is_changed && ++rows % kRowsBetweenClearings == 0) ledger->second.Take();
     const Value doc = row.doc;
@@ -65,7 +85,11 @@ absl::Status RestoreTable(Archive& archive, uint32_t table, bool is_changed, Eng
         Cat("no longer takes its stored row ", Excerpt(doc), " (", MessageOf(staged), ")"));
   };
   const Fields wanted = has_ledger && is_changed ? Fields::All() : engine.tables()[table].kept();
-  RETURN_IF_ERROR(ForEachRow(archive, name, wanted, stage));
+  RETURN_IF_ERROR(ForEachRow(archive, name, wanted, [&](Change row, int64_t copies) {
+    if (!is_changed || !row.keyed || keys.Add(row.key)) return stage(std::move(row), copies);
+    return RefuseTable(archive, name,
+                       Cat("would give its stored row ", Excerpt(row.doc), " the key of another"));
+  }));
   if (ageless_rows > 0) {
     warnings.push_back(Cat(archive.path(), ": `retain` will never let go of ", ageless_rows,
                            " of the stored rows of table ", Quote(name), ", for lack of a time in ",
@@ -73,6 +97,7 @@ absl::Status RestoreTable(Archive& archive, uint32_t table, bool is_changed, Eng
   }
   // The table's last change is made again, so that the next finds the document that it took away.
   return archive.Read({Collection::kMoved, name}, [&](const dbsp::Posting& row) {
+    if (is_changed && !keys.Add(row.key)) return absl::OkStatus();  // That would delete a live row.
     RETURN_IF_ERROR(stage({.keyed = true, .doc = row.value, .key = row.key}, 1));
     return stage({.op = Change::kDelete, .keyed = true, .moves = true, .key = row.key}, 1);
   });

@@ -90,6 +90,12 @@ class ResumeTest(StateTest):
             self.assertIn("in.jsonl: the file was replaced or cut short", result.err)
         self.assertEqual(self.resume("t=in.jsonl", spec=BAG).err, "")
 
+    def test_a_csv_file_whose_last_cell_got_longer_was_replaced(self):
+        self.resume("t=" + self.write("in.csv", "id\n7\n1\n"), spec=BAG)
+        result = self.resume("t=" + self.write("in.csv", "id\n7\n12\n"), spec=BAG)
+        self.assertEqual(result.ids, [(2, 7), (2, 12)])
+        self.assertIn("in.csv: the file was replaced or cut short", result.err)
+
     def test_a_file_that_goes_back_to_its_old_content_is_read_again(self):
         for step, n in enumerate((1, 2, 1), 1):
             self.write("new", upsert(id=0, n=n))
@@ -311,6 +317,13 @@ class ChangedSpecTest(StateTest):
         spec = self.spec("{key: id, columns: {n: date}}", v="TABLE t")
         self.assertIn("no longer takes its stored row", self.resume(spec=spec, status=2).err)
         self.assertEqual(self.query("SELECT count(n) FROM t"), [{"count": 3}])
+
+    def test_a_column_that_would_merge_two_keys_is_refused(self):
+        self.resume(stdin=upsert(id="01"), spec=self.spec(v="TABLE t"))
+        before = self.query("SELECT count(*) FROM t")
+        spec = self.spec("{key: id, columns: {id: int}}", v="TABLE t")
+        self.assertIn("} the key of another", self.resume(spec=spec, status=2).err)
+        self.assertEqual(self.query("SELECT count(*) FROM t"), before)
 
     def test_a_new_from_is_refused(self):
         spec = self.spec("{key: id, from: other}", v="TABLE t")
