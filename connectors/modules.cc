@@ -63,7 +63,12 @@ absl::StatusOr<Module> ParseJsonModule(const StageSpec& stage, const Format& lim
 absl::StatusOr<Module> MakeModule(const StageSpec& stage, Carries wanted, const Format& limits,
                                   FileModules& files,
                                   const std::map<std::string, ModuleMaker>& more) {
-  if (more.contains(stage.module)) return more.at(stage.module)(stage, wanted);
+  if (more.contains(stage.module)) {
+    ASSIGN_OR_RETURN(Module module, more.at(stage.module)(stage, wanted));
+    if (!module.database_file.empty())
+      RETURN_IF_ERROR(files.Reserve(stage, module.database_file, /*is_database=*/true));
+    return module;
+  }
   std::vector<std::string> names = {"stdin",      "stdout", "file", "parse-lines",
                                     "parse-json", "table",  "view"};
   for (const auto& each : more) names.push_back(each.first);

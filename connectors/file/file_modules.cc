@@ -158,12 +158,21 @@ absl::StatusOr<std::string> FileModules::SinkPathOf(const StageSpec& stage,
   if (fs::equivalent(path, stage.place.file, unused))
     return written.Refuse("the sink would overwrite this file");
   if (fs::exists(path, unused) && !fs::is_regular_file(path, unused)) return path;
-  if (const auto other = std::ranges::find(written_, Resolved(path), &Written::path);
-      other != written_.end())
-    return written.Refuse("stage ", Quote(other->stage),
-                          " writes this file too; one sink can have several inputs");
-  written_.push_back({Resolved(path), stage.name});
+  RETURN_IF_ERROR(Reserve(stage, path, /*is_database=*/false));
   return path;
+}
+
+absl::Status FileModules::Reserve(const StageSpec& stage, const std::string& path,
+                                  bool is_database) {
+  const auto other = std::ranges::find(written_, Resolved(path), &Written::path);
+  if (other == written_.end()) {
+    written_.push_back({Resolved(path), stage.name, is_database});
+  } else if (!is_database || !other->is_database) {
+    return stage.config.Find("path")->Refuse(
+        "stage ", Quote(other->stage), " writes this file too",
+        is_database || other->is_database ? "" : "; one sink can have several inputs");
+  }
+  return absl::OkStatus();
 }
 
 absl::StatusOr<Module> FileModules::MakeSink(const StageSpec& stage) {

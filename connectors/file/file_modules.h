@@ -15,11 +15,14 @@ class FileModules {
 
   absl::StatusOr<Module> MakeSource(const StageSpec& stage, Carries wanted);
   absl::StatusOr<Module> MakeSink(const StageSpec& stage);  // Before any source.
+  // For the file that a sink writes. Sinks of a database may share one.
+  absl::Status Reserve(const StageSpec& stage, const std::string& path, bool is_database);
 
  private:
   struct Written {
     std::string path;  // Absolute, with no links.
     std::string stage;
+    bool is_database;
   };
 
   absl::StatusOr<std::vector<std::string>> PatternsOf(const StageSpec& stage,

@@ -39,7 +39,8 @@ absl::StatusOr<Module> MakeModule(const StageSpec& stage, const ModuleDefaults& 
                   const SinkInputs& inputs,
                   dbsp::Workers& /*unused*/) { return OpenTableSink(options, inputs, patience); },
       .check_inputs =
-          [stage](const SinkInputs& inputs) { return RowLayout::CheckInputs(stage, inputs); }};
+          [stage](const SinkInputs& inputs) { return RowLayout::CheckInputs(stage, inputs); },
+      .database_file = options.path};
 }
 
 }  // namespace freshet::sqlite

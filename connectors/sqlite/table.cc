@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "dbsp/value/shape.h"
+#include "expr/json/writer.h"
 
 namespace freshet::sqlite {
 namespace {
@@ -98,12 +99,29 @@ absl::Status Table::DropUnusedColumns() {
   return absl::OkStatus();
 }
 
+// A user's type can make two keys one, or one key two. So if a key column has a type, an insert
+// returns for each whether it is stored as it was given. `+` keeps the comparison from converting.
+absl::StatusOr<std::string> Table::ReturningConversions() {
+  ASSIGN_OR_RETURN(const Database::Rows present, FindColumns());
+  bool has_type = false;
+  std::vector<std::string> tests;
+  for (const size_t column : layout_.key_columns()) {
+    const std::string& name = layout_.columns()[column];
+    has_type |= std::ranges::any_of(present, [&](const auto& row) {
+      return EqualInAnyCase(row[0].as_text(), name) && !row[1].as_text().empty();
+    });
+    tests.push_back(Cat("+", QuotedName(name), " COLLATE BINARY IS ?", column + 1));
+  }
+  return has_type ? Cat(" RETURNING ", absl::StrJoin(tests, ", ")) : "";
+}
+
 absl::Status Table::PrepareStatements() {
   const std::string table = QuotedName(name_);
   const std::vector<const char*> marks(layout_.columns().size(), "?");
-  ASSIGN_OR_RETURN(insert_,
-                   database_.Prepare(Cat("INSERT INTO ", table, " (", NameList(layout_.columns()),
-                                         ") VALUES (", absl::StrJoin(marks, ", "), ")")));
+  ASSIGN_OR_RETURN(const std::string returning, ReturningConversions());
+  ASSIGN_OR_RETURN(
+      insert_, database_.Prepare(Cat("INSERT INTO ", table, " (", NameList(layout_.columns()),
+                                     ") VALUES (", absl::StrJoin(marks, ", "), ")", returning)));
   std::string match = KeyList(layout_, " IS ?", " AND ");
   if (layout_.is_bag()) {
     if (HasColumn(layout_, kRowId))
@@ -120,6 +138,18 @@ absl::Status Table::Delete(TableRow key) {
   return database_.Run(delete_, key.cells).status();
 }
 
+absl::Status Table::Insert(const TableRow& row) {
+  ASSIGN_OR_RETURN(const Database::Rows returned, database_.Run(insert_, row.cells));
+  for (size_t i = 0; !returned.empty() && i < returned[0].size(); ++i) {
+    if (returned[0][i].as_int() != 0) continue;
+    const size_t column = layout_.key_columns()[i];
+    return Invalid("the type of the key column ", Quote(layout_.columns()[column]),
+                   " would change ", Excerpt(row.cells[column]),
+                   "; give it the key's own type or none, or convert the key in the view");
+  }
+  return absl::OkStatus();
+}
+
 // All old rows go before any new one comes, so that a user's unique index never sees half a step.
 absl::Status Table::Apply(const RowChanges& rows) {
   if (prepared_columns_ < layout_.columns().size()) {
@@ -131,8 +161,7 @@ absl::Status Table::Apply(const RowChanges& rows) {
     for (const TableRow& row : rows.upserts) RETURN_IF_ERROR(Delete({layout_.KeyOf(row)}));
   }
   for (const TableRow& row : rows.upserts) {
-    for (dbsp::Weight copy = 0; copy < row.copies; ++copy)
-      RETURN_IF_ERROR(database_.Run(insert_, row.cells).status());
+    for (dbsp::Weight copy = 0; copy < row.copies; ++copy) RETURN_IF_ERROR(Insert(row));
   }
   return absl::OkStatus();
 }

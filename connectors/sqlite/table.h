@@ -32,7 +32,9 @@ class Table {
   absl::Status AddColumns();
   absl::Status DropUnusedColumns();
   absl::Status PrepareStatements();
+  absl::StatusOr<std::string> ReturningConversions();
   absl::Status Delete(TableRow key);
+  absl::Status Insert(const TableRow& row);
 
   Database& database_;
   std::string name_;

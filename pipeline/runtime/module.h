@@ -64,6 +64,7 @@ struct Module {
   std::function<absl::StatusOr<Module>(const Module& input, Carries wanted)> for_input;
   bool needs_no_reader = false;
   std::function<absl::Status(const SinkInputs&)> check_inputs;  // Of a sink, if it is choosy.
+  std::string database_file;  // Of a sink that writes one. Only its like may use that file too.
 };
 
 // `wanted` is what a source's readers would have of it: bytes, changes, or nothing in particular.

@@ -203,6 +203,29 @@ class OwnershipTest(SqliteTest):
         self.assert_fails(upsert(id=5, a="x") + upsert(id=6, a="x"), "UNIQUE constraint failed")
         self.assertEqual(self.query("SELECT id FROM v ORDER BY id"), [(1,), (2,)])
 
+    def test_a_type_that_would_change_a_key_stops_the_run(self):
+        for column, kept, changed in (
+            ("TEXT", "2", 2),
+            ("REAL", 2, 9007199254740993),
+            ("INTEGER", 1, "01"),
+        ):
+            with self.subTest(column):
+                self.query(f"CREATE TABLE v (a, ID {column})")
+                stream = upsert(a=0, id=kept) + upsert(a=1, id=changed)
+                self.assert_fails(stream, f"would change {json.dumps(changed)};", "--batch=1")
+                self.assertEqual(self.query("SELECT * FROM v"), [(0, kept)])
+                self.query("DROP TABLE v")
+
+    def test_a_file_sink_cannot_share_the_file(self):
+        self.query("CREATE TABLE mine AS SELECT 1")
+        for first, second in (("file", "sqlite"), ("sqlite", "file")):
+            spec = "tables: {t: {key: id}}\npipeline:\n" + "".join(
+                f"  to_{module}: {{module: {module}, inputs: [t], config: {{path: out.db}}}}\n"
+                for module in (first, second)
+            )
+            self.assert_fails(upsert(id=1), "writes this file too\n", spec=spec, status=2)
+        self.assertEqual(self.query("SELECT * FROM mine"), [(1,)])
+
     def test_a_new_run_replaces_the_rows_and_the_unused_columns(self):
         self.fill(upsert(id=1, old=1, indexed=1), spec=BAG)
         self.query('CREATE INDEX mine ON v ("indexed")')
