@@ -166,7 +166,7 @@ Job::Job(std::string file, std::string text, Spec spec, EngineOptions options, S
       cut_(assembly_.blueprint, RecalledViews()) {}
 
 std::string Job::ViewFor(const std::string& input) const {
-  return assembly_.spec.FindTable(input) != nullptr ? StageGraph::ViewOfTable(input) : input;
+  return assembly_.spec.FindTable(input) != nullptr ? ViewOfTable(input) : input;
 }
 
 size_t Job::FragmentOf(const std::string& input) const {

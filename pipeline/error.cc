@@ -14,6 +14,11 @@ namespace {
 
 constexpr const char* kSpecPayload = "freshet/spec-error";
 
+std::string ViewInWords(std::string_view view) {
+  if (!view.starts_with(kTableViewPrefix)) return Cat("view ", Quote(view));
+  return Cat("the sinks' copy of table ", Quote(view.substr(kTableViewPrefix.size())));
+}
+
 }  // namespace
 
 std::string_view KindName(ErrorKind kind) {
@@ -74,6 +79,7 @@ std::string Error::ToString() const {
   const char* owner = op.empty() ? " for table " : " in view ";
   if (!stage.empty() && !IsInternalName(stage))
     text += Cat(is_of_stage ? " in stage " : owner, Quote(stage));
+  if (stage.starts_with(kTableViewPrefix)) text += Cat(" in ", ViewInWords(stage));
   if (!op.empty()) text += Cat(", ", op);
   if (!key.is_null()) {
     text += Cat(", key ", Excerpt(key));
@@ -84,7 +90,7 @@ std::string Error::ToString() const {
 }
 
 std::string SharedKeyWarning(std::string_view view, const Value& key) {
-  return Cat("view ", Quote(view), " has several documents with the key ", Excerpt(key),
+  return Cat(ViewInWords(view), " has several documents with the key ", Excerpt(key),
              "; the one added last shows");
 }
 

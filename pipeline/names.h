@@ -25,6 +25,12 @@ inline bool IsChannel(std::string_view name) {
 inline constexpr const char* kQueryView = "_query";
 inline bool IsQuery(std::string_view view) { return view.starts_with(kQueryView); }
 
+// The view that stands for a table where a sink reads it.
+inline constexpr std::string_view kTableViewPrefix = "_table ";
+inline std::string ViewOfTable(const std::string& table) {
+  return std::string(kTableViewPrefix) + table;
+}
+
 // A list of names, in which one is found in expected O(1). Of several that match, the first is.
 class NameIndex {
  public:

@@ -98,6 +98,7 @@ Made MakeHash(const Settings& settings) {
   std::string key;
   RETURN_IF_ERROR(settings.Read("key", key));
   const Edit hash = [key](Value& value) {
+    if (value.is_time()) value = Value::Text(ScalarText(value));  // As JSON would have given it.
     const std::string bytes =
         value.is_text() ? std::string(value.as_text()) : ToCanonicalJson(value);
     value = Value::Text(absl::BytesToHexString(key.empty() ? Sha256(bytes) : Hmac(key, bytes)));
@@ -161,7 +162,8 @@ Made MakeParseJson(const Settings& settings) {
   });
 }
 
-// Text becomes an object of the pattern's named groups.
+// Text becomes an object of the pattern's named groups. Of several with one name, the first that
+// matches counts.
 absl::Status MatchGroups(const RE2& pattern, Value& value) {
   if (!value.is_text()) return expr::Wanted("text to match", value);
   const std::string_view text = value.as_text();
@@ -170,11 +172,12 @@ absl::Status MatchGroups(const RE2& pattern, Value& value) {
                      static_cast<int>(groups.size())))
     return Invalid(Excerpt(value), " does not match the pattern");
   Value fields = MakeObject({});
-  for (const auto& [number, name] : pattern.CapturingGroupNames())
-    fields.Set(Value::Text(name),
-               groups[number].data() == nullptr
-                   ? kNull
-                   : Value::Text({groups[number].data(), groups[number].size()}));
+  for (const auto& [number, name] : pattern.CapturingGroupNames()) {
+    const std::string_view group(groups[number].data(), groups[number].size());
+    if (!IsUtf8(group)) return Invalid("the group ", Quote(name), " is not UTF-8");
+    if (FieldOf(fields, name).is_null())
+      fields.Set(Value::Text(name), group.data() == nullptr ? kNull : Value::Text(group));
+  }
   value = std::move(fields);
   return absl::OkStatus();
 }

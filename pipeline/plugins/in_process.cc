@@ -86,8 +86,11 @@ absl::StatusOr<PluginRecipe> InProcessRecipe(const PluginSpec& entry, const Sett
 
   PluginRecipe recipe{InProcessMetadata(name), own.ToValue(), own.ToValue()};
   for (const std::string& secret : known->secrets) {
-    if (own.Find(secret) != nullptr)
-      recipe.shown_settings.Set(Value::Text(secret), Value::Text(kRedacted));
+    const Located* given = own.Find(secret);
+    if (given == nullptr) continue;
+    if (given->is_null())
+      return given->Refuse(secret, " has no value; give it one, or leave it out");
+    recipe.shown_settings.Set(Value::Text(secret), Value::Text(kRedacted));
   }
   recipe.open = [metadata = recipe.metadata, function, fields,
                  is_thread_safe = known->is_thread_safe](const Notify& notify) {

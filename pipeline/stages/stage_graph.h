@@ -42,9 +42,6 @@ class StageGraph {
   // Opens every source, and only then the sinks. The graph and the engine must outlive the result.
   absl::StatusOr<Network> Open(Engine& engine) const;
 
-  // The view that stands for a table where a sink reads it.
-  static std::string ViewOfTable(const std::string& table) { return "_table " + table; }
-
  private:
   class Checker;
   class Router;

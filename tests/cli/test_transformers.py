@@ -90,6 +90,25 @@ pipeline:
         for fields in (["a", "a"], ["$.a.a", "a"], ["a", "$.a.a"], ["$..a"]):
             self.assertEqual(self.apply("hash", {"fields": fields}, doc), {"a": outer})
 
+    def test_a_time_is_hashed_as_its_text_is(self):
+        spec = (
+            "plugins: {hash: {type: inproc, settings: {fields: a}}}\n"
+            "tables: {t: {columns: {a: date}}}\n"
+            "views: {v: {inputs: t, ops: {'@transform': hash}}}"
+        )
+        result = self.run_on(upsert(a="2000-01-01"), "--output=snapshot", spec=spec)
+        self.assertEqual(result.lines, [{"a": hashlib.sha256(b"2000-01-01").hexdigest()}])
+
+    def test_a_key_with_no_value_is_refused(self):
+        refused = self.apply("hash", {"fields": "a", "key": None}, {"a": 1})
+        self.assertIn("spec.yaml:1: key has no value", refused)
+
+    def test_groups_that_share_a_name_or_cut_a_character(self):
+        regex = {"fields": "a", "pattern": r"(?P<n>\d+)ms|took (?P<n>\d+)|(?P<n>\C)"}
+        for text in ("12ms", "took 12"):
+            self.assertEqual(self.apply("parse_regex", regex, {"a": text}), {"a": {"n": "12"}})
+        self.assertIn('the group "n" is not UTF-8', self.apply("parse_regex", regex, {"a": "é"}))
+
     def test_a_path_that_retraces_is_refused(self):
         self.assertIn(
             "spec.yaml:1: a path here has only names, `*` and at most one `..`",
@@ -230,6 +249,17 @@ pipeline:
         )
         both = self.through(stream, "out: {module: stdout, inputs: safe}\n  " + TO_TABLE)
         self.assertIn("let the sink read those", both.err)
+
+    def test_a_sink_says_that_it_keys_a_table_s_rows_by_their_documents(self):
+        rest = "t: {module: table, key: id, inputs: safe}\n  out: {module: stdout, inputs: t}"
+        self.assertIn(
+            'the sinks\' copy of table "t" has several documents with the key ["***"]',
+            self.through(upsert(id=1, n=1) + upsert(id=2, n=2), rest).err,
+        )
+        self.assertIn(
+            'invalid document in the sinks\' copy of table "t", key',
+            self.through('{"op":"upsert","table":"t","key":[1],"doc":{}}\n', rest).err,
+        )
 
     def test_a_stage_with_no_active_plugin_rejects_a_text_that_it_cannot_read(self):
         spec = """
