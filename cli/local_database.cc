@@ -191,7 +191,8 @@ absl::StatusOr<std::unique_ptr<Database>> OpenLocalDatabase(Arguments arguments,
   }
   RETURN_IF_ERROR(AddFiles(arguments, spec));
   arguments.keys.clear();
-  ASSIGN_OR_RETURN(Job job, Job::Start(std::move(spec), arguments, {.attachable = true}, console));
+  ASSIGN_OR_RETURN(Job job, Job::Start(std::move(spec), arguments,
+                                       {.attachable = true, .rolls_back = true}, console));
   return std::make_unique<LocalDatabase>(std::move(job), std::move(arguments), console);
 }
 

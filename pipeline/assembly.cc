@@ -59,7 +59,7 @@ std::map<std::string, expr::ExprPtr> WantedOf(const Plans& plans, const plan::De
 }
 
 TableInput::Kind KindOf(const TableSpec& table, const EngineOptions& options) {
-  if (!table.only_grows()) return TableInput::Kind::kChanging;
+  if (!table.only_grows() || options.rolls_back) return TableInput::Kind::kChanging;
   return options.keeps_every_row() ? TableInput::Kind::kAppendOnly : TableInput::Kind::kPassing;
 }
 

@@ -266,6 +266,7 @@ std::optional<std::string> Engine::WarningIfPast(Timestamp time) const {
 
 Timestamp Engine::Now() const { return impl_->clock.Read(); }
 bool Engine::IsBehindClock() const { return impl_->IsBehind(Now()); }
+void Engine::HoldClock(bool is_held) { impl_->clock.Hold(is_held); }
 void Engine::ResumeClockAt(Timestamp time) { impl_->clock.AdvanceTo(time); }
 
 Ledgers& Engine::ledgers() { return impl_->ledgers; }

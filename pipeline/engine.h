@@ -38,6 +38,7 @@ struct EngineOptions {
   size_t rows_to_share = 256;  // A step that moves fewer stays on the caller's thread.
   bool rewrites = true;        // Off, plans run as they are written, on whole documents.
   bool attachable = false;     // Keeps whole documents and every view's content, for Attach().
+  bool rolls_back = false;     // Deletes may be staged even for an append-only table.
   bool durable = false;        // Notes in ledgers what must be stored.
   // No change will have `unchanged` fields, so a table may forget what no view would let through.
   bool complete_changes = false;
@@ -88,6 +89,8 @@ class Engine {
   std::optional<std::string> WarningIfPast(Timestamp time) const;  // For a change of the clock.
   // Whether the clock has moved so far that a step may change something, even with no change.
   bool IsBehindClock() const;
+  // While it is held, neither the time of day nor any change moves it.
+  void HoldClock(bool is_held);
 
   // For an engine that is filled from stored state, between steps.
   Ledgers& ledgers();

@@ -30,6 +30,17 @@ StoredRows FindStored(const Engine& engine, uint32_t table, const dbsp::ZSet& ro
   return stored;
 }
 
+// Of equal documents, one that is spelled as this one is, if there is such.
+absl::StatusOr<Change> TakeOne(std::vector<Change>& rows, const Value& doc) {
+  if (rows.empty()) return absl::InternalError("the statement has a row that is not there");
+  const auto alike = std::find_if(rows.rbegin(), rows.rend(),
+                                  [&](const Change& row) { return Identical(row.doc, doc); });
+  if (alike != rows.rend()) std::iter_swap(alike, rows.rbegin());
+  Change taken = std::move(rows.back());
+  rows.pop_back();
+  return taken;
+}
+
 bool HaveSameKeyFields(const TableSpec& table, const Value& a, const Value& b) {
   return std::ranges::all_of(table.key, [&](const expr::Path& part) {
     const Value* in_a = part.First(a);
@@ -53,11 +64,7 @@ absl::StatusOr<Replacement> ReplacementFor(const Engine& engine, uint32_t table,
     for (dbsp::Weight copy = 0; copy < copies; ++copy) {
       Change gone;
       if (const Value* old = row.Find("old")) {
-        std::vector<Change>& holders = stored.at(*old);
-        if (holders.empty())
-          return absl::InternalError("the statement has a row that is not there");
-        gone = std::move(holders.back());
-        holders.pop_back();
+        ASSIGN_OR_RETURN(gone, TakeOne(stored.at(*old), *old));
         gone.op = Change::kDelete;
         gone.table = table;
         RETURN_IF_ERROR(intake.Admit(replacement.deletes.emplace_back(gone)));
@@ -230,7 +237,7 @@ absl::StatusOr<std::vector<Change>> Session::ChangesFor(const Syntax& statement,
 }
 
 // Each statement of a transaction is a step, so that the next can read it. At the end they are
-// taken back, and a commit makes them again as one.
+// taken back, and a commit makes them again as one. The clock cannot go back, so it waits.
 absl::Status Session::Transact(const Syntax& statement, Outcome& outcome) {
   const std::string_view kind = statement.Choice("kind");
   const bool begins = kind == "TRANS_STMT_BEGIN" || kind == "TRANS_STMT_START";
@@ -246,10 +253,12 @@ absl::Status Session::Transact(const Syntax& statement, Outcome& outcome) {
   }
   std::optional<Transaction> ended =
       std::exchange(transaction_, begins ? std::optional(Transaction{}) : std::nullopt);
+  engine_.HoldClock(true);
   if (begins) return absl::OkStatus();
   std::ranges::reverse(ended->undo);
   engine_.Stage(ended->undo);
   RETURN_IF_ERROR(engine_.Step().status());
+  engine_.HoldClock(false);
   if (ended->failed) outcome.summary = "ROLLBACK";
   if (outcome.summary == "ROLLBACK") return absl::OkStatus();
   engine_.Stage(ended->done);

@@ -26,7 +26,7 @@ bool IsModification(const Syntax& statement);  // INSERT, UPDATE or DELETE.
 // A statement that fails changes nothing. In a transaction, it leaves only ROLLBACK open.
 class Session {
  public:
-  // The engine must be attachable, and outlive the session.
+  // The engine must be attachable and outlive the session. For transactions it needs `rolls_back`.
   explicit Session(Engine& engine, bool may_call_plugins = true)
       : engine_(engine), may_call_plugins_(may_call_plugins) {}
   bool in_transaction() const { return transaction_.has_value(); }

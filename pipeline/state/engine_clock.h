@@ -40,10 +40,14 @@ class EngineClock {
     if (is_wall_) AdvanceTo(WallClock());
     return time_;
   }
-  void AdvanceTo(Timestamp time) { time_.micros = std::max(time_.micros, time.micros); }
+  void AdvanceTo(Timestamp time) {
+    if (!is_held_) time_.micros = std::max(time_.micros, time.micros);
+  }
+  void Hold(bool is_held) { is_held_ = is_held; }
 
  private:
   bool is_wall_;
+  bool is_held_ = false;
   Timestamp time_ = dbsp::kFirstClock;
 };
 

@@ -60,6 +60,44 @@ class ShellTest(ProgramTest):
                 self.assertIn(cause, result.err)
                 self.assertEqual(result.status, 0 if script.endswith("ROLLBACK;") else 3)
 
+    def test_a_transaction_takes_back_the_rows_of_an_append_only_table(self):
+        spec = self.write(
+            "spec.yaml",
+            "tables: {t: {append_only: true}}\nviews:\n  most: {sql: SELECT max(n) AS n FROM t}\n"
+            "  top: {sql: SELECT n FROM t ORDER BY n DESC LIMIT 1}",
+        )
+        start = "INSERT INTO t (n) VALUES (1);\n\\watch top\nBEGIN; INSERT INTO t (n) VALUES (9);"
+        rolled_back = self.shell(start + "ROLLBACK; TABLE most; TABLE top;", spec)
+        self.assertEqual(rolled_back.lines, [{"n": 1}] * 2)
+        self.assertEqual(
+            [(line["op"], line["doc"]) for line in self.shell(start + "COMMIT;", spec).lines],
+            [("delete", {"n": 1}), ("insert", {"n": 9})],
+        )
+
+    def test_a_transaction_moves_the_clock_only_when_it_commits(self):
+        table = "{key: id, columns: {at: timestamp}, retain: {by: at, for: 1 day}}"
+        spec = self.write("spec.yaml", f"tables: {{t: {table}}}\nviews: {{v: {{inputs: t}}}}")
+        start = (
+            "INSERT INTO t (id, at) VALUES (1, '2020-01-01');\n\\watch v\n"
+            "BEGIN; INSERT INTO t (id, at) VALUES (2, '2020-06-01');"
+        )
+        rolled_back = self.shell(start + "ROLLBACK; SELECT id FROM t;", spec, "--clock=t=at")
+        self.assertEqual(rolled_back.lines, [{"id": 1}])
+        committed = self.shell(start + "COMMIT;", spec, "--clock=t=at")
+        self.assertEqual(
+            [(line["op"], line["doc"]["id"]) for line in committed.lines],
+            [("delete", 1), ("insert", 2)],
+        )
+
+    def test_of_equal_rows_with_keys_the_one_that_matched_goes(self):
+        lines = (f'{{"op":"upsert","table":"t","key":[{n}],"doc":{{"v":%s}}}}\n' for n in (1, 2))
+        template = "".join(lines)
+        for spellings in (("1.0", "1"), ("1", "1.0")):
+            self.write("in.jsonl", template % spellings)
+            spec = self.write("spec.yaml", "tables: {t: }")
+            script = "DELETE FROM t WHERE v / 2 = 0.5; SELECT v / 2 AS half FROM t;"
+            self.assertEqual(self.shell(script, spec, "in.jsonl").lines, [{"half": 0}])
+
     def test_a_row_is_found_by_the_key_that_it_came_with(self):
         rows = [(5, {"id": 1, "n": 1}), (6, {"id": 1, "n": 1}), (1, {"id": 2, "n": 2})]
         lines = [{"op": "upsert", "table": "t", "key": [key], "doc": doc} for key, doc in rows]
