@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <mutex>
-#include <set>
 
 #include "connectors/formats/format.h"
 
@@ -20,20 +19,25 @@ class CsvKeys {
   void Learn(const CsvOptions::Settled& of_body, const Spec& spec) {
     const std::scoped_lock lock(mutex_);
     for (const auto& [place, type] : of_body) {
-      const auto table = std::ranges::find(spec.tables, place.first, &TableSpec::name);
-      for (const expr::Path& part : table->key) {
-        if (part.ToString() == expr::Path::Field(place.second).ToString())
-          types_.emplace(place, type);
-      }
+      if (IsInKey(spec, place.first, place.second)) types_.emplace(place, type);
     }
   }
 
-  void Forget(const std::set<std::string>& tables) {
+  // A table that is replaced keeps its rows, and so these types.
+  void NoteRevision(const Spec& spec) {
     const std::scoped_lock lock(mutex_);
-    std::erase_if(types_, [&](const auto& each) { return tables.contains(each.first.first); });
+    std::erase_if(types_, [&](const auto& each) {
+      return !IsInKey(spec, each.first.first, each.first.second);
+    });
   }
 
  private:
+  static bool IsInKey(const Spec& spec, const std::string& table, const std::string& column) {
+    const TableSpec* found = spec.FindTable(table);
+    return found != nullptr && std::ranges::count(found->key, expr::Path::Field(column).ToString(),
+                                                  &expr::Path::ToString) != 0;
+  }
+
   mutable std::mutex mutex_;
   CsvOptions::Settled types_;
 };

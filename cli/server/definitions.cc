@@ -13,12 +13,8 @@
 namespace freshet::cli::server {
 namespace {
 
-Value AnswerWith(int64_t step, std::span<const std::string> warnings) {
-  return MakeObject({{"step", Value::Int(step)}, {"warnings", TextList(warnings)}});
-}
-
 absl::StatusOr<Value> Enact(Service& service, Floor& floor, Revision revision,
-                            std::span<const Amendment> amendments) {
+                            std::span<const Amendment> amendments, const Finish& finish) {
   Engine& engine = floor.engine();
   RETURN_IF_ERROR(revision.CheckStages(engine.spec()));
   const std::vector<std::string> tables = engine.spec().TableNames();
@@ -28,15 +24,15 @@ absl::StatusOr<Value> Enact(Service& service, Floor& floor, Revision revision,
                               });
   const size_t warned = engine.warnings().size();
   RETURN_IF_ERROR(floor.Settle());
-  const std::set<std::string> stale = revision.stale;
   ASSIGN_OR_RETURN(StepResult step, engine.Revise(std::move(revision)));
-  service.csv_keys.Forget(stale);
+  service.csv_keys.NoteRevision(engine.spec());
   for (const Amendment& amendment : amendments) service.amendments.Add(amendment);
   if (changes_tables) service.doors.CopyFrom(engine);
   service.figures.NoteRevision();
+  Value answer = AnswerWith(engine.steps(), std::span(engine.warnings()).subspan(warned), finish);
   RETURN_IF_ERROR(floor.Publish(std::move(step)));
   service.board.NoteViewsOf(engine.spec());
-  return AnswerWith(engine.steps(), std::span(engine.warnings()).subspan(warned));
+  return answer;
 }
 
 // An entry that is refused may be right in itself.
@@ -51,23 +47,31 @@ absl::Status BlameReaders(const Spec& spec, const Entry& entry, const absl::Stat
 
 }  // namespace
 
-absl::StatusOr<Value> Define(Service& service, Floor& floor, const Amendment& amendment) {
+Value AnswerWith(int64_t step, std::span<const std::string> warnings, const Finish& finish) {
+  Value answer = MakeObject({{"step", Value::Int(step)}, {"warnings", TextList(warnings)}});
+  if (finish) finish(answer);
+  return answer;
+}
+
+absl::StatusOr<Value> Define(Service& service, Floor& floor, const Amendment& amendment,
+                             const Finish& finish) {
   const Spec& spec = floor.engine().spec();
   ASSIGN_OR_RETURN(const Entry entry, amendment.EntryIn(spec));
   const Entry* before = spec.FindEntry(amendment.name);
   if (before != nullptr && before->module != entry.module)
     return absl::FailedPreconditionError(
         Cat(Quote(amendment.name), " is a ", before->module, "; drop it first"));
-  if (TextOf(before) == TextOf(&entry)) return AnswerWith(floor.engine().steps(), {});
+  if (TextOf(before) == TextOf(&entry)) return AnswerWith(floor.engine().steps(), {}, finish);
   if (before != nullptr && amendment.text.empty())
     return Invalid("the body is empty; to leave the table with no key and no columns, send {}");
   RETURN_IF_ERROR(service.amendments.CheckNoRowsLieUnder(amendment.name));
   absl::StatusOr<Revision> revision = Revision::Of(spec, {&entry, 1}, {});
   if (!revision.ok()) return BlameReaders(spec, entry, revision.status());
-  return Enact(service, floor, *std::move(revision), {&amendment, 1});
+  return Enact(service, floor, *std::move(revision), {&amendment, 1}, finish);
 }
 
-absl::StatusOr<Value> Drop(Service& service, Floor& floor, const std::string& name, bool cascades) {
+absl::StatusOr<Value> Drop(Service& service, Floor& floor, const std::string& name, bool cascades,
+                           const Finish& finish) {
   const Spec& spec = floor.engine().spec();
   const std::set<std::string> dropped = cascades ? WithReaders(spec, {name}) : std::set{name};
   absl::StatusOr<Revision> revision = Revision::Of(spec, {}, dropped);
@@ -77,7 +81,7 @@ absl::StatusOr<Value> Drop(Service& service, Floor& floor, const std::string& na
   std::vector<Amendment> amendments;
   amendments.reserve(dropped.size());
   for (const std::string& each : dropped) amendments.push_back({Amendment::kDrop, each});
-  return Enact(service, floor, *std::move(revision), amendments);
+  return Enact(service, floor, *std::move(revision), amendments, finish);
 }
 
 absl::StatusOr<Reply> PutEntry(Service& service, const Request& request) {

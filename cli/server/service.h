@@ -82,8 +82,13 @@ Handler PutEntry, DeleteEntry;     // definitions.cc
 Handler GetPlugins, SwitchPlugin;  // plugins.cc
 Handler GetGraph, GetMetrics;      // figures.cc, metrics.cc
 
-// Parts of errands, for PUT and DELETE and for SQL. Each gives the answer, with its step.
-absl::StatusOr<Value> Define(Service& service, Floor& floor, const Amendment& amendment);
-absl::StatusOr<Value> Drop(Service& service, Floor& floor, const std::string& name, bool cascades);
+// Parts of errands, for PUT and DELETE and for SQL. Each gives the answer, with its step. If it
+// succeeds, `finish` has had that answer, in time to store something with the step.
+using Finish = std::function<void(Value& answer)>;
+absl::StatusOr<Value> Define(Service& service, Floor& floor, const Amendment& amendment,
+                             const Finish& finish = nullptr);
+absl::StatusOr<Value> Drop(Service& service, Floor& floor, const std::string& name, bool cascades,
+                           const Finish& finish = nullptr);
+Value AnswerWith(int64_t step, std::span<const std::string> warnings, const Finish& finish);
 
 }  // namespace freshet::cli::server

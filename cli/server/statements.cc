@@ -140,28 +140,26 @@ absl::StatusOr<Value> Modify(Service& service, Floor& floor, const sql::Syntax& 
 absl::StatusOr<Value> CreateOrDrop(Service& service, Floor& floor, const sql::Syntax& statement,
                                    const Receipts::Claim& claim) {
   const Engine& engine = floor.engine();
-  Value answer = MakeObject({{"step", Value::Int(engine.steps())}, {"warnings", Value::List({})}});
-  std::string summary;
+  // The receipt of a statement that makes no step is stored with the next.
+  const auto receipt_for = [&](const std::string& summary) -> Finish {
+    return [&, summary](Value& answer) {
+      answer.Set(Value::Text("summary"), Value::Text(summary));
+      service.receipts.Add(claim, answer);
+    };
+  };
   if (statement.Is("DropStmt")) {
     ASSIGN_OR_RETURN(const sql::Dropping dropping, sql::Dropping::Of(statement, engine.spec()));
-    summary = dropping.Summary();
-    if (dropping.name) {
-      ASSIGN_OR_RETURN(answer, Drop(service, floor, *dropping.name, dropping.cascades));
-    }
-  } else {
-    ASSIGN_OR_RETURN(const sql::Creation definition, sql::Creation::Of(statement));
-    const std::string& name = definition.entry.name.text;
-    summary = definition.query ? "CREATE VIEW" : "CREATE TABLE";
-    if (!engine.Maintains(name) || definition.replaces) {
-      ASSIGN_OR_RETURN(answer,
-                       Define(service, floor, {Amendment::kStatement, name, statement.Source()}));
-    } else if (!definition.may_exist) {
-      return absl::FailedPreconditionError(Cat("the name ", Quote(name), " is taken"));
-    }
+    const Finish finish = receipt_for(dropping.Summary());
+    if (!dropping.name) return AnswerWith(engine.steps(), {}, finish);
+    return Drop(service, floor, *dropping.name, dropping.cascades, finish);
   }
-  answer.Set(Value::Text("summary"), Value::Text(summary));
-  service.receipts.Add(claim, answer);  // Stored with the next step. Until then a repeat is idle.
-  return answer;
+  ASSIGN_OR_RETURN(const sql::Creation definition, sql::Creation::Of(statement));
+  const std::string& name = definition.entry.name.text;
+  const Finish finish = receipt_for(definition.query ? "CREATE VIEW" : "CREATE TABLE");
+  if (!engine.Maintains(name) || definition.replaces)
+    return Define(service, floor, {Amendment::kStatement, name, statement.Source()}, finish);
+  if (definition.may_exist) return AnswerWith(engine.steps(), {}, finish);
+  return absl::FailedPreconditionError(Cat("the name ", Quote(name), " is taken"));
 }
 
 }  // namespace

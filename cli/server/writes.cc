@@ -42,6 +42,11 @@ absl::StatusOr<Format> FormatOf(const Request& request, Format format) {
   return format;
 }
 
+// A table that takes all of its own source's changes does not take all requests' too.
+std::string NameInChanges(const TableSpec& table) {
+  return table.from.empty() || table.from == kEveryTable ? table.name : table.from;
+}
+
 // One body's changes, for the tables as they are at one time.
 class Upload {
  public:
@@ -57,11 +62,11 @@ class Upload {
     for (uint32_t i = 0; i < intakes->size(); ++i) {
       const TableSpec& spec = (*intakes)[i].spec();
       if (table.empty() || table == spec.name)
-        targets.push_back({table.empty() ? spec.name : kEveryTable, i, &spec});
+        targets.push_back({table.empty() ? NameInChanges(spec) : kEveryTable, i, &spec});
     }
     if (intakes->empty())
       return absl::NotFoundError("there is no table yet; PUT /v1/tables/NAME makes one");
-    if (targets.empty()) return absl::NotFoundError(UnknownTable(table));
+    if (targets.empty()) return absl::NotFoundError(UnknownTable(table, &TableSpec::name));
 
     const bool is_one_line = !body.empty() && body.find_first_of("\r\n") == body.npos;
     if (is_one_line && format.name == "csv")
@@ -96,9 +101,10 @@ class Upload {
   std::vector<std::string> warnings;
 
  private:
-  std::string UnknownTable(const std::string& name) const {
+  std::string UnknownTable(const std::string& name,
+                           const std::function<std::string(const TableSpec&)>& name_of) const {
     std::vector<std::string> names;
-    for (const Intake& intake : *intakes) names.push_back(intake.spec().name);
+    for (const Intake& intake : *intakes) names.push_back(name_of(intake.spec()));
     return UnknownName("table", name, names);
   }
 
@@ -126,7 +132,7 @@ class Upload {
       case Record::kUnreadable:
         return Reject(record, record.problem);
       case Record::kUnknownTable:
-        return Reject(record, UnknownTable(record.problem));
+        return Reject(record, UnknownTable(record.problem, NameInChanges));
       case Record::kWarning:
         if (warnings.size() < kMostUploadWarnings) warnings.push_back(record.problem);
         break;
@@ -180,10 +186,9 @@ absl::StatusOr<int64_t> CheckAgainstClock(Floor& floor, Upload& upload) {
 // Gives the answer, or null if the tables have changed since the upload was decoded.
 absl::StatusOr<Value> Commit(Service& service, Floor& floor, Upload& upload,
                              const Receipts::Claim& claim) {
-  ASSIGN_OR_RETURN(Value answer, service.receipts.AnswerTo(claim));
-  if (!answer.is_null() || upload.intakes != service.doors.Current()) return answer;
+  if (upload.intakes != service.doors.Current()) return kNull;
   const bool is_empty = upload.changes.empty();
-  answer = MakeObject({{"step", Value::Int(floor.engine().steps() + (is_empty ? 0 : 1))}});
+  Value answer = MakeObject({{"step", Value::Int(floor.engine().steps() + (is_empty ? 0 : 1))}});
   ASSIGN_OR_RETURN(const int64_t late_rows, CheckAgainstClock(floor, upload));
   if (late_rows > 0) answer.Set(Value::Text("late"), Value::Int(late_rows));
   if (!upload.warnings.empty()) answer.Set(Value::Text("warnings"), TextList(upload.warnings));
@@ -210,8 +215,15 @@ absl::StatusOr<Reply> PostChanges(Service& service, const Request& request) {
   while (answer.is_null()) {
     Upload upload(service);
     format.csv.settled = upload.cell_types;
-    RETURN_IF_ERROR(upload.Decode(body, format, request.name));
-    const auto commit = [&](Floor& floor) { return Commit(service, floor, upload, claim); };
+    const absl::Status decoded = upload.Decode(body, format, request.name);
+    if (claim.key.empty()) RETURN_IF_ERROR(decoded);
+    // A body that the tables now refuse may have been applied before they changed.
+    const auto commit = [&](Floor& floor) -> absl::StatusOr<Value> {
+      ASSIGN_OR_RETURN(Value earlier, service.receipts.AnswerTo(claim));
+      if (!earlier.is_null()) return earlier;
+      RETURN_IF_ERROR(decoded);
+      return Commit(service, floor, upload, claim);
+    };
     ASSIGN_OR_RETURN(answer, service.Ask<Value>(commit));
   }
   return Reply::Json(answer);

@@ -63,6 +63,28 @@ class WriteTest(ServerTest):
         joined = server.call("POST", "/v1/tables/t?format=csv", "id,n100,1A7,1")
         self.assert_refused(joined, 400, "--data-binary")
 
+    def test_a_keys_type_lasts_as_long_as_the_tables_rows(self):
+        server = self.serve(spec="tables: {t: {key: id}}")
+        server.ok("POST", "/v1/tables/t?format=csv", "id,n\n100,1\nA7,1")
+        server.define("table", "t", "{key: id, columns: {n: int}}")
+        server.ok("POST", "/v1/tables/t?format=csv", "id,n\n100,9")
+        self.assertEqual(server.rows("SELECT id FROM t WHERE n = 9"), [{"id": "100"}])
+        server.query("DROP TABLE t")
+        server.define("table", "t", "{key: id}")
+        server.ok("POST", "/v1/tables/t?format=csv", "id,n\n100,9")
+        self.assertEqual(server.rows("SELECT id FROM t"), [{"id": 100}])
+
+    def test_changes_name_a_table_by_its_from(self):
+        def send(schema, n):
+            source = {"schema": schema, "table": "orders"}
+            event = {"op": "c", "source": source, "after": {"id": 1, "n": n}}
+            return server.call("POST", "/v1/changes?format=debezium", json.dumps(event))
+
+        server = self.serve(spec="tables: {orders: {key: id, from: public.orders}}")
+        self.assertEqual(send("public", 1).status, 200)
+        self.assert_refused(send("archive", 2), 400, "public.orders")
+        self.assertEqual(server.rows("TABLE orders"), [{"id": 1, "n": 1}])
+
     def test_a_bad_line_refuses_its_whole_request(self):
         server = self.serve()
         for bad, cause in (
@@ -271,6 +293,23 @@ class StatementTest(ServerTest):
         server.define("table", "t", "")
         self.assertEqual(server.query("DROP TABLE t", {"Idempotency-Key": "drop"}).text, first)
         self.assertEqual(server.rows("SELECT * FROM t"), [])
+
+    def test_a_drop_s_key_is_stored_with_its_step(self):
+        server = self.serve("--state=state", spec=None)
+        server.query("CREATE TABLE t (a int)")
+        first = server.query("DROP TABLE t", {"Idempotency-Key": "drop"}).text
+        server.kill()
+        server = self.serve("--state=state", spec=None)
+        server.query("CREATE TABLE t (a int)")
+        self.assertEqual(server.query("DROP TABLE t", {"Idempotency-Key": "drop"}).text, first)
+        self.assertEqual(server.rows("SELECT * FROM t"), [])
+
+    def test_a_retried_write_gets_its_answer_after_its_table_has_gone(self):
+        server = self.serve(spec="tables: {t: }")
+        write = ("POST", "/v1/tables/t", '{"a":1}', {"Idempotency-Key": "write"})
+        first = server.call(*write).text
+        server.query("DROP TABLE t")
+        self.assertEqual(server.call(*write).text, first)
 
     def test_concurrent_updates_lose_nothing(self):
         server = self.serve()
