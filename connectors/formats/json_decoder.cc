@@ -162,11 +162,8 @@ class JsonDecoder final : public Transform {
     const Destination& destination = *by_table_[change.table];
     destination.wide_columns.RestoreDigits(change.doc,
                                            [&]() -> const Value& { return written()[0]; });
-    for (const size_t part : destination.wide_columns.key_parts()) {
-      const std::span<const Value> parts = KeyParts(change.key);
-      if (parts.size() != destination.spec->key.size() || !parts[part].is_double()) continue;
-      (change.key.is_list() ? change.key.Edit()[part] : change.key) = KeyParts(written()[1])[part];
-    }
+    destination.wide_columns.RestoreKeyDigits(change.key,
+                                              [&]() -> const Value& { return written()[1]; });
   }
 
   bool is_plain_;  // A text is a document, to be upserted.

@@ -1,6 +1,7 @@
 // A double holds 15 digits for sure. A column that keeps more takes its number from the text.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <span>
 #include <vector>
@@ -13,7 +14,7 @@ namespace freshet {
 class WideColumns {
  public:
   WideColumns() = default;
-  explicit WideColumns(const TableSpec& table) {
+  explicit WideColumns(const TableSpec& table) : key_size_(table.key.size()) {
     for (const Column& column : table.columns) {
       if (!column.NeedsDigits()) continue;
       paths_.emplace_back(column.path.LeadingNames());
@@ -35,7 +36,26 @@ class WideColumns {
     }
   }
 
+  // The same for a packed key that came with a change. In a table that declares no key, any part
+  // may stand for such a column, and no column will convert it.
+  void RestoreKeyDigits(Value& key, const std::function<const Value&()>& written) const {
+    const size_t size = KeyParts(key).size();
+    if (empty() || (key_size_ != 0 && size != key_size_)) return;
+    for (size_t part = 0; part < size; ++part) {
+      if (!KeyParts(key)[part].is_double()) continue;
+      if (key_size_ != 0 && std::ranges::count(key_parts_, part) == 0) continue;
+      const Value& digits = KeyParts(written())[part];
+      Value& number = key.is_list() ? key.Edit()[part] : key;
+      if (key_size_ != 0) {
+        number = digits;
+      } else if (const auto exact = Decimal::Parse(digits.is_text() ? digits.as_text() : "")) {
+        number = Value::Of(*exact);
+      }
+    }
+  }
+
  private:
+  size_t key_size_ = 0;
   std::vector<FieldPath> paths_;
   std::vector<size_t> key_parts_;
 };

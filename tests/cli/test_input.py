@@ -50,11 +50,12 @@ class InputTest(ProgramTest):
 
     def test_digits_stay_exact_in_keys_and_integers(self):
         columns = '{id: "decimal(30,2)", n: bigint}'
-        spec = COPY.replace("{key: id}", f"{{key: id, columns: {columns}}}")
         docs = [f'{{"id":12345678901234567.8{i},"n":9007199254740993.0}}' for i in (8, 9)]
         lines = [f'{{"op":"upsert","table":"t","key":[{doc[6:26]}],"doc":{doc}}}\n' for doc in docs]
-        result = self.run_on("".join(lines), "--output", "snapshot", spec=spec)
-        self.assertEqual(result.out.splitlines(), [doc.replace(".0}", "}") for doc in docs])
+        for key in ("key: id, ", ""):
+            spec = COPY.replace("{key: id}", f"{{{key}columns: {columns}}}")
+            result = self.run_on("".join(lines), "--output", "snapshot", spec=spec)
+            self.assertEqual(result.out.splitlines(), [doc.replace(".0}", "}") for doc in docs])
 
     def test_more_files_than_can_be_open_at_once(self):
         files = [self.write(f"{n}.jsonl", upsert(id=n)) for n in range(100)]
