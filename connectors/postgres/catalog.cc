@@ -14,7 +14,8 @@ namespace freshet::postgres {
 namespace {
 
 // $1 is a JSON list of [name in the spec, name on the server], and $2 one of publications. It takes
-// no lock on a table, so it never waits for one that is being altered.
+// no lock on a table, so it never waits for one that is being altered. `attached` shows a partition
+// that has been away, and may have changed unseen.
 constexpr const char* kDescription = R"(
 WITH RECURSIVE wanted AS (
   SELECT n, pair, coalesce(
@@ -32,6 +33,7 @@ WITH RECURSIVE wanted AS (
   SELECT n, c.oid, relkind, jsonb_build_object(
     'oid', c.oid::bigint, 'kind', relkind, 'logged', relkind = 'r' AND relpersistence = 'p',
     'name', relnamespace::regnamespace || '.' || quote_ident(relname), 'identity', relreplident,
+    'attached', (SELECT max(xmin::text) FROM pg_inherits WHERE inhrelid = c.oid AND relispartition),
     'columns', (
       SELECT jsonb_agg(jsonb_build_array(attname, atttypid::bigint, atttypmod, attgenerated <> '',
                                          attnum) ORDER BY attnum)

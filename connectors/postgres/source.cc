@@ -212,6 +212,13 @@ absl::Status DescribeTables(const Server& server, std::span<TableSpec* const> sp
                       " has a key of its own, so rows are lost if a "
                       "statement lets two share it, even for a moment"));
     }
+    if (spec.retention && !spec.append_only && !table.wanted.only_inserts &&
+        !std::ranges::all_of(table.parts, &Part::has_full_identity)) {
+      server.Tell(
+          Cat("if a row of table ", Quote(spec.name), " is updated after `retain` has let ",
+              "it go, it comes back without its large values; to keep them, run ALTER TABLE ",
+              table.sql_name, " REPLICA IDENTITY FULL"));
+    }
     if (table.generated.empty()) continue;
     server.Tell(Cat("the log lacks generated columns, so table ", Quote(spec.name), " has no ",
                     absl::StrJoin(table.generated, " or ")));

@@ -194,11 +194,20 @@ class SourceTest(DatabaseTest):
         self.assertEqual(self.log, "")
         for statement in (
             "TRUNCATE low",
+            """ALTER TABLE t DETACH PARTITION low; INSERT INTO low VALUES (3, 4);
+               ALTER TABLE t ATTACH PARTITION low FOR VALUES FROM (0) TO (10)""",
             "CREATE TABLE rest PARTITION OF t DEFAULT; INSERT INTO t VALUES (50, 7)",
             "DROP TABLE high",
         ):
             self.sql(statement)
             self.until_equal()
+
+    def test_retention_warns_of_the_values_that_an_update_leaves_out(self):
+        self.sql("CREATE TABLE t (id int PRIMARY KEY, at timestamptz DEFAULT now())")
+        self.sql("INSERT INTO t VALUES (1)")
+        self.follow(self.spec({"t": {"retain": {"by": "at", "for": "1 day"}}}))
+        self.until(lambda: len(self.deltas.rows("t")), 1)
+        self.assertIn("run ALTER TABLE public.t REPLICA IDENTITY FULL", self.log)
 
     def test_a_row_that_does_not_fit(self):
         self.sql(
