@@ -92,7 +92,9 @@ class JsonDecoder final : public Transform {
     record.change.doc = std::move(doc);
     record.change.keyed = !key.is_null();
     if (record.change.keyed) record.change.key = PackKey(KeyParts(key));
-    if (!by_table_[record.change.table]->wide_columns.empty()) RestoreDigits(record, stencil);
+    const bool has_own_key = record.change.keyed && record.kind == Record::kChange;
+    if (has_own_key || !by_table_[record.change.table]->wide_columns.empty())
+      RestoreDigits(record, stencil);
   }
 
   Stencil NewStencil(const Record& record) const {

@@ -36,11 +36,11 @@ class WideColumns {
     }
   }
 
-  // The same for a packed key that came with a change. In a table that declares no key, any part
-  // may stand for such a column, and no column will convert it.
+  // The same for a packed key that came with a change. In a table that declares no key, every part
+  // keeps its digits, so that a key is the same whichever columns are declared.
   void RestoreKeyDigits(Value& key, const std::function<const Value&()>& written) const {
     const size_t size = KeyParts(key).size();
-    if (empty() || (key_size_ != 0 && size != key_size_)) return;
+    if (key_size_ != 0 && size != key_size_) return;
     for (size_t part = 0; part < size; ++part) {
       if (!KeyParts(key)[part].is_double()) continue;
       if (key_size_ != 0 && std::ranges::count(key_parts_, part) == 0) continue;

@@ -57,6 +57,14 @@ class InputTest(ProgramTest):
             result = self.run_on("".join(lines), "--output", "snapshot", spec=spec)
             self.assertEqual(result.out.splitlines(), [doc.replace(".0}", "}") for doc in docs])
 
+    def test_a_line_s_own_key_keeps_its_digits_with_nothing_declared(self):
+        keys = ("12345678901234567.88", "12345678901234567.89", "12345678901234567.880")
+        lines = [f'{{"op":"upsert","table":"t","key":[{key}],"doc":{{}}}}\n' for key in keys]
+        spec = "tables: {t: }\nviews: {v: {inputs: t}}"
+        self.assertEqual(
+            self.run_on("".join(lines), "--output=snapshot", spec=spec).lines, [{}] * 2
+        )
+
     def test_more_files_than_can_be_open_at_once(self):
         files = [self.write(f"{n}.jsonl", upsert(id=n)) for n in range(100)]
         limits = resource.getrlimit(resource.RLIMIT_NOFILE)
