@@ -140,7 +140,6 @@ absl::StatusOr<Value> Modify(Service& service, Floor& floor, const sql::Syntax& 
 absl::StatusOr<Value> CreateOrDrop(Service& service, Floor& floor, const sql::Syntax& statement,
                                    const Receipts::Claim& claim) {
   const Engine& engine = floor.engine();
-  // The receipt of a statement that makes no step is stored with the next.
   const auto receipt_for = [&](const std::string& summary) -> Finish {
     return [&, summary](Value& answer) {
       answer.Set(Value::Text("summary"), Value::Text(summary));
@@ -186,10 +185,15 @@ absl::StatusOr<Reply> PostQuery(Service& service, const Request& request) {
     return absl::UnavailableError(Cat(Service::kStatementsAtOnce, " other statements are running"));
   if (only_reads) return Select(service, question);
   ASSIGN_OR_RETURN(const Receipts::Claim claim, Receipts::Claim::Of(request, body));
-  const auto write_once = [&](Floor& floor) {
-    absl::StatusOr<Value> earlier = service.receipts.AnswerTo(claim);
-    if (!earlier.ok() || !earlier->is_null()) return earlier;
-    return (modifies ? Modify : CreateOrDrop)(service, floor, statement, claim);
+  const auto write_once = [&](Floor& floor) -> absl::StatusOr<Value> {
+    ASSIGN_OR_RETURN(Value answer, service.receipts.AnswerTo(claim));
+    if (!answer.is_null()) return answer;
+    if (modifies) return Modify(service, floor, statement, claim);
+    const int64_t before = floor.engine().steps();
+    ASSIGN_OR_RETURN(answer, CreateOrDrop(service, floor, statement, claim));
+    // Even a statement with nothing to do needs a step, to store its receipt.
+    if (!claim.key.empty() && floor.engine().steps() == before) RETURN_IF_ERROR(floor.Submit({}));
+    return answer;
   };
   ASSIGN_OR_RETURN(const Value answer, service.Ask<Value>(write_once));
   return Reply::Json(answer);

@@ -296,13 +296,15 @@ class StatementTest(ServerTest):
 
     def test_a_drop_s_key_is_stored_with_its_step(self):
         server = self.serve("--state=state", spec=None)
-        server.query("CREATE TABLE t (a int)")
-        first = server.query("DROP TABLE t", {"Idempotency-Key": "drop"}).text
-        server.kill()
-        server = self.serve("--state=state", spec=None)
-        server.query("CREATE TABLE t (a int)")
-        self.assertEqual(server.query("DROP TABLE t", {"Idempotency-Key": "drop"}).text, first)
-        self.assertEqual(server.rows("SELECT * FROM t"), [])
+        server.query("CREATE TABLE there (a int)")
+        for table in ("there", "absent"):
+            drop = (f"DROP TABLE IF EXISTS {table}", {"Idempotency-Key": table})
+            first = server.query(*drop).text
+            server.kill()
+            server = self.serve("--state=state", spec=None)
+            server.query(f"CREATE TABLE {table} (a int)")
+            self.assertEqual(server.query(*drop).text, first)
+            self.assertEqual(server.rows(f"SELECT * FROM {table}"), [])
 
     def test_a_retried_write_gets_its_answer_after_its_table_has_gone(self):
         server = self.serve(spec="tables: {t: }")
