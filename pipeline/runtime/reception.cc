@@ -94,9 +94,28 @@ absl::Status Reception::PassOn(std::span<const Record> records, const Arrival& a
   return courier_.PassOn(*exit.outlet, rest, exit.carries);
 }
 
+// For the text that `rest` starts with. A strict run stops before it if any table refuses it, and
+// the next run reads it again, so no other table may take its part.
+void Reception::DropIfFailing(std::span<Record> rest) const {
+  const auto fails = [&](const Record& record) {
+    Change change = record.change;
+    return record.kind == Record::kRefused || record.kind == Record::kUnreadable ||
+           (record.kind == Record::kChange && engine_.TurnAwayIfLate(change));
+  };
+  const auto failing = std::ranges::find_if(
+      rest, [&](const Record& record) { return !record.more || fails(record); });
+  if (failing == rest.end() || !fails(*failing)) return;
+  for (Record& record : std::span(rest.begin(), failing)) {
+    if (record.kind == Record::kChange) record.kind = Record::kNothing;
+  }
+}
+
 absl::Status Reception::ToTables(const Arrival& arrival) {
   Transactions& transactions = arrival.transactions;
+  bool is_within_text = false;
   for (Record& record : arrival.records) {
+    if (options_.strict && !std::exchange(is_within_text, record.more) && record.more)
+      DropIfFailing(arrival.records.subspan(&record - arrival.records.data()));
     if (record.kind == Record::kChange && !transactions.is_open()) [[likely]] {
       if (has_retention_)
         RETURN_IF_ERROR(

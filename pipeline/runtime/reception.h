@@ -43,6 +43,7 @@ class Reception final : public Transactions::Listener {
   }
   void OnPostponed(const std::string& file, int64_t line) override;
 
+  void DropIfFailing(std::span<Record> rest) const;
   bool HaltsAt(const Record& record, const Arrival& arrival) const;
   absl::Status Report(const Record& record, const Arrival& arrival);
   absl::Status Skip(const Record& record, const Arrival& arrival);

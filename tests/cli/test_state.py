@@ -122,6 +122,22 @@ class ResumeTest(StateTest):
         self.write("in.jsonl", docs(1, 2, 3))
         self.assertEqual(self.resume("t=in.jsonl", "--strict", spec=BAG).ids, [(2, 2), (2, 3)])
 
+    def test_no_table_takes_the_line_that_another_stops_a_strict_run_at(self):
+        for rule, bad in (
+            ("columns: {at: timestamp}", "soon"),
+            ("retain: {by: at, for: 1 day}", "2000-01-01"),
+        ):
+            spec = (
+                "pipeline: {in: {module: file, config: {path: in.jsonl, format: json}}}\n"
+                f"tables: {{t: {{inputs: in}}, u: {{inputs: in, {rule}}}}}\n"
+                "views: {v: {inputs: t}, w: {inputs: u}}"
+            )
+            for at, status in ((bad, 1), (bad, 1), ("2999-01-02", 0)):
+                self.write("in.jsonl", f'{{"at":"2999-01-01"}}\n{{"at":"{at}"}}\n')
+                self.resume("--strict", spec=spec, status=status)
+            self.assertEqual(self.query("SELECT count(*) FROM t"), [{"count": 2}])
+            shutil.rmtree(self.folder / "state")
+
     def test_a_transaction_that_was_left_open_is_read_again(self):
         self.write("in.jsonl", upsert(id=1) + BEGIN + upsert(id=2))
         result = self.resume("in.jsonl", spec=BAG)
