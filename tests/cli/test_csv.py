@@ -1,5 +1,7 @@
 """CSV as people save it, and as Freshet writes it."""
 
+import json
+
 from program import COPY, ProgramTest, change, upsert
 
 CLEAN = (
@@ -119,6 +121,18 @@ class CsvTest(ProgramTest):
         )
         self.assertEqual((result.lines[0]["x"], result.lines[0]["y"]), (12345678901234567891, "9"))
         self.assertIn('column "y" is read as text, since it is empty in the first rows', result.err)
+
+    def test_a_file_that_feeds_several_tables_keeps_to_the_types_of_each(self):
+        def run(z):
+            stages = {name: {"module": "file", "config": {"path": f"{name}.csv"}} for name in "abc"}
+            tables = {"z": z, "t": {"key": "id", "inputs": ["a", "c"]}}
+            spec = {"pipeline": stages, "tables": tables, "views": {"v": {"inputs": "t"}}}
+            return self.freshet("run", self.write("s.json", json.dumps(spec)), "--output=snapshot")
+
+        for name, rows in (("a", "1,1\n"), ("b", "B2,1\n"), ("c", "1,5\nA3,2\n")):
+            self.write(f"{name}.csv", "id,n\n" + rows)
+        self.assertEqual(run({"inputs": ["c"]}).lines, [{"id": 1, "n": 5}])
+        self.assertIn('one type in table "z" and another in "t"', run({"inputs": ["b", "c"]}).err)
 
     def test_the_header_is_told_from_titles_and_from_rows(self):
         for content, ids in [

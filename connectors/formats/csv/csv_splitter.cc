@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "connectors/formats/destination.h"
+#include "expr/json/writer.h"
 
 namespace freshet {
 namespace {
@@ -52,7 +53,8 @@ absl::Status CsvSplitter::Sample(Batch& batch) {
                                         "title; the setting header-line names another"});
   }
   for (CsvColumn& column : layout->columns) {
-    AgreeWithEarlierFiles(column);
+    if (const absl::Status agreed = AgreeWithEarlierFiles(column); !agreed.ok())
+      return Invalid(batch.file, ": ", MessageOf(agreed));
     RETURN_IF_ERROR(Review(column, batch));
   }
   scanned_ = start_ += layout->columns.empty() ? sample.size() : layout->header_end;
@@ -64,19 +66,31 @@ absl::Status CsvSplitter::Sample(Batch& batch) {
 
 // A table's column has one type in all its files. Numbers compare by value, as times do, so each
 // file may have its own kind of those.
-void CsvSplitter::AgreeWithEarlierFiles(CsvColumn& column) const {
-  if (targets_.empty()) return;
+absl::Status CsvSplitter::AgreeWithEarlierFiles(CsvColumn& column) const {
   const auto family = [](Type type) {
     if (type >= Type::kInt && type <= Type::kDecimal) return Type::kInt;
     return type == Type::kDate ? Type::kTimestamp : type;
   };
-  const std::pair<std::string, std::string> place(targets_[0].spec->name, column.name.as_text());
-  const auto earlier = options_.settled->find(place);
-  if (earlier == options_.settled->end()) {
-    if (column.is_sampled) options_.settled->emplace(place, column.cells);
-  } else if (!column.is_sampled || family(earlier->second.type) != family(column.cells.type)) {
-    column = {column.name, earlier->second};
+  const std::string name(column.name.as_text());
+  const TableSpec* decisive = nullptr;
+  for (const Target& target : targets_) {
+    const auto earlier = options_.settled->find({target.spec->name, name});
+    if (earlier == options_.settled->end()) continue;
+    const bool differs = family(earlier->second.type) != family(column.cells.type);
+    if (decisive == nullptr) {
+      if (!column.is_sampled || differs) column = {column.name, earlier->second};
+      decisive = target.spec;
+    } else if (differs && !DeclaredType(target.spec, column.name)) {
+      return Invalid("earlier files have given the column ", Quote(name), " one type in table ",
+                     Quote(decisive->name), " and another in ", Quote(target.spec->name),
+                     "; declare it in the latter");
+    }
   }
+  for (const Target& target : targets_) {
+    if (decisive != nullptr || column.is_sampled)
+      options_.settled->try_emplace({target.spec->name, name}, column.cells);
+  }
+  return absl::OkStatus();
 }
 
 // What the sample leaves open is no matter where each table declares the column's type.

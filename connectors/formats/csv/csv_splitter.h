@@ -19,7 +19,7 @@ class CsvSplitter final : public Splitter {
 
  private:
   absl::Status Sample(Batch& batch);
-  void AgreeWithEarlierFiles(CsvColumn& column) const;
+  absl::Status AgreeWithEarlierFiles(CsvColumn& column) const;
   absl::Status Review(const CsvColumn& column, Batch& batch) const;
   bool SkipToRecord() override;
   bool Scan() override;
