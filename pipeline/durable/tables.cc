@@ -162,9 +162,7 @@ absl::StatusOr<std::vector<TableSpec>> StoredTables(Archive& archive) {
 
 absl::Status StageRows(uint32_t table, Change row, int64_t copies, Engine& engine) {
   row.table = table;
-  row.unchanged = Value::Bool(true);  // NOT NULL is a rule for what comes in.
-  RETURN_IF_ERROR(engine.tables()[table].Admit(row));
-  row.unchanged = kNull;
+  RETURN_IF_ERROR(engine.tables()[table].Admit(row, /*was_stored=*/true));
   for (; copies > 1; --copies) {
     Change copy = row;
     engine.Stage({&copy, 1});

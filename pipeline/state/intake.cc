@@ -4,6 +4,7 @@
 
 #include "dbsp/value/compare.h"
 #include "dbsp/value/hash.h"
+#include "dbsp/value/shape.h"
 #include "expr/functions/coerce.h"
 #include "pipeline/lower/row_functions.h"
 #include "pipeline/plan/demand.h"
@@ -17,6 +18,17 @@ absl::Status ConvertInPlace(const Column& column, Value& value) {
     return Invalid("column ", column.path.ToString(), ": ", MessageOf(converted.status()));
   value = *std::move(converted);
   return absl::OkStatus();
+}
+
+// Whether what lies at the path is to be taken from the stored document.
+bool LeavesUnchanged(const Change& change, const expr::Path& path) {
+  if (change.unchanged.is_null()) return false;
+  const Value* field = change.doc.Find(path.LeadingNames()[0]);
+  if (field == nullptr) return true;
+  const Value& name = change.doc.shape().names()[field - change.doc.items().data()];
+  return change.unchanged.is_list() &&
+         std::ranges::any_of(change.unchanged.items(),
+                             [&](const Value& each) { return Identical(each, name); });
 }
 
 }  // namespace
@@ -44,7 +56,7 @@ Intake::Intake(TableSpec spec, const Fields& read, bool stored, bool durable,
   if (!spec_.key.empty()) key_ = lower::DeclaredKey(spec_.key);
 }
 
-absl::Status Intake::ConvertColumns(Change& change) const {
+absl::Status Intake::ConvertColumns(Change& change, bool was_stored) const {
   Value& doc = change.doc;
   const bool key_only = change.op == Change::kDelete && key_ != nullptr;
   for (size_t i = 0; i < places_.size(); ++i) {
@@ -52,7 +64,7 @@ absl::Status Intake::ConvertColumns(Change& change) const {
     const Column& column = spec_.columns[i];
     const Value* value = places_[i].path.Find(doc);
     if (value == nullptr || value->is_null()) {
-      if (column.required && change.unchanged.is_null())
+      if (column.required && !was_stored && !LeavesUnchanged(change, column.path))
         return Invalid("column ", column.path.ToString(), " is NOT NULL, and has no value");
     } else if (value->type() != column.type || column.type == Type::kDecimal) {
       RETURN_IF_ERROR(ConvertInPlace(column, *places_[i].path.Edit(doc)));
@@ -62,10 +74,10 @@ absl::Status Intake::ConvertColumns(Change& change) const {
 }
 
 // The clock never comes back, so one mistyped year would make every later row too late.
-absl::Status Intake::CheckTimes(const Change& change) const {
+absl::Status Intake::CheckTimes(const Change& change, bool was_stored) const {
   const Value& doc = change.doc;
   const auto must_have = [&](const TimeField& time) {
-    return change.unchanged.is_null() || time.IsIn(doc);
+    return (!was_stored && !LeavesUnchanged(change, time.path())) || time.IsIn(doc);
   };
   if (spec_.retention && must_have(spec_.retention->by)) {
     const TimeField& by = spec_.retention->by;
@@ -93,7 +105,7 @@ absl::Status Intake::ConvertKey(Value& key) const {
   return absl::OkStatus();
 }
 
-absl::Status Intake::Admit(Change& change) const {
+absl::Status Intake::Admit(Change& change, bool was_stored) const {
   if (spec_.append_only && change.op != Change::kUpsert)
     return Invalid("the table is append_only, so nothing in it can be updated or deleted");
   if (spec_.append_only && change.keyed)
@@ -105,8 +117,9 @@ absl::Status Intake::Admit(Change& change) const {
     if (change.op == Change::kDelete) return absl::OkStatus();
   }
   if (!change.doc.is_object()) return expr::Wanted("an object as the document", change.doc);
-  if (!spec_.columns.empty()) RETURN_IF_ERROR(ConvertColumns(change));
-  if ((spec_.retention || followed_) && change.writes()) RETURN_IF_ERROR(CheckTimes(change));
+  if (!spec_.columns.empty()) RETURN_IF_ERROR(ConvertColumns(change, was_stored));
+  if ((spec_.retention || followed_) && change.writes())
+    RETURN_IF_ERROR(CheckTimes(change, was_stored));
   if (key_ != nullptr) return FindKey(change);
   if (change.keyed) return absl::OkStatus();
   if (change.op == Change::kUpdate)

@@ -24,7 +24,8 @@ class Intake {
   // What a source has to build of each document. It may build more.
   const Fields& needed() const { return needed_; }
 
-  absl::Status Admit(Change& change) const;
+  // NOT NULL and the need for a time are rules for what comes in, not for what `was_stored`.
+  absl::Status Admit(Change& change, bool was_stored = false) const;
   // The time to which an admitted change moves the clock, if the clock follows this table.
   Timestamp EventTime(const Change& change) const {
     if (!followed_ || !change.writes()) return dbsp::kFirstClock;
@@ -37,8 +38,8 @@ class Intake {
     bool in_key;  // Or around a part of it.
   };
 
-  absl::Status ConvertColumns(Change& change) const;
-  absl::Status CheckTimes(const Change& change) const;
+  absl::Status ConvertColumns(Change& change, bool was_stored) const;
+  absl::Status CheckTimes(const Change& change, bool was_stored) const;
   absl::Status ConvertKey(Value& key) const;
   absl::Status FindKey(Change& change) const;
 

@@ -223,6 +223,24 @@ class Wal2JsonTest(CdcTest):
         ("delete", None, {"id": 2}),
     ]
 
+    def test_version_1_warns_of_a_null_in_a_bag(self):
+        row = {"kind": "insert", "table": "t", "columnnames": ["id", "a"]}
+        for spec, value, warns in ((BAG, None, True), (BAG, 1, False), (COPY, None, False)):
+            self.final({"change": [row | {"columnvalues": [1, value]}]}, spec=spec)
+            self.assertEqual("leaves nulls out of an old row" in self.result.err, warns)
+
+    def test_only_a_column_that_is_left_out_is_excused_from_not_null(self):
+        def update(**row):
+            columns = [{"name": name, "value": value} for name, value in row.items()]
+            return {"action": "U", "table": "t", "columns": columns}
+
+        spec = self.write("spec.sql", "CREATE TABLE t (id int PRIMARY KEY, a text NOT NULL)")
+        self.write("in", lines(update(id=1, a="x"), update(id=1), update(id=1, a=None)))
+        result = self.freshet("query", "--spec", spec, "TABLE t", "in", "--format=wal2json")
+        self.assertEqual(result.lines, [{"id": 1, "a": "x"}])
+        self.assertIn("in:3: invalid document", result.err)
+        self.assertIn("1 record rejected", result.err)
+
     def test_version_1(self):
         def lists(prefix, row):
             return {

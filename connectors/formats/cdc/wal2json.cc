@@ -1,9 +1,12 @@
 // PostgreSQL's wal2json. In version 1 a text is a transaction; in version 2, a row or a mark.
 // An update leaves out the large values that it did not change.
 
+#include <algorithm>
+
 #include "connectors/formats/cdc/decoders.h"
 #include "connectors/formats/cdc/event_decoder.h"
 #include "expr/functions/coerce.h"
+#include "expr/json/writer.h"
 
 namespace freshet {
 namespace {
@@ -101,8 +104,18 @@ class Wal2JsonDecoder final : public EventDecoder {
     event.key = KeyNamed(FieldOf(key, "pknames"));
     for (const Value& part : ItemsOf(key))
       event.key.push_back(expr::Path::Field(TextOf(FieldOf(part, "name"))));
+    if (member == "kind" && event.row.is_object()) WarnOfNulls(table->spec, event);
     Emit(*table, std::move(event));
     return absl::OkStatus();
+  }
+
+  void WarnOfNulls(const TableSpec* table, const Event& event) {
+    const bool is_bag = table != nullptr && table->key.empty() && event.key.empty();
+    if (!is_bag || table->append_only || std::ranges::none_of(event.row.items(), &Value::is_null))
+      return;
+    WarnOnce(Cat("wal2json's format-version 1 leaves nulls out of an old row, so table ",
+                 Quote(table->name), " will miss the updates and deletes of rows that have one; ",
+                 "give it a key"));
   }
 
   static Value WithMissing(Value row, const Value& old) {
