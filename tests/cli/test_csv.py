@@ -123,9 +123,9 @@ class CsvTest(ProgramTest):
         self.assertIn('column "y" is read as text, since it is empty in the first rows', result.err)
 
     def test_a_file_that_feeds_several_tables_keeps_to_the_types_of_each(self):
-        def run(z):
+        def run(z, **t):
             stages = {name: {"module": "file", "config": {"path": f"{name}.csv"}} for name in "abc"}
-            tables = {"z": z, "t": {"key": "id", "inputs": ["a", "c"]}}
+            tables = {"z": z, "t": {"key": "id", "inputs": ["a", "c"]} | t}
             spec = {"pipeline": stages, "tables": tables, "views": {"v": {"inputs": "t"}}}
             return self.freshet("run", self.write("s.json", json.dumps(spec)), "--output=snapshot")
 
@@ -133,6 +133,8 @@ class CsvTest(ProgramTest):
             self.write(f"{name}.csv", "id,n\n" + rows)
         self.assertEqual(run({"inputs": ["c"]}).lines, [{"id": 1, "n": 5}])
         self.assertIn('one type in table "z" and another in "t"', run({"inputs": ["b", "c"]}).err)
+        for inputs in (["c"], ["b", "c"]):
+            self.assertEqual(run({"inputs": inputs}, columns={"id": "text"}).status, 0)
 
     def test_the_header_is_told_from_titles_and_from_rows(self):
         for content, ids in [

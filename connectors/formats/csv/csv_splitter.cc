@@ -14,6 +14,16 @@ std::string_view WhyNoHeaderIn(std::string_view sample) {
              : "there is no header; a quote may be left open, or header-line be past the end";
 }
 
+// Those that do not declare the column. If all do, the first still keeps how its cells are written.
+std::vector<std::string> TablesThatSettle(const Targets& targets, const Value& column) {
+  std::vector<std::string> tables;
+  for (const Target& target : targets) {
+    if (!DeclaredType(target.spec, column)) tables.push_back(target.spec->name);
+  }
+  if (tables.empty() && !targets.empty()) tables.push_back(targets[0].spec->name);
+  return tables;
+}
+
 }  // namespace
 
 absl::Status CsvSplitter::Cut(Batch& batch) {
@@ -72,24 +82,23 @@ absl::Status CsvSplitter::AgreeWithEarlierFiles(CsvColumn& column) const {
     return type == Type::kDate ? Type::kTimestamp : type;
   };
   const std::string name(column.name.as_text());
-  const TableSpec* decisive = nullptr;
-  for (const Target& target : targets_) {
-    const auto earlier = options_.settled->find({target.spec->name, name});
+  const std::string* decisive = nullptr;
+  const std::vector<std::string> tables = TablesThatSettle(targets_, column.name);
+  for (const std::string& table : tables) {
+    const auto earlier = options_.settled->find({table, name});
     if (earlier == options_.settled->end()) continue;
     const bool differs = family(earlier->second.type) != family(column.cells.type);
-    if (decisive == nullptr) {
-      if (!column.is_sampled || differs) column = {column.name, earlier->second};
-      decisive = target.spec;
-    } else if (differs && !DeclaredType(target.spec, column.name)) {
+    if (decisive != nullptr && differs) {
       return Invalid("earlier files have given the column ", Quote(name), " one type in table ",
-                     Quote(decisive->name), " and another in ", Quote(target.spec->name),
-                     "; declare it in the latter");
+                     Quote(*decisive), " and another in ", Quote(table), "; declare it in one");
     }
+    if (decisive == nullptr && (!column.is_sampled || differs))
+      column = {column.name, earlier->second};
+    decisive = &table;
   }
-  for (const Target& target : targets_) {
-    if (decisive != nullptr || column.is_sampled)
-      options_.settled->try_emplace({target.spec->name, name}, column.cells);
-  }
+  if (decisive == nullptr && !column.is_sampled) return absl::OkStatus();
+  for (const std::string& table : tables)
+    options_.settled->try_emplace({table, name}, column.cells);
   return absl::OkStatus();
 }
 
