@@ -241,12 +241,12 @@ absl::StatusOr<StepResult> Engine::Step() {
   return impl_->Run(&dbsp::Circuit::Step);
 }
 
-std::optional<Error> Engine::TurnAwayIfLate(Change& change) const {
+std::optional<Error> Engine::TurnAwayIfLate(Change& change, Timestamp ahead) const {
   if (!change.writes()) return std::nullopt;
   const TableSpec& table = spec().tables[change.table];
   if (!table.retention) return std::nullopt;
   const absl::StatusOr<Timestamp> time = table.retention->by.Read(change.doc);
-  const Timestamp horizon = table.retention->HorizonAt(Now());
+  const Timestamp horizon = table.retention->HorizonAt({std::max(Now().micros, ahead.micros)});
   if (!time.ok() || time->micros > horizon.micros) return std::nullopt;
   change.op = Change::kDelete;
   change.unchanged = kNull;

@@ -82,8 +82,9 @@ class Engine {
   void Stage(std::span<Change> changes);
   absl::StatusOr<StepResult> Step();
   // For an admitted change, before it is staged. A row that its table's retention would let go at
-  // once becomes the delete of what it replaces, and gives an error with no place.
-  std::optional<Error> TurnAwayIfLate(Change& change) const;
+  // once becomes the delete of what it replaces, and gives an error with no place. `ahead` is where
+  // changes that are not staged yet will move the clock.
+  std::optional<Error> TurnAwayIfLate(Change& change, Timestamp ahead = dbsp::kFirstClock) const;
 
   Timestamp Now() const;  // The clock that a step would have.
   std::optional<std::string> WarningIfPast(Timestamp time) const;  // For a change of the clock.

@@ -94,28 +94,33 @@ absl::Status Reception::PassOn(std::span<const Record> records, const Arrival& a
   return courier_.PassOn(*exit.outlet, rest, exit.carries);
 }
 
-// For the text that `rest` starts with. A strict run stops before it if any table refuses it, and
-// the next run reads it again, so no other table may take its part.
-void Reception::DropIfFailing(std::span<Record> rest) const {
-  const auto fails = [&](const Record& record) {
-    Change change = record.change;
-    return record.kind == Record::kRefused || record.kind == Record::kUnreadable ||
-           (record.kind == Record::kChange && engine_.TurnAwayIfLate(change));
-  };
-  const auto failing = std::ranges::find_if(
-      rest, [&](const Record& record) { return !record.more || fails(record); });
-  if (failing == rest.end() || !fails(*failing)) return;
-  for (Record& record : std::span(rest.begin(), failing)) {
-    if (record.kind == Record::kChange) record.kind = Record::kNothing;
+// For the text that `rest` starts with. A strict run must stop before any table has taken a part of
+// it, since the next run reads all of it again. A transaction sees to that by itself.
+absl::Status Reception::StopIfAnyPartFails(std::span<Record> rest, const Arrival& arrival) {
+  Timestamp ahead = dbsp::kFirstClock;
+  for (Record& record : rest) {
+    if (arrival.transactions.is_open() || record.kind == Record::kBegin) break;
+    if (record.kind == Record::kRefused) return Reject(record, record.problem, arrival);
+    if (record.kind == Record::kUnreadable) return Report(record, arrival);
+    if (Change& change = record.change; record.kind == Record::kChange) {
+      RETURN_IF_ERROR(
+          CheckAge(change, arrival.batch.file, record.position.line, record.raw, ahead));
+      ahead.micros =
+          std::max(ahead.micros, engine_.tables()[change.table].EventTime(change).micros);
+    }
+    if (!record.more) break;
   }
+  return absl::OkStatus();
 }
 
 absl::Status Reception::ToTables(const Arrival& arrival) {
   Transactions& transactions = arrival.transactions;
-  bool is_within_text = false;
+  bool starts_text = true;
   for (Record& record : arrival.records) {
-    if (options_.strict && !std::exchange(is_within_text, record.more) && record.more)
-      DropIfFailing(arrival.records.subspan(&record - arrival.records.data()));
+    if (options_.strict && starts_text && record.more)
+      RETURN_IF_ERROR(
+          StopIfAnyPartFails(arrival.records.subspan(&record - arrival.records.data()), arrival));
+    starts_text = !record.more;
     if (record.kind == Record::kChange && !transactions.is_open()) [[likely]] {
       if (has_retention_)
         RETURN_IF_ERROR(
@@ -160,8 +165,8 @@ absl::Status Reception::TakeClock(Record& record, const Arrival& arrival) {
 }
 
 absl::Status Reception::CheckAge(Change& change, const std::string& file, int64_t line,
-                                 std::string_view text) {
-  std::optional<Error> late = engine_.TurnAwayIfLate(change);
+                                 std::string_view text, Timestamp ahead) {
+  std::optional<Error> late = engine_.TurnAwayIfLate(change, ahead);
   if (!late) return absl::OkStatus();
   late->file = file;
   late->line = line;

@@ -34,7 +34,7 @@ class Reception final : public Transactions::Listener {
   absl::Status TakeWithCare(Record& record, const Arrival& arrival);
   absl::Status TakeClock(Record& record, const Arrival& arrival);
   absl::Status CheckAge(Change& change, const std::string& file, int64_t line,
-                        std::string_view text);
+                        std::string_view text, Timestamp ahead = dbsp::kFirstClock);
   void Accept(Change& change);
 
   absl::Status OnCommitted(Transactions::Open& transaction) override;
@@ -43,7 +43,7 @@ class Reception final : public Transactions::Listener {
   }
   void OnPostponed(const std::string& file, int64_t line) override;
 
-  void DropIfFailing(std::span<Record> rest) const;
+  absl::Status StopIfAnyPartFails(std::span<Record> rest, const Arrival& arrival);
   bool HaltsAt(const Record& record, const Arrival& arrival) const;
   absl::Status Report(const Record& record, const Arrival& arrival);
   absl::Status Skip(const Record& record, const Arrival& arrival);

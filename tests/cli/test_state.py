@@ -138,6 +138,17 @@ class ResumeTest(StateTest):
             self.assertEqual(self.query("SELECT count(*) FROM t"), [{"count": 2}])
             shutil.rmtree(self.folder / "state")
 
+    def test_nor_the_line_that_is_late_by_the_time_that_it_brings_itself(self):
+        spec = (
+            "pipeline: {in: {module: file, config: {path: in.jsonl, format: json}}}\n"
+            "tables: {t: {inputs: in}, u: {inputs: in, retain: {by: born, for: 1 day}}}\n"
+            "views: {v: {inputs: t}, w: {inputs: u}}"
+        )
+        for born, status in (("2020-01-01", 1), ("2020-06-01", 0)):
+            self.write("in.jsonl", json.dumps({"at": "2020-06-01", "born": born}) + "\n")
+            self.resume("--strict", "--clock=t=at", spec=spec, status=status)
+        self.assertEqual(self.query("SELECT born FROM t"), [{"born": "2020-06-01"}])
+
     def test_a_transaction_that_was_left_open_is_read_again(self):
         self.write("in.jsonl", upsert(id=1) + BEGIN + upsert(id=2))
         result = self.resume("in.jsonl", spec=BAG)
