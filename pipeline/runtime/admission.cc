@@ -38,6 +38,13 @@ void Interleave(Records& own, Records& other) {
     const bool known = std::ranges::any_of(second, IsForTable);
     const auto commit = std::ranges::find(first, Record::kCommit, &Record::kind);
     const auto take = [&](Record& record) { merged.emplace_back(std::move(record)).more = true; };
+    const auto is_new_warning = [&](const Record& record) {
+      return record.kind == Record::kWarning &&
+             std::ranges::count(first, record.problem, &Record::problem) == 0;
+    };
+    for (Record& record : second) {
+      if (is_new_warning(record)) take(record);
+    }
     for (Record& record : std::span(first.begin(), commit)) {
       if (record.kind != Record::kUnknownTable || !known) take(record);
     }

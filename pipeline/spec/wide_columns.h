@@ -36,8 +36,8 @@ class WideColumns {
     }
   }
 
-  // The same for a packed key that came with a change. In a table that declares no key, every part
-  // keeps its digits, so that a key is the same whichever columns are declared.
+  // The same for a packed key that came with a change. In a table that declares no key, each part
+  // that is a number keeps its digits, so that a key is the same whichever columns are declared.
   void RestoreKeyDigits(Value& key, const std::function<const Value&()>& written) const {
     const size_t size = KeyParts(key).size();
     if (key_size_ != 0 && size != key_size_) return;

@@ -23,12 +23,12 @@ absl::Status ConvertInPlace(const Column& column, Value& value) {
 // Whether what lies at the path is to be taken from the stored document.
 bool LeavesUnchanged(const Change& change, const expr::Path& path) {
   if (change.unchanged.is_null()) return false;
-  const Value* field = change.doc.Find(path.LeadingNames()[0]);
-  if (field == nullptr) return true;
-  const Value& name = change.doc.shape().names()[field - change.doc.items().data()];
-  return change.unchanged.is_list() &&
-         std::ranges::any_of(change.unchanged.items(),
-                             [&](const Value& each) { return Identical(each, name); });
+  const Value& field = path.segments()[0].selectors[0].name;
+  if (!change.unchanged.is_list()) return change.doc.Find(field) == nullptr;
+  return std::ranges::any_of(change.unchanged.items(), [&](const Value& name) {
+    return IsAnyCase(field) ? EqualInAnyCase(Unmarked(field), name.as_text())
+                            : Identical(field, name);
+  });
 }
 
 }  // namespace

@@ -157,6 +157,24 @@ class DebeziumTest(CdcTest):
             )
 
 
+class NotNullTest(ProgramTest):
+    def test_only_a_placeholder_s_own_column_is_excused(self):
+        spec = self.write(
+            "spec.sql", "CREATE TABLE t (id int PRIMARY KEY, a text NOT NULL, b text)"
+        )
+        events = [
+            event("c", after={"id": 1, "a": "x", "b": "y"}),
+            event("u", after={"id": 1, "a": UNAVAILABLE, "b": "z"}),
+            event("u", after={"id": 1, "b": UNAVAILABLE}),
+        ]
+        self.write("in", lines(*events))
+        result = self.freshet(
+            "shell", spec, "in", "--format=debezium", "--output=jsonl", stdin="TABLE t;"
+        )
+        self.assertEqual(result.lines, [{"id": 1, "a": "x", "b": "z"}])
+        self.assertIn("in:3: invalid document", result.err)
+
+
 class MaxwellTest(CdcTest):
     format = "maxwell"
 
@@ -225,7 +243,13 @@ class Wal2JsonTest(CdcTest):
 
     def test_version_1_warns_of_a_null_in_a_bag(self):
         row = {"kind": "insert", "table": "t", "columnnames": ["id", "a"]}
-        for spec, value, warns in ((BAG, None, True), (BAG, 1, False), (COPY, None, False)):
+        second = BAG.replace("{t: }", "{first: {from: t, key: id}, t: }")
+        for spec, value, warns in (
+            (BAG, None, True),
+            (second, None, True),
+            (BAG, 1, False),
+            (COPY, None, False),
+        ):
             self.final({"change": [row | {"columnvalues": [1, value]}]}, spec=spec)
             self.assertEqual("leaves nulls out of an old row" in self.result.err, warns)
 
