@@ -122,10 +122,7 @@ absl::Status Reception::ToTables(const Arrival& arrival) {
           StopIfAnyPartFails(arrival.records.subspan(&record - arrival.records.data()), arrival));
     starts_text = !record.more;
     if (record.kind == Record::kChange && !transactions.is_open()) [[likely]] {
-      if (has_retention_)
-        RETURN_IF_ERROR(
-            CheckAge(record.change, arrival.batch.file, record.position.line, record.raw));
-      Accept(record.change);
+      RETURN_IF_ERROR(TakeChange(record, arrival));
     } else {
       if (HaltsAt(record, arrival)) break;
       RETURN_IF_ERROR(TakeWithCare(record, arrival));
@@ -134,6 +131,13 @@ absl::Status Reception::ToTables(const Arrival& arrival) {
     transactions.cursor().Pass(record);
     if (stepper_.is_full()) RETURN_IF_ERROR(stepper_.EndStep());
   }
+  return absl::OkStatus();
+}
+
+absl::Status Reception::TakeChange(Record& record, const Arrival& arrival) {
+  if (has_retention_)
+    RETURN_IF_ERROR(CheckAge(record.change, arrival.batch.file, record.position.line, record.raw));
+  Accept(record.change);
   return absl::OkStatus();
 }
 

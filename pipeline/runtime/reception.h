@@ -31,6 +31,7 @@ class Reception final : public Transactions::Listener {
   absl::Status ToSink(const Arrival& arrival);
   absl::Status PassOn(std::span<const Record> records, const Arrival& arrival);
   absl::Status ToTables(const Arrival& arrival);
+  absl::Status TakeChange(Record& record, const Arrival& arrival);  // Outside any transaction.
   absl::Status TakeWithCare(Record& record, const Arrival& arrival);
   absl::Status TakeClock(Record& record, const Arrival& arrival);
   absl::Status CheckAge(Change& change, const std::string& file, int64_t line,
