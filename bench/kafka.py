@@ -8,7 +8,6 @@ Freshet parses each message, keeps a keyed table and maintains an aggregate. kca
 import json
 import os
 import sys
-import tempfile
 from collections import Counter
 from pathlib import Path
 
@@ -72,13 +71,8 @@ def compare(program: str, broker: Broker, messages: int) -> None:
 
 def main() -> None:
     messages = int(sys.argv[2]) // REPEATS * REPEATS if len(sys.argv) > 2 else 1_500_000
-    with tempfile.TemporaryDirectory() as folder:
-        broker = Broker(Path(folder), quick_start=False)
-        try:
-            broker.start()
-            compare(sys.argv[1], broker, messages)
-        finally:
-            broker.stop()
+    with Broker(quick_start=False) as broker:
+        compare(sys.argv[1], broker, messages)
 
 
 if __name__ == "__main__":

@@ -39,12 +39,12 @@ class ApiServer:
     """It knows two tokens: `token` may do everything, and `weak_token` nothing."""
 
     def __init__(self):
-        self.port, self.etcd_port = free_port(), free_port()
         self.token, self.weak_token = secrets.token_hex(16), secrets.token_hex(16)
         self.processes = {}
 
     def __enter__(self):
         install()
+        self.port, self.etcd_port = free_port(), free_port()
         with contextlib.ExitStack() as stack:
             self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             stack.callback(lambda: [self.end(name) for name in list(self.processes)])

@@ -78,15 +78,29 @@ class Broker:
     """It listens in plain text at `address`, with TLS and SASL at `secure_address`, and behind a
     Relay, while there is one."""
 
-    def __init__(self, folder: Path, quick_start: bool = True) -> None:
-        self.folder = folder
+    def __init__(self, quick_start: bool = True) -> None:
+        self.quick_start = quick_start
+        self.process: ServerProcess | None = None
+
+    def __enter__(self) -> "Broker":
+        with contextlib.ExitStack() as stack:
+            self.folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            stack.callback(self.stop)
+            self.prepare()
+            self.start()
+            self.cleanup = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.cleanup.close()
+
+    def prepare(self) -> None:
         self.port, self.relay_port, self.relayed_port, secure_port, controller_port = free_ports(5)
         self.address = f"127.0.0.1:{self.port}"
         self.secure_address = f"127.0.0.1:{secure_port}"
-        self.certificate = folder / "certificate.pem"
-        self.process: ServerProcess | None = None
+        self.certificate = self.folder / "certificate.pem"
         self.java = ["java", "-Xmx512m", "-XX:+UseSerialGC", "-cp", f"{jars()}/*"]
-        self.java += ["-XX:TieredStopAtLevel=1"] if quick_start else []
+        self.java += ["-XX:TieredStopAtLevel=1"] if self.quick_start else []
         self.java += ["-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
         self.configure(f"127.0.0.1:{controller_port}")
         storage = ["kafka.tools.StorageTool", "format", "-t", CLUSTER_ID, "-c", "server.properties"]

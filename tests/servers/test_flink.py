@@ -9,10 +9,15 @@ import random
 import subprocess
 
 from flink_cluster import FLINK, JAR, JAVA, Cluster
+from kafka_broker import PATIENCE
+from kafka_case import kafka, new_topic, pairs, send, start_broker
 from program import ROOT, ProgramTest, Result
-from test_kafka import PATIENCE, kafka, new_topic, pairs, send, setUpModule  # noqa: F401
 
 SHOP = [str(ROOT / "examples/shop" / name) for name in ("shop.yaml", "changes.jsonl")]
+
+
+def setUpModule():
+    start_broker()
 
 
 def content(deltas):
