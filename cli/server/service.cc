@@ -19,4 +19,12 @@ Service::Service(const Arguments& arguments, const ServeArguments& serving, Plug
       amendments(std::move(stored_amendments)),
       receipts(std::move(stored_receipts)) {}
 
+absl::StatusOr<Value> Service::WriteOnce(
+    const Receipts::Claim& claim, const std::function<absl::StatusOr<Value>(Floor&)>& write) {
+  return Ask<Value>([&](Floor& floor) {
+    const absl::StatusOr<Value> earlier = receipts.AnswerTo(claim);
+    return earlier.ok() && earlier->is_null() ? write(floor) : earlier;
+  });
+}
+
 }  // namespace freshet::cli::server

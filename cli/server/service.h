@@ -53,6 +53,9 @@ struct Service {
     RETURN_IF_ERROR(desk.Ask(run, std::chrono::seconds(30)));
     return result;
   }
+  // Likewise, but a request that has been applied before gets its earlier answer.
+  absl::StatusOr<Value> WriteOnce(const Receipts::Claim& claim,
+                                  const std::function<absl::StatusOr<Value>(Floor&)>& write);
 
   const ServeArguments settings;
   const Format format;  // Only its limits are set.

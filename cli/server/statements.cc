@@ -131,7 +131,7 @@ absl::StatusOr<Value> Modify(Service& service, Floor& floor, const sql::Syntax& 
                        .doc = parts[4],
                        .key = parts[3]});
   }
-  if (!rest.empty()) return Refusal(422, "the statement makes a value that nests too deeply");
+  if (!rest.empty()) return absl::InternalError("the statement's changes cannot be read back");
   service.receipts.Add(claim, answer);
   RETURN_IF_ERROR(floor.Submit(changes));
   return answer;
@@ -185,17 +185,15 @@ absl::StatusOr<Reply> PostQuery(Service& service, const Request& request) {
     return absl::UnavailableError(Cat(Service::kStatementsAtOnce, " other statements are running"));
   if (only_reads) return Select(service, question);
   ASSIGN_OR_RETURN(const Receipts::Claim claim, Receipts::Claim::Of(request, body));
-  const auto write_once = [&](Floor& floor) -> absl::StatusOr<Value> {
-    ASSIGN_OR_RETURN(Value answer, service.receipts.AnswerTo(claim));
-    if (!answer.is_null()) return answer;
+  const auto write = [&](Floor& floor) -> absl::StatusOr<Value> {
     if (modifies) return Modify(service, floor, statement, claim);
     const int64_t before = floor.engine().steps();
-    ASSIGN_OR_RETURN(answer, CreateOrDrop(service, floor, statement, claim));
+    ASSIGN_OR_RETURN(Value answer, CreateOrDrop(service, floor, statement, claim));
     // Even a statement with nothing to do needs a step, to store its receipt.
     if (!claim.key.empty() && floor.engine().steps() == before) RETURN_IF_ERROR(floor.Submit({}));
     return answer;
   };
-  ASSIGN_OR_RETURN(const Value answer, service.Ask<Value>(write_once));
+  ASSIGN_OR_RETURN(const Value answer, service.WriteOnce(claim, write));
   return Reply::Json(answer);
 }
 

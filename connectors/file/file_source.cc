@@ -69,9 +69,8 @@ class FileSource final : public Source {
   }
 
   Value NoteFor(const Bookmark& bookmark) const override {
-    // A row or a line is whole only with the line end after it. JSON has its own brackets.
-    const bool needs_line_end = options_.format.name == "csv" || options_.format.name.empty();
-    const uint64_t used = bookmark.offset + (needs_line_end && bookmark.offset > 0 ? 1 : 0);
+    const bool needs_line_end = options_.format.needs_line_end() && bookmark.offset > 0;
+    const uint64_t used = bookmark.offset + (needs_line_end ? 1 : 0);
     return FileNote::From(bookmark.note).value_or(FileNote()).UpTo(used).ToValue();
   }
 

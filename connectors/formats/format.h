@@ -45,6 +45,8 @@ struct Format {
   static std::vector<std::string> SettingsOf(const std::string& name);
   absl::Status Read(const Settings& settings);  // Those of its name.
 
+  // Whether a record is whole only with the line end after it. JSON has its own brackets.
+  bool needs_line_end() const { return name.empty() || name == "csv"; }
   // `targets` are all the tables that it will be decoded for.
   std::unique_ptr<Splitter> NewSplitter(const Targets& targets) const;
   // Of a stage that decodes the splitter's records.
