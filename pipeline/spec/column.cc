@@ -13,6 +13,19 @@
 #include "pipeline/text_list.h"
 
 namespace freshet {
+namespace {
+
+// An array may have come with several dimensions.
+absl::StatusOr<Value> ConvertItems(const Column& array, Value list) {
+  const Column of_items{
+      .type = array.item_type, .precision = array.precision, .scale = array.scale};
+  for (Value& item : list.Edit()) {
+    ASSIGN_OR_RETURN(item, (item.is_list() ? array : of_items).Convert(item));
+  }
+  return list;
+}
+
+}  // namespace
 
 absl::StatusOr<Column> Column::Parse(const Located& name, const Located& type) {
   using enum expr::SqlType;
@@ -59,8 +72,8 @@ bool Column::IsAt(const expr::Path& other) const {
 }
 
 absl::StatusOr<Value> Column::Convert(const Value& value) const {
-  if (value.is_null() || type == Type::kNull || (value.type() == type && type != Type::kDecimal))
-    return value;
+  if (value.is_null() || type == Type::kNull || Fits(value)) return value;
+  if (value.is_list() && type == Type::kList) return ConvertItems(*this, value);
   switch (type) {
     case Type::kInt: {
       ASSIGN_OR_RETURN(const int64_t number, expr::ToInt(value));

@@ -13,6 +13,7 @@ namespace freshet {
 struct Column {
   expr::Path path;
   Type type = Type::kText;              // kNull for any.
+  Type item_type = Type::kNull;         // Of an array.
   int precision = Decimal::kMaxDigits;  // Of a decimal.
   std::optional<int> scale;
   expr::SqlType in_sql = expr::SqlType::kAny;
@@ -23,9 +24,14 @@ struct Column {
 
   // Null stays null.
   absl::StatusOr<Value> Convert(const Value& value) const;
+  // Whether Convert() is sure to leave it as it is.
+  bool Fits(const Value& value) const {
+    return value.type() == type && type != Type::kDecimal && item_type == Type::kNull;
+  }
   // Whether reading its number as a double could lose digits that it keeps.
   bool NeedsDigits() const {
-    return type == Type::kInt || (type == Type::kDecimal && precision > 14);
+    const Type own = item_type == Type::kNull ? type : item_type;
+    return own == Type::kInt || (own == Type::kDecimal && precision > 14);
   }
   bool IsAt(const expr::Path& other) const;
 };

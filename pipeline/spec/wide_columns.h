@@ -31,7 +31,7 @@ class WideColumns {
   void RestoreDigits(Value& doc, const std::function<const Value&()>& written) const {
     for (const FieldPath& path : paths_) {
       const Value* number = path.Find(doc);
-      if (number == nullptr || !number->is_double()) continue;
+      if (number == nullptr || !HasDouble(*number)) continue;
       if (const Value* digits = path.Find(written())) *path.Edit(doc) = *digits;
     }
   }
@@ -55,6 +55,10 @@ class WideColumns {
   }
 
  private:
+  static bool HasDouble(const Value& value) {
+    return value.is_list() ? std::ranges::any_of(value.items(), HasDouble) : value.is_double();
+  }
+
   size_t key_size_ = 0;
   std::vector<FieldPath> paths_;
   std::vector<size_t> key_parts_;

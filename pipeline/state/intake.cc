@@ -66,7 +66,7 @@ absl::Status Intake::ConvertColumns(Change& change, bool was_stored) const {
     if (value == nullptr || value->is_null()) {
       if (column.required && !was_stored && !LeavesUnchanged(change, column.path))
         return Invalid("column ", column.path.ToString(), " is NOT NULL, and has no value");
-    } else if (value->type() != column.type || column.type == Type::kDecimal) {
+    } else if (!column.Fits(*value)) {
       RETURN_IF_ERROR(ConvertInPlace(column, *places_[i].path.Edit(doc)));
     }
   }

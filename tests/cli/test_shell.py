@@ -123,6 +123,23 @@ class ShellTest(ProgramTest):
         )
         self.assertEqual(result.lines, [{"A": None, "a": "007"}, {"A": None, "a": "7"}])
 
+    def test_the_items_of_an_array_have_its_type(self):
+        self.write("t.sql", "CREATE TABLE t (n numeric[], d date[]);")
+        self.write("t.jsonl", '{"n":[1,0.12345678901234567891],"d":["2024-01-31"]}\n{"d":["x"]}\n')
+        query = "SELECT n[1] / 2 AS half, n[2]::text AS long, date '2024-01-31' = ANY (d) AS has"
+        result = self.freshet(
+            "query", f"{query} FROM t", "t=t.jsonl", "--spec=t.sql", "--output=jsonl"
+        )
+        self.assertEqual(
+            result.lines, [{"half": 0.5, "long": "0.12345678901234567891", "has": True}]
+        )
+        self.assertRegex(result.err, "t.jsonl:2.*column .*d.*expected a date")
+
+    def test_a_literal_is_read_like_the_items_of_an_undeclared_list(self):
+        self.write("t.jsonl", '{"a":[1,3]}\n{"a":["1","3"]}\n{"a":null}\n')
+        result = self.shell("SELECT array_remove(a, '3') AS a FROM t ORDER BY 1;", "t=t.jsonl")
+        self.assertEqual([line["a"] for line in result.lines], [[1], ["1"], None])
+
     def test_an_unquoted_name_sets_a_declared_field_in_any_case(self):
         table = 'CREATE TABLE k (PRIMARY KEY ("userId"));'
         result = self.shell(table + "INSERT INTO k (userid, n) VALUES (7, 1); TABLE k;")

@@ -39,6 +39,7 @@ TEST_CASE("sql: what is refused is named, with a caret under its place") {
            {"SELECT ^mode() WITHIN GROUP (ORDER BY x) FROM a", "WITHIN GROUP is not"},
            {"SELECT sum(x) OVER ^(ORDER BY x RANGE 2 PRECEDING) FROM a", "a RANGE"},
            {"SELECT ^now() FROM a", "now() can only be compared with in WHERE"},
+           {"SELECT ^substring(x SIMILAR 'a' ESCAPE '#') FROM a", "SUBSTRING with SIMILAR"},
            {"SELECT x::^money FROM a", "the type money is not"},
            {"SELECT ^lenght(x) FROM a", "did you mean length?"},
            {"SELECT * FROM ^tpyed", R"(did you mean "typed"?)"},

@@ -4,6 +4,7 @@
 
 #include "dbsp/value/compare.h"
 #include "dbsp/value/shape.h"
+#include "expr/functions/coerce.h"
 #include "expr/functions/sql/checks.h"
 #include "expr/functions/sql/output.h"
 
@@ -65,8 +66,19 @@ auto ThenAsText(Result (*find)(const Arguments&)) {
   };
 }
 
+// A time that was put into JSON is still a time, where PostgreSQL has made it a string.
+bool EqualInJson(const Value& a, const Value& b) {
+  const auto spells = [](const Value& text, const Value& time) {
+    if (!text.is_text() || time.type() < Type::kTimestamp || time.type() > Type::kInterval)
+      return false;
+    const Result read = ToTime(time.type(), text);
+    return read.ok() && Equal(*read, time);
+  };
+  return Equal(a, b) || spells(a, b) || spells(b, a);
+}
+
 bool ContainsJson(const Value& whole, const Value& part) {
-  if (!part.has_items()) return Equal(whole, part);
+  if (!part.has_items()) return EqualInJson(whole, part);
   if (whole.type() != part.type()) return false;
   for (size_t i = 0; i < part.items().size(); ++i) {
     const auto holds = [&](const Value& item) { return ContainsJson(item, part[i]); };
@@ -91,7 +103,8 @@ auto Containment(size_t whole) {
 
 bool HasKey(const Value& json, const Value& key) {
   if (json.is_object()) return json.Find(key) != nullptr;
-  return std::ranges::any_of(KeyParts(json), [&](const Value& item) { return Equal(key, item); });
+  return std::ranges::any_of(KeyParts(json),
+                             [&](const Value& item) { return EqualInJson(key, item); });
 }
 
 // Stops at the first key whose presence is `decisive`. Null keys do not count.
@@ -185,6 +198,15 @@ Result JsonSet(const Arguments& args) {
   return SetAtPath(args[0], args[1].items(), args[2], args.size() == 3 || args[3].as_bool());
 }
 
+Result JsonSetLax(const Arguments& args) {
+  for (size_t i = 0; i < args.size(); ++i) {
+    if (i != 2 && args[i].is_null()) return kNull;
+  }
+  RETURN_IF_ERROR(CheckSqlType(SqlType::kArray, args[1]));
+  if (args.size() == 4) RETURN_IF_ERROR(CheckSqlType(SqlType::kBool, args[3]));
+  return JsonSet(args);
+}
+
 Result ItemsAsText(const Arguments& args) {
   if (!args[0].is_list()) return Wanted("a list", args[0]);
   Value texts = args[0];
@@ -248,6 +270,7 @@ std::vector<Function> SqlJsonFunctions() {
       StrictFunction("jsonb_strip_nulls", {kJson}, kJson,
                      [](const Arguments& args) { return WithoutNullFields(args[0]); }),
       CheckedFunction("jsonb_set", {kJson, kArray, kJson, kBool}, kJson, JsonSet, 1),
+      SqlFunction("jsonb_set_lax", 3, 4, {kJson, kArray, kJson, kBool}, kJson, JsonSetLax),
       StrictFunction("jsonb_array_elements_text", {kJson}, kArray, ItemsAsText),
       StrictFunction("jsonb_object_keys", {kJson}, kArray, ListFields(KeyAlone)),
       StrictFunction("jsonb_each", {kJson}, kArray, ListFields(KeyAndValue)),

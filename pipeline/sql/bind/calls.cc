@@ -6,6 +6,7 @@
 
 #include "expr/functions/sql/sql_function.h"
 #include "pipeline/sql/bind/binder.h"
+#include "pipeline/sql/bind/by_types.h"
 
 namespace freshet::sql {
 namespace {
@@ -35,7 +36,7 @@ absl::StatusOr<Typed> CallByName(const std::string& name, std::vector<Typed> arg
   }
   if (const auto problem = function->CountProblem(arguments.size()))
     return Invalid(name, " ", *problem);
-  return CallFunction(*function, std::move(arguments));
+  return CallByTypes(*function, std::move(arguments));
 }
 
 absl::Status CheckCall(const Syntax& call) {

@@ -117,8 +117,6 @@ absl::StatusOr<Typed> Cast(const Typed& value, const Syntax& type_name) {
 
 absl::StatusOr<Column> ColumnOfType(const Syntax& type_name) {
   ASSIGN_OR_RETURN(const WrittenType type, ReadTypeName(type_name));
-  if (type.is_array)
-    return Column{.type = Type::kList, .in_sql = SqlType::kArray, .element = type.type};
   if (type.type == SqlType::kInterval && !type.modifiers.empty())
     return type_name.Unsupported("an interval with fields");
   Column column{.type = type.stored, .in_sql = type.type};
@@ -127,6 +125,10 @@ absl::StatusOr<Column> ColumnOfType(const Syntax& type_name) {
       return type_name.Unsupported("a column whose scale is not from 0 to its precision");
     column.precision = static_cast<int>(type.modifiers[0]);
     column.scale = static_cast<int>(type.modifiers[1]);
+  }
+  if (type.is_array) {
+    column.item_type = std::exchange(column.type, Type::kList);
+    column.element = std::exchange(column.in_sql, SqlType::kArray);
   }
   return column;
 }

@@ -109,6 +109,8 @@ absl::StatusOr<Typed> Arithmetic(const std::string& name, std::vector<Typed> ope
       ASSIGN_OR_RETURN(operand, ReadAs(operand, kInt));
     } else if (operand.quoted && other == kTimestamp && name == "+") {
       ASSIGN_OR_RETURN(operand, ReadAs(operand, kInterval));
+    } else if (operand.quoted && other == kDate && expr::ToDecimal(operand.constant()).ok()) {
+      return Invalid("beside a date, a number of days has no quotes");
     } else if (operand.quoted) {
       operand.type = kAny;
     } else if (operand.type == kBool ||
