@@ -58,6 +58,26 @@ def creations(count: int) -> str:
     return "CREATE TABLE t (id int);" + each(count, "CREATE VIEW v{n} AS SELECT id FROM t", ";\n")
 
 
+def selection(count: int) -> Job:
+    """With a null, the decoder has to look for other spellings of the names."""
+    row: dict[str, object] = {f"c{n}": n or None for n in range(count)}
+    docs = (row | {"id": n} for n in range(10_000))
+    return Job(sql(f"SELECT {each(count, 'c{n}')} FROM t"), lines(docs))
+
+
+def stage(module: str, *inputs: str, **config: object) -> dict[str, object]:
+    return {"module": module, "inputs": inputs, "config": config}
+
+
+def tables(count: int, *flags: str) -> Job:
+    """One source feeds them, and one sink prints them."""
+    names = [f"t{n}" for n in range(count)]
+    source = stage("file", path="t.jsonl", format="json")
+    fed = dict.fromkeys(names, {"key": "id", "inputs": "in", "from": "*"})
+    pipeline = {"in": source, "out": stage("stdout", *names)}
+    return Job({}, rows(10), spec={"tables": {"t": {}} | fed, "pipeline": pipeline}, flags=flags)
+
+
 COPY: dict[str, object] = {"v": {"inputs": "t", "key": "id"}}
 SINK = {"db": {"module": "sqlite", "inputs": ["v"], "config": {"path": "out.db"}}}
 REACH = """WITH RECURSIVE r(id) AS (SELECT 0 UNION SELECT t.next FROM r JOIN t USING (id))
@@ -86,6 +106,7 @@ JOBS: dict[str, tuple[int, Callable[[int], Job]]] = {
         10_000,
         lambda n: Job(COPY, f"id,{each(n, 'c{n}')}\n" + f"0,{each(n, '{n}')}\n" * 10, "t.csv"),
     ),
+    "selected columns": (150, selection),
     "one unwound list": (
         200_000,
         lambda n: Job(ops({"@unwind": "$.a"}), lines([{"id": 0, "a": list(range(n))}])),
@@ -107,8 +128,11 @@ JOBS: dict[str, tuple[int, Callable[[int], Job]]] = {
         900,
         lambda n: Job({f"v{i}": {"sql": f"SELECT id + {i} FROM t"} for i in range(n)}, rows(100)),
     ),
+    "stored views": (900, lambda n: Job(chain(n), rows(100), flags=("--state=state",))),
     "views in a chain": (900, lambda n: Job(chain(n), rows(100))),
     "views in a .sql spec": (900, lambda n: Job({}, rows(100), statements=creations(n))),
+    "tables": (900, tables),
+    "stored tables": (900, lambda n: tables(n, "--state=state")),
     "an IN list, and rows": (
         10_000,
         lambda n: Job(sql(f"SELECT id FROM t WHERE id IN ({each(n, '{n}')})"), rows(10 * n)),

@@ -207,7 +207,7 @@ absl::StatusOr<ExitStatus> AnswerOps(const Arguments& arguments, Subject subject
   Located view =
       Located::From(MakeObject({{"inputs", Value::List(inputs)}, {"ops", kNull}}), ops.place);
   view.items.back() = ops;
-  ASSIGN_OR_RETURN(subject.spec, tables.WithView(kQueryView, view));
+  ASSIGN_OR_RETURN(subject.spec, tables.WithViews({{kQueryView, view}}));
   const auto to_answer = [](const dbsp::ZSet& content) {
     return sql::AnswerOf(sql::CopiesOf(content));
   };

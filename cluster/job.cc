@@ -189,8 +189,7 @@ Targets Job::TargetsOf(const Endpoint& source) const {
   for (uint32_t i = 0; i < assembly_.intakes.size(); ++i) {
     const TableSpec& table = assembly_.intakes[i].spec();
     if (std::ranges::count(table.inputs, source.stage.name, &Located::text) == 0) continue;
-    const std::string& name = table.from.empty() ? table.name : table.from;
-    targets.push_back({source.stage.undivided ? kEveryTable : name, i, &table});
+    targets.push_back({source.stage.undivided ? kEveryTable : table.name_in_changes(), i, &table});
   }
   return targets;
 }

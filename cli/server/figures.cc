@@ -154,14 +154,14 @@ Value Figures::Gather(Service& service, Floor& floor) {
     if (view.part_of.empty() && !IsInternalName(view.name))
       stages.push_back(describer.Describe(view));
   }
-  Value composites = MakeObject({});
+  ObjectBuilder composites;
   for (const auto& [name, output] : engine.spec().outputs)
     composites.Set(Value::Text(name), Value::Text(output));
   return MakeObject({{"step", Value::Int(engine.steps())},
                      {"seconds", SecondsOf(Clock::now() - started_)},
                      {"durable", Value::Bool(engine.options().durable)},
                      {"held_errors", Value::Int(engine.held_error_count())},
-                     {"composites", composites},
+                     {"composites", composites.Finish()},
                      {"stages", Value::List(stages)},
                      {"operators", operators_},
                      {"operators_seconds", SecondsOf(last_walk_ - started_)}});

@@ -43,8 +43,8 @@ absl::StatusOr<Format> FormatOf(const Request& request, Format format) {
 }
 
 // A table that takes all of its own source's changes does not take all requests' too.
-std::string NameInChanges(const TableSpec& table) {
-  return table.from.empty() || table.from == kEveryTable ? table.name : table.from;
+std::string NameInRequests(const TableSpec& table) {
+  return table.from == kEveryTable ? table.name : table.name_in_changes();
 }
 
 // One body's changes, for the tables as they are at one time.
@@ -62,7 +62,7 @@ class Upload {
     for (uint32_t i = 0; i < intakes->size(); ++i) {
       const TableSpec& spec = (*intakes)[i].spec();
       if (table.empty() || table == spec.name)
-        targets.push_back({table.empty() ? NameInChanges(spec) : kEveryTable, i, &spec});
+        targets.push_back({table.empty() ? NameInRequests(spec) : kEveryTable, i, &spec});
     }
     if (intakes->empty())
       return absl::NotFoundError("there is no table yet; PUT /v1/tables/NAME makes one");
@@ -132,7 +132,7 @@ class Upload {
       case Record::kUnreadable:
         return Reject(record, record.problem);
       case Record::kUnknownTable:
-        return Reject(record, UnknownTable(record.problem, NameInChanges));
+        return Reject(record, UnknownTable(record.problem, NameInRequests));
       case Record::kWarning:
         if (warnings.size() < kMostUploadWarnings) warnings.push_back(record.problem);
         break;
@@ -219,12 +219,10 @@ absl::StatusOr<Reply> PostChanges(Service& service, const Request& request) {
     if (claim.key.empty()) RETURN_IF_ERROR(decoded);
     // A body that the tables now refuse may have been applied before they changed.
     const auto commit = [&](Floor& floor) -> absl::StatusOr<Value> {
-      ASSIGN_OR_RETURN(Value earlier, service.receipts.AnswerTo(claim));
-      if (!earlier.is_null()) return earlier;
       RETURN_IF_ERROR(decoded);
       return Commit(service, floor, upload, claim);
     };
-    ASSIGN_OR_RETURN(answer, service.Ask<Value>(commit));
+    ASSIGN_OR_RETURN(answer, service.WriteOnce(claim, commit));
   }
   return Reply::Json(answer);
 }

@@ -83,11 +83,11 @@ void Watcher::CheckNamespace() {
 
 // The items of a list lack what the objects of a watch have.
 Value Watcher::WithKind(const Value& item) const {
-  Value object = MakeObject(
-      {{"kind", Value::Text(resource_.kind)}, {"apiVersion", Value::Text(resource_.api_version)}});
-  for (size_t i = 0; item.is_object() && i < item.items().size(); ++i)
-    object.Set(item.shape().names()[i], item[i]);
-  return object;
+  ObjectBuilder object;
+  object.Set(Value::Text("kind"), Value::Text(resource_.kind));
+  object.Set(Value::Text("apiVersion"), Value::Text(resource_.api_version));
+  object.SetAllOf(item);
+  return object.Finish();
 }
 
 absl::Status Watcher::Watch() {

@@ -17,7 +17,7 @@ struct Wanted {
   uint32_t number = 0;        // In the spec.
   bool only_inserts = false;  // As its user says.
 
-  const std::string& name() const { return spec->from.empty() ? spec->name : spec->from; }
+  const std::string& name() const { return spec->name_in_changes(); }
   // With another input, so that the source may not empty it.
   bool is_shared() const { return spec->inputs.size() > 1; }
 };

@@ -116,13 +116,14 @@ Value MakeObject(std::span<const Value> names, std::span<Value> values) {
 }
 
 Value MakeObject(std::initializer_list<std::pair<std::string_view, Value>> fields) {
-  std::vector<Value> names;
-  std::vector<Value> values;
-  for (const auto& [name, value] : fields) {
-    names.push_back(Value::Text(name));
-    values.push_back(value);
-  }
-  return MakeObject(names, values);
+  ObjectBuilder object;
+  for (const auto& [name, value] : fields) object.Set(Value::Text(name), value);
+  return object.Finish();
+}
+
+void ObjectBuilder::SetAllOf(const Value& object) {
+  for (size_t i = 0; object.is_object() && i < object.items().size(); ++i)
+    Set(object.shape().names()[i], object[i]);
 }
 
 FieldReader::FieldReader(Value name) : name_(std::move(name)) {

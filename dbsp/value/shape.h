@@ -76,6 +76,21 @@ inline Value Value::BlankObject(const Shape& shape) {
 Value MakeObject(std::span<const Value> names, std::span<Value> values);
 Value MakeObject(std::initializer_list<std::pair<std::string_view, Value>> fields);
 
+// Makes an object field by field, as Value::Set() would, but with one shape and not one for each.
+class ObjectBuilder {
+ public:
+  void Set(Value name, Value value) {
+    names_.push_back(std::move(name));
+    values_.push_back(std::move(value));
+  }
+  void SetAllOf(const Value& object);  // What is no object has none.
+  Value Finish() { return MakeObject(names_, values_); }
+
+ private:
+  std::vector<Value> names_;
+  std::vector<Value> values_;
+};
+
 // Reads one field of many objects: after the first, by slot number. Threads may share one. It
 // remembers the first permanent shape that it meets; of others, each thread keeps its own note.
 class FieldReader {

@@ -50,13 +50,10 @@ class EventBuilder : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Even
   bool StartObject() { return StartArray(); }
   bool EndArray(size_t size) { return Close(size, Value::List(std::span(stack_).last(size))); }
   bool EndObject(size_t size) {
-    std::vector<Value> names;
-    std::vector<Value> values;
-    for (size_t i = stack_.size() - 2 * size; i < stack_.size(); i += 2) {
-      names.push_back(stack_[i]);
-      values.push_back(stack_[i + 1]);
-    }
-    return Close(2 * size, MakeObject(names, values));
+    ObjectBuilder object;
+    for (size_t i = stack_.size() - 2 * size; i < stack_.size(); i += 2)
+      object.Set(stack_[i], stack_[i + 1]);
+    return Close(2 * size, object.Finish());
   }
 
   const absl::Status& refusal() const { return refusal_; }

@@ -1,5 +1,7 @@
 #include "expr/json/fields.h"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 
 #include "dbsp/value/compare.h"
@@ -75,10 +77,11 @@ Projection::Projection(const Fields& fields) {
   }
 }
 
+// The names in any case are kept in lower case.
 bool Projection::IsOtherSpelling(std::string_view name) const {
-  return std::ranges::any_of(any_case_slots_, [&](size_t slot) {
-    return DifferInCaseOnly(shape_->names()[slot].as_text(), name);
-  });
+  if (any_case_slots_.empty() || std::ranges::none_of(name, absl::ascii_isupper)) return false;
+  const Value lower = Value::Text(absl::AsciiStrToLower({name.data(), name.size()}));
+  return std::ranges::binary_search(any_case_slots_, shape_->SlotOf(lower));
 }
 
 const Projection* Projection::ForField(const Value& name) const {
@@ -89,15 +92,12 @@ const Projection* Projection::ForField(const Value& name) const {
 }
 
 Value Projection::ApplyWithOwnNames(const Value& object) const {
-  std::vector<Value> names;
-  std::vector<Value> values;
+  ObjectBuilder cut;
   for (size_t i = 0; i < object.items().size(); ++i) {
-    if (const Projection* kept = ForField(object.shape().names()[i])) {
-      names.push_back(object.shape().names()[i]);
-      values.push_back(kept->Apply(object[i]));
-    }
+    const Value& name = object.shape().names()[i];
+    if (const Projection* kept = ForField(name)) cut.Set(name, kept->Apply(object[i]));
   }
-  return MakeObject(names, values);
+  return cut.Finish();
 }
 
 Value Projection::Apply(const Value& value) const {

@@ -3,9 +3,14 @@
 namespace freshet {
 
 Value Tape::BuildOther(size_t at, const Projection& projection) {
+  constexpr size_t kMostScannedNames = 200;
   switch (TypeAt(at)) {
     case '{':
-      return projection.all() ? WithOwnNames(at, projection) : PartOfObject(at, projection);
+      if (projection.all()) return WithOwnNames(at, projection);
+      // PartOfObject() compares each field with each name.
+      if (projection.shape().size() > kMostScannedNames)
+        return projection.Apply(WithOwnNames(at, projection));
+      return PartOfObject(at, projection);
     case '[':
       return List(at, projection);
     case 'd':

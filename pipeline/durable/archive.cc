@@ -1,6 +1,7 @@
 #include "pipeline/durable/archive.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "expr/json/writer.h"
 #include "pipeline/durable/forms.h"
@@ -63,6 +64,7 @@ absl::Status Archive::Load(Access access) {
     }
     return absl::OkStatus();
   }));
+  highest_number_ = std::ranges::max(numbers_ | std::views::values);
   if (directory_.is_new() && links.empty() && collections().empty()) return absl::OkStatus();
   if (links.size() != 2 || links[0] != 0)
     return Explained(absl::DataLossError("some commits are missing"));
@@ -154,8 +156,7 @@ absl::Status Archive::CopyTo(const std::string& new_path) const {
 
 uint32_t Archive::NumberOf(const Collection& collection) {
   if (const auto known = numbers_.find(collection); known != numbers_.end()) return known->second;
-  uint32_t number = 0;
-  for (const auto& each : numbers_) number = std::max(number, each.second + 1);
+  const uint32_t number = ++highest_number_;
   Set({Collection::kCatalogue}, CatalogueKey(collection), Value::Int(number));
   return numbers_[collection] = number;
 }

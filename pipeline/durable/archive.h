@@ -61,6 +61,7 @@ class Archive {
   Directory directory_;
   std::unique_ptr<Store> store_;
   std::map<Collection, uint32_t> numbers_ = {{{Collection::kCatalogue}, 0}};
+  uint32_t highest_number_ = 0;
   int64_t commits_ = 0;
   Encoder keys_;
   Encoder record_;

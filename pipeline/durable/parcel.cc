@@ -153,10 +153,10 @@ absl::Status Parcel::Deliver(std::span<const Outlet> outlets, Dispatcher& sinks)
 }
 
 dbsp::Posting Parcel::ToPosting() const {
-  Value others = MakeObject({});
+  ObjectBuilder others;
   for (const auto& [stage, own] : in_place_of_step) others.Set(Value::Text(stage), StoredStep(own));
-  return {Value::Int(number),
-          Value::List({Value::List(before_step), step ? StoredStep(*step) : kNull, others})};
+  return {Value::Int(number), Value::List({Value::List(before_step),
+                                           step ? StoredStep(*step) : kNull, others.Finish()})};
 }
 
 Parcel Parcel::From(const dbsp::Posting& entry) {

@@ -29,10 +29,10 @@ Roster::Past Roster::Past::From(const Value& stored) {
 }
 
 Value Roster::Past::ToValue() const {
-  Value stored = MakeObject({});
+  ObjectBuilder stored;
   for (const std::string& view : lapsed) stored.Set(Value::Text(view), kNull);
   for (const auto& [view, name] : seen) stored.Set(Value::Text(view), Value::Text(name));
-  return stored;
+  return stored.Finish();
 }
 
 void Roster::Past::KeepOnly(const std::function<bool(const std::string& view)>& is_kept) {

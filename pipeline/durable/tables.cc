@@ -13,8 +13,12 @@ namespace {
 
 // All that decides what a column makes of a value.
 Value StoredColumn(const Column& column) {
-  return Value::List({Value::Int(static_cast<int64_t>(column.type)), Value::Int(column.precision),
-                      column.scale ? Value::Int(*column.scale) : kNull});
+  std::vector<Value> parts = {Value::Int(static_cast<int64_t>(column.type)),
+                              Value::Int(column.precision),
+                              column.scale ? Value::Int(*column.scale) : kNull};
+  if (column.item_type != Type::kNull)
+    parts.push_back(Value::Int(static_cast<int64_t>(column.item_type)));
+  return Value::List(parts);
 }
 
 std::string KeyInWords(const Value& definition) {
@@ -113,11 +117,11 @@ Value KeyOf(const TableSpec& table) {
 }
 
 Value DefinitionOf(const TableSpec& table) {
-  Value columns = MakeObject({});
+  ObjectBuilder columns;
   for (const Column& column : table.columns)
     columns.Set(Value::Text(column.path.ToString()), StoredColumn(column));
   return MakeObject({{"key", KeyOf(table)},
-                     {"columns", columns},
+                     {"columns", columns.Finish()},
                      {"from", table.from.empty() ? kNull : Value::Text(table.from)}});
 }
 
@@ -206,21 +210,25 @@ absl::StatusOr<std::vector<std::string>> Restore(Archive& archive, Engine& engin
 
 absl::Status StoreTables(Archive& archive, Engine& engine) {
   ASSIGN_OR_RETURN(auto stored, archive.ReadByName({Collection::kTables}));
+  std::set<std::string> changed;
+  std::set<std::string> retaining;
   for (const TableSpec& table : engine.spec().tables) {
+    if (table.retention) retaining.insert(table.name);
     const Value definition = DefinitionOf(table);
-    const bool is_changed = !Equal(stored[table.name], definition);
-    if (is_changed) archive.Set({Collection::kTables}, Value::Text(table.name), definition);
-    for (auto& [name, ledger] : engine.ledgers().all()) {
-      if (!name.is_of_table() || name.owner != table.name) continue;
-      dbsp::Postings postings = ledger.Take();
-      if (is_changed) {
-        archive.Drop(name);
-      } else {  // Only the rows that have grown too old meanwhile are news.
-        std::erase_if(postings, [](const dbsp::Posting& row) { return !row.value.is_null(); });
-        if (!table.retention || postings.empty()) continue;
-      }
-      archive.Post(name, postings);
+    if (Equal(stored[table.name], definition)) continue;
+    archive.Set({Collection::kTables}, Value::Text(table.name), definition);
+    changed.insert(table.name);
+  }
+  for (auto& [name, ledger] : engine.ledgers().all()) {
+    if (!name.is_of_table()) continue;
+    dbsp::Postings postings = ledger.Take();
+    if (changed.contains(name.owner)) {
+      archive.Drop(name);
+    } else {  // Only the rows that have grown too old meanwhile are news.
+      std::erase_if(postings, [](const dbsp::Posting& row) { return !row.value.is_null(); });
+      if (!retaining.contains(name.owner) || postings.empty()) continue;
     }
+    archive.Post(name, postings);
   }
   return absl::OkStatus();
 }

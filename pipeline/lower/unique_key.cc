@@ -10,7 +10,8 @@ using expr::Path;
 // Where a projection puts a copy of the value at `part`, if it is sure to.
 std::optional<Path> PlaceOfCopy(const Path& part, const expr::Expr& projection) {
   if (projection.IsPlainPath()) return plan::After(projection.path, part);
-  for (size_t i = 0; projection.IsRecord() && i < projection.keys.size(); ++i) {
+  if (!projection.IsRecord()) return std::nullopt;
+  for (size_t i = 0; i < projection.keys.size(); ++i) {
     if (const std::optional<Path> inside = PlaceOfCopy(part, *projection.operands[i]))
       return Path::Field(projection.keys[i].name.as_text()).Then(*inside);
   }

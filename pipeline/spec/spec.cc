@@ -5,6 +5,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <deque>
 #include <filesystem>
 #include <map>
 #include <memory>
@@ -320,10 +321,14 @@ absl::StatusOr<Spec> Spec::With(const std::string& text, const std::string& file
   return Checked(root.ok() ? SpecReader(*this, functions).Read(*root) : root.status());
 }
 
-absl::StatusOr<Spec> Spec::WithView(const std::string& name, const Located& view) const {
+absl::StatusOr<Spec> Spec::WithViews(
+    const std::vector<std::pair<std::string, Located>>& more) const {
   SpecReader reader(*this, expr::FunctionTable::BuiltIn());
-  const Entry entry{Located::From(Value::Text(name), view.place), "view", view};
-  RETURN_IF_ERROR(SpecError(reader.ReadView(entry)));
+  std::deque<Entry> read;
+  for (const auto& [name, view] : more) {
+    read.push_back({Located::From(Value::Text(name), view.place), "view", view});
+    RETURN_IF_ERROR(SpecError(reader.ReadView(read.back())));
+  }
   return Checked(reader.Finish());
 }
 

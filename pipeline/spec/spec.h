@@ -24,6 +24,7 @@ struct TableSpec {
   std::string from;             // Its name in their changes, if it is another.
   std::optional<Retention> retention;
 
+  const std::string& name_in_changes() const { return from.empty() ? name : from; }
   bool only_grows() const { return append_only && !retention; }
 };
 
@@ -87,8 +88,8 @@ struct Spec {
   absl::StatusOr<Spec> With(
       const std::string& text, const std::string& file,
       const expr::FunctionTable& functions = expr::FunctionTable::BuiltIn()) const;
-  // This spec and one more view, under any name.
-  absl::StatusOr<Spec> WithView(const std::string& name, const Located& view) const;
+  // This spec and more views, under any names.
+  absl::StatusOr<Spec> WithViews(const std::vector<std::pair<std::string, Located>>& more) const;
   // This spec, followed by these tables and views in an order that works. `planned` are views that
   // need no reading.
   absl::StatusOr<Spec> WithEntries(std::span<const Entry> more,

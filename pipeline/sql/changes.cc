@@ -108,11 +108,11 @@ absl::StatusOr<Lowered> LowerInsert(const Syntax& insert, const Heading& heading
                                           columns.size(), " columns");
     std::vector<Typed> values;
     std::ranges::transform(query.columns, std::back_inserter(values), &Item::value);
-    Value blank = MakeObject({});
+    ObjectBuilder blank;
     for (size_t i = 0; !heading.open && i < heading.fields.size(); ++i)
       blank.Set(Value::Text(heading.fields[i].name), kNull);
     ASSIGN_OR_RETURN(document,
-                     insert.Blame(WithColumns(expr::MakeLiteral(blank), columns, values)));
+                     insert.Blame(WithColumns(expr::MakeLiteral(blank.Finish()), columns, values)));
   }
   return Planned(kQueryView, binder, query.relation, expr::MakeRecord({{"new", document}}), insert);
 }

@@ -162,14 +162,13 @@ Result TextOfMembers(const std::vector<std::span<const Value>>& members) {
 }
 
 Result ObjectOfMembers(const std::vector<std::span<const Value>>& members) {
-  std::vector<Value> names;
-  std::vector<Value> values;
+  ObjectBuilder object;
   for (const std::span<const Value>& member : members) {
-    ASSIGN_OR_RETURN(names.emplace_back(), member[0].is_bool() ? Value::Text(ToJson(member[0]))
-                                                               : expr::ToText(member[0]));
-    values.push_back(member[1]);
+    ASSIGN_OR_RETURN(
+        Value name, member[0].is_bool() ? Value::Text(ToJson(member[0])) : expr::ToText(member[0]));
+    object.Set(std::move(name), member[1]);
   }
-  return MakeObject(names, values);
+  return object.Finish();
 }
 
 // [named columns, part...]: each part is the name of such a column, or a document, whose fields
@@ -178,30 +177,21 @@ Result AllFields(const Arguments& args) {
   if (args.size() == 2 && args[1].is_object()) return args[1];
   FieldNames taken;
   for (const Value& name : args[0].shape().names()) taken.For(name.as_text());
-  std::vector<Value> names;
-  std::vector<Value> values;
+  ObjectBuilder row;
   for (const Value& part : args.subspan(1)) {
-    if (part.is_text()) {
-      names.push_back(part);
-      values.push_back(*args[0].Find(part));
-    }
-    for (size_t i = 0; part.is_object() && i < part.items().size(); ++i) {
-      names.push_back(Value::Text(taken.For(part.shape().names()[i].as_text())));
-      values.push_back(part[i]);
-    }
+    if (part.is_text()) row.Set(part, *args[0].Find(part));
+    for (size_t i = 0; part.is_object() && i < part.items().size(); ++i)
+      row.Set(Value::Text(taken.For(part.shape().names()[i].as_text())), part[i]);
   }
-  return MakeObject(names, values);
+  return row.Finish();
 }
 
 Value FieldsWhere(const Value& object, auto keeps) {
-  std::vector<Value> names;
-  std::vector<Value> values;
+  ObjectBuilder kept;
   for (size_t i = 0; i < object.items().size(); ++i) {
-    if (!keeps(object[i])) continue;
-    names.push_back(object.shape().names()[i]);
-    values.push_back(object[i]);
+    if (keeps(object[i])) kept.Set(object.shape().names()[i], object[i]);
   }
-  return MakeObject(names, values);
+  return kept.Finish();
 }
 
 // A missing field is NULL, so two rows that differ only in that are one.

@@ -35,8 +35,8 @@ class StageGraph::Router {
     Targets targets;
     for (const uint32_t index : node.tables) {
       const TableSpec& table = engine_.tables()[index].spec();
-      const std::string& name = table.from.empty() ? table.name : table.from;
-      targets.push_back({node.spec.undivided ? kEveryTable : name, index, &table});
+      targets.push_back(
+          {node.spec.undivided ? kEveryTable : table.name_in_changes(), index, &table});
     }
     if (node.module.source && node.readers.empty() && targets.size() == 1 &&
         targets[0].spec->inputs.size() == 1)

@@ -57,6 +57,22 @@ absl::Status Mismatch(const std::string& reader, Carries takes, const Located& i
                       WordFor(gives), hint);
 }
 
+// A sink reads a table through a view that copies it.
+absl::Status AddViewsOfTables(const std::map<std::string, std::string>& read, Spec& spec) {
+  std::vector<std::pair<std::string, Located>> copies;
+  std::map<std::string, std::vector<expr::Path>> keys;
+  for (const TableSpec& table : spec.tables) {
+    const std::string view = ViewOfTable(table.name);
+    if (!read.contains(view)) continue;
+    copies.emplace_back(view, Located::From(MakeObject({{"inputs", Value::Text(table.name)}}), {}));
+    keys[view] = table.key;
+  }
+  if (copies.empty()) return absl::OkStatus();
+  ASSIGN_OR_RETURN(spec, spec.WithViews(copies));
+  for (ViewSpec& view : std::span(spec.views).last(copies.size())) view.key = keys.at(view.name);
+  return absl::OkStatus();
+}
+
 std::string WarningOfNoInputs(const Spec& spec, const TableSpec& table) {
   const Entry* entry = spec.FindEntry(table.name);
   const std::string place = entry == nullptr ? "" : entry->name.place.ToString() + ": ";
@@ -64,7 +80,7 @@ std::string WarningOfNoInputs(const Spec& spec, const TableSpec& table) {
     return Cat(place, "table ", Quote(table.name),
                " has no inputs, so none of the spec's sources feeds it");
   }
-  return Cat(place, Quote(table.from.empty() ? table.name : table.from),
+  return Cat(place, Quote(table.name_in_changes()),
              " is a view that no controller updates, so it stays empty; a kind in the cluster "
              "needs its apiGroup, which for the core group is `apiGroup: \"\"`");
 }
@@ -344,13 +360,7 @@ absl::Status StageGraph::Prepare(Spec& spec, EngineOptions& options) const {
     options.timed |= outlet.reads_stats;
   }
   if (options.views.empty() && !reads_channels) options.views = KeysOf(views);
-  for (const TableSpec& table : std::vector(spec.tables)) {
-    if (!views.contains(ViewOfTable(table.name))) continue;
-    const Located copy = Located::From(MakeObject({{"inputs", Value::Text(table.name)}}), {});
-    ASSIGN_OR_RETURN(spec, spec.WithView(ViewOfTable(table.name), copy));
-    spec.views.back().key = table.key;
-  }
-  return absl::OkStatus();
+  return AddViewsOfTables(views, spec);
 }
 
 }  // namespace freshet

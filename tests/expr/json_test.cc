@@ -71,8 +71,13 @@ TEST_CASE("property: building some fields gives what cutting the whole document 
                              "$['a name of many letters']"}) {
       if (random.OneIn(2)) plan::AddPath(Must(expr::Path::Parse(path)), Fields::All(), fields);
     }
+    if (random.OneIn(2)) fields.Add(std::vector{InAnyCase("Mixed")}, Fields::All());
+    for (int more = random.OneIn(10) ? 300 : 0; more > 0; --more)
+      fields.Add(std::vector{Value::Text(Cat("f", more))}, Fields::All());
     const Projection projection(fields);
-    const std::string text = R"({"id":0,"a name of many letters":7,)" + random.Document().substr(1);
+    const std::string text =
+        Cat(R"({"id":0,"a name of many letters":7,"f7":8,)", random.OneIn(2) ? R"("MIXED":9,)" : "",
+            random.Document().substr(1));
     const std::string padded = text + std::string(JsonReader::kPadding, '}');
     REQUIRE(reader.Parse(std::string_view(padded).substr(0, text.size())).ok());
     REQUIRE_EQ(ToJson(reader.Root(projection)), ToJson(projection.Apply(Json(text))));

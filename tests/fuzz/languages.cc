@@ -135,7 +135,7 @@ void Sql(std::string_view input) {
   const Located view = Located::From(MakeObject({{"sql", Value::Text(input)}}), {"spec"});
   absl::StatusOr<Spec> spec = input.starts_with("CREATE")
                                   ? Spec::Parse(std::string(input), "spec.sql")
-                                  : kTables.WithView("v", view);
+                                  : kTables.WithViews({{"v", view}});
   if (spec.ok()) RunBesideReference(*std::move(spec));
 }
 

@@ -14,13 +14,10 @@ namespace freshet::expr {
 namespace {
 
 Value MergeObjects(const Value& a, const Value& b) {
-  std::vector<Value> names;
-  std::vector<Value> values;
-  for (const Value* object : {&a, &b}) {
-    names.insert(names.end(), object->shape().names().begin(), object->shape().names().end());
-    values.insert(values.end(), object->items().begin(), object->items().end());
-  }
-  return MakeObject(names, values);
+  ObjectBuilder merged;
+  merged.SetAllOf(a);
+  merged.SetAllOf(b);
+  return merged.Finish();
 }
 
 Result Concatenation(const Arguments& args) {

@@ -11,16 +11,12 @@ namespace {
 
 // An object of the fields for which `change` gives a value.
 Value ChangeFields(const Value& object, auto change) {
-  std::vector<Value> names;
-  std::vector<Value> values;
+  ObjectBuilder changed;
   for (size_t i = 0; object.is_object() && i < object.items().size(); ++i) {
     const Value& name = object.shape().names()[i];
-    if (std::optional<Value> value = change(name, object[i])) {
-      names.push_back(name);
-      values.push_back(*std::move(value));
-    }
+    if (std::optional<Value> value = change(name, object[i])) changed.Set(name, *std::move(value));
   }
-  return MakeObject(names, values);
+  return changed.Finish();
 }
 
 const Value& ItemAt(const Value& list, size_t index) {
@@ -28,15 +24,16 @@ const Value& ItemAt(const Value& list, size_t index) {
 }
 
 Value PatchObject(const Value& target, const Value& patch) {
-  Value object = ChangeFields(target, [&](const Value& name, const Value& value) {
+  ObjectBuilder object;
+  object.SetAllOf(ChangeFields(target, [&](const Value& name, const Value& value) {
     const Value* own = patch.Find(name);
     return own != nullptr && own->is_null() ? std::nullopt : std::optional(value);
-  });
+  }));
   for (size_t i = 0; i < patch.items().size(); ++i) {
     const Value& name = patch.shape().names()[i];
     if (!patch[i].is_null()) object.Set(name, Patch(FieldOf(target, name), patch[i]));
   }
-  return object;
+  return object.Finish();
 }
 
 // Nothing, if all of it is taken back.
