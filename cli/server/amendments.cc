@@ -1,7 +1,5 @@
 #include "cli/server/amendments.h"
 
-#include <absl/strings/str_join.h>
-
 #include <algorithm>
 
 #include "dbsp/value/shape.h"
@@ -30,12 +28,12 @@ absl::StatusOr<Entry> Amendment::EntryIn(const Spec& spec) const {
   for (const auto& composite : spec.outputs) taken.push_back(composite.first);
   RETURN_IF_ERROR(CheckNewName(name, NameIndex(taken)));
   if (kind == kStatement) {
-    ASSIGN_OR_RETURN(const auto statements, sql::Parse(text, {"definition", 1}));
+    ASSIGN_OR_RETURN(const auto statements, sql::Parse(text, {label, 1}));
     if (statements.empty()) return Invalid("the definition of ", Quote(name), " is empty");
     ASSIGN_OR_RETURN(sql::Creation definition, sql::Creation::Of(statements[0]));
     return definition.entry;
   }
-  ASSIGN_OR_RETURN(const Located body, ParseYaml(text.empty() ? "{}" : text, "definition"));
+  ASSIGN_OR_RETURN(const Located body, ParseYaml(text.empty() ? "{}" : text, label));
   if (kind == kView && body.kind != Located::kMap)
     return body.Refuse("a view is defined as in a spec, such as {sql: SELECT ...}");
   if (const Located* inputs = body.Find("inputs"); inputs != nullptr && kind == kTable)
@@ -78,7 +76,6 @@ absl::StatusOr<Spec> Amendments::Apply(std::span<const Amendment> amendments) co
 
 absl::StatusOr<Spec> Amendments::Restore(durable::Archive& archive, const Notify& notify) {
   std::vector<Amendment> amendments;
-  std::vector<std::string> names;
   RETURN_IF_ERROR(archive.Read({Collection::kAmendments}, [&](const dbsp::Posting& stored) {
     Amendment amendment{static_cast<Amendment::Kind>(stored.value[0].as_int()),
                         std::string(stored.key[1].as_text()),
@@ -88,18 +85,17 @@ absl::StatusOr<Spec> Amendments::Restore(durable::Archive& archive, const Notify
                  " has been edited, so it counts in place of what a request made of it"));
       lapsed_.push_back(stored.key);
     } else {
-      names.push_back(amendment.name);
       amendments.push_back(std::move(amendment));
     }
     return absl::OkStatus();
   }));
   absl::StatusOr<Spec> spec = Apply(amendments);
   if (!spec.ok()) {
-    return Invalid(
-        archive.path(), ": what requests have made of ", absl::StrJoin(names, ", "),
-        " no longer fits the spec. Undo the spec's change and drop what is in the way, or "
-        "define that in the spec. The cause: ",
-        MessageOf(spec.status()));
+    for (Amendment& each : amendments) each.label = Cat("the definition of ", Quote(each.name));
+    return Invalid(archive.path(),
+                   ": what requests have made no longer fits the spec. Undo the spec's change and "
+                   "drop what is in the way, or define that in the spec. The cause: ",
+                   MessageOf(Apply(amendments).status()));
   }
   ASSIGN_OR_RETURN(const std::vector<TableSpec> stored, durable::StoredTables(archive));
   for (const TableSpec& table : stored) orphans_.insert(table.name);

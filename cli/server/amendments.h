@@ -16,7 +16,8 @@ struct Amendment {
 
   Kind kind = kDrop;
   std::string name;
-  std::string text;  // An entry in YAML, or a CREATE.
+  std::string text;                  // An entry in YAML, or a CREATE.
+  std::string label = "definition";  // What a message calls the text.
 
   bool is_of_plugin() const { return kind >= kActivation; }
   // Of one that defines. It reads no file and no variable.

@@ -2,7 +2,7 @@
 
 import json
 
-from program import COPY
+from program import COPY, change, upsert
 from served import ServerTest
 
 CHAIN = """
@@ -145,6 +145,28 @@ class DefinitionTest(ServerTest):
             self.assertEqual(server.rows("SELECT * FROM gone"), [])
         server.post("t", {"id": 9, "n": 3})
         self.assertEqual(server.view("big"), [{"id": 9, "n": 3}])
+
+    def test_a_later_start_gives_no_input_to_a_table_that_a_request_made(self):
+        for_both = upsert(id=1) + change("upsert", table="u", id=1, by="file")
+        inputs = (self.write("in.jsonl", for_both), self.write("t.csv", "id\n2\n"))
+        server = self.serve(*inputs, "--state=state")
+        server.define("table", "u", "key: id")
+        server.post("u", {"id": 1, "by": "request"})
+        server.stop()
+        server = self.serve(*inputs, "--state=state")
+        self.assertEqual(server.rows("TABLE u"), [{"id": 1, "by": "request"}])
+        self.assertEqual(server.view("v"), [{"id": 1}, {"id": 2}])
+        server.ok("DELETE", "/v1/tables/u")
+
+    def test_the_definition_that_an_edit_of_the_spec_breaks_is_named(self):
+        server = self.serve("--state=state", spec=CHAIN)
+        server.define("table", "u", "")
+        server.define("view", "w", "sql: SELECT n FROM total")
+        server.stop()
+        self.write("spec.yaml", CHAIN.replace("AS n", "AS m"))
+        result = self.freshet("serve", "spec.yaml", "--state=state", "--listen=127.0.0.1:0")
+        self.assertEqual(result.status, 2)
+        self.assertIn('the definition of "w":1: unknown column "n"', result.err)
 
     def test_an_edit_of_the_spec_wins_over_an_earlier_request(self):
         server = self.serve("--state=state")
