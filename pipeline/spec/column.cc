@@ -17,8 +17,7 @@ namespace {
 
 // An array may have come with several dimensions.
 absl::StatusOr<Value> ConvertItems(const Column& array, Value list) {
-  const Column of_items{
-      .type = array.item_type, .precision = array.precision, .scale = array.scale};
+  const Column of_items = array.OfItems();
   for (Value& item : list.Edit()) {
     ASSIGN_OR_RETURN(item, (item.is_list() ? array : of_items).Convert(item));
   }

@@ -22,6 +22,10 @@ struct Column {
 
   static absl::StatusOr<Column> Parse(const Located& name, const Located& type);
 
+  // What each item of an array is converted as.
+  Column OfItems() const {
+    return {.type = item_type, .precision = precision, .scale = scale, .in_sql = element};
+  }
   // Null stays null.
   absl::StatusOr<Value> Convert(const Value& value) const;
   // Whether Convert() is sure to leave it as it is.

@@ -42,7 +42,7 @@ class WideColumns {
     const size_t size = KeyParts(key).size();
     if (key_size_ != 0 && size != key_size_) return;
     for (size_t part = 0; part < size; ++part) {
-      if (!KeyParts(key)[part].is_double()) continue;
+      if (!HasDouble(KeyParts(key)[part])) continue;
       if (key_size_ != 0 && std::ranges::count(key_parts_, part) == 0) continue;
       const Value& digits = KeyParts(written())[part];
       Value& number = key.is_list() ? key.Edit()[part] : key;

@@ -7,6 +7,7 @@
 #include "expr/functions/characters.h"
 #include "expr/functions/coerce.h"
 #include "expr/functions/function.h"
+#include "expr/functions/sql/output.h"
 #include "expr/json/writer.h"
 #include "expr/syntax.h"
 #include "pipeline/sql/layout.h"
@@ -95,8 +96,9 @@ Result ListIfScalar(const Arguments& args) {
   return args[0].has_items() ? args[0] : Value::List(args);
 }
 
-// A JSON string keeps its quotes when it is cast to text.
+// A JSON string keeps its quotes when it is cast to text, and a time in JSON is one.
 Result QuotedIfText(const Arguments& args) {
+  if (args[0].is_time()) return Value::Text(Cat("\"", expr::UnquotedJsonText(args[0]), "\""));
   return args[0].is_text() ? Value::Text(ToJson(args[0])) : args[0];
 }
 

@@ -113,6 +113,14 @@ class DebeziumTest(CdcTest):
             self.final(*events), [f'{{"id":{n},"x":{case[2]}}}' for n, case in enumerate(cases)]
         )
 
+    def test_with_no_schema_the_items_of_an_array_are_read_as_columns_are(self):
+        self.write("t.sql", "CREATE TABLE t (n numeric(9,2)[], d date[], j jsonb[]);")
+        doc = {"n": [units(1999), None], "d": [1], "j": ['{"a":1}']}
+        self.write("in.jsonl", lines(event("c", after=doc), event("c", after={"n": ["1234"]})))
+        result = self.freshet("query", "TABLE t", "in.jsonl", "--spec=t.sql", "--format=debezium")
+        self.assertEqual(result.lines, [{"n": [19.99, None], "d": ["1970-01-02"], "j": [{"a": 1}]}])
+        self.assertIn("may be digits or base64", result.err)
+
     def test_with_no_schema_a_type_is_asked_for_and_never_guessed(self):
         price = event("c", after={"id": 1, "x": units(1999)})
         self.assertEqual(self.final(price), ['{"id":1,"x":"B88="}'])

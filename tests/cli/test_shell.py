@@ -135,10 +135,18 @@ class ShellTest(ProgramTest):
         )
         self.assertRegex(result.err, "t.jsonl:2.*column .*d.*expected a date")
 
+    def test_a_key_that_is_an_array_keeps_its_digits(self):
+        self.write("t.sql", "CREATE TABLE t (k numeric[] PRIMARY KEY);")
+        upserts = [f'{{"op":"upsert","table":"t","doc":{{"k":[{k}]}}}}' for k in ("LONG", 2)]
+        changes = "\n".join([*upserts, '{"op":"delete","table":"t","key":[[LONG]]}'])
+        self.write("in.jsonl", changes.replace("LONG", "0.12345678901234567891"))
+        result = self.freshet("query", "TABLE t", "in.jsonl", "--spec=t.sql", "--output=jsonl")
+        self.assertEqual(result.lines, [{"k": [2]}])
+
     def test_a_literal_is_read_like_the_items_of_an_undeclared_list(self):
-        self.write("t.jsonl", '{"a":[1,3]}\n{"a":["1","3"]}\n{"a":null}\n')
+        self.write("t.jsonl", '{"a":[null,1,3]}\n{"a":["1","3"]}\n{"a":null}\n')
         result = self.shell("SELECT array_remove(a, '3') AS a FROM t ORDER BY 1;", "t=t.jsonl")
-        self.assertEqual([line["a"] for line in result.lines], [[1], ["1"], None])
+        self.assertEqual([line["a"] for line in result.lines], [[None, 1], ["1"], None])
 
     def test_an_unquoted_name_sets_a_declared_field_in_any_case(self):
         table = 'CREATE TABLE k (PRIMARY KEY ("userId"));'

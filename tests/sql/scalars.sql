@@ -408,6 +408,10 @@ jsonb_build_object('d', date '2024-01-31') @> '{"d": "2024-01-31"}'
 jsonb_build_object('d', date '2024-01-31') @> '{"d": "2024-01-30"}'
 '{"t": "2024-01-31T10:30:00"}' @> jsonb_build_object('t', timestamp '2024-01-31 10:30')
 jsonb_build_array(date '2024-01-31') ? '2024-01-31'
+jsonb_build_array(interval '5 seconds') ? '5'
+jsonb_build_array(date '2024-01-31') - '2024-01-31'
+concat(to_jsonb(date '2024-01-31'))
+to_jsonb(timestamp '2024-01-31 10:30')::text
 -- Functions that give rows
 ARRAY(SELECT jsonb_array_elements_text('[1.0, "a b", null, [1, 2]]'::jsonb))
 ARRAY(SELECT jsonb_object_keys('{"bb": 1, "c": 2, "a": 3}'::jsonb))
@@ -434,6 +438,19 @@ array_position(ARRAY[1, 2, 3], '3')
 array_remove(array_append(ARRAY[1, 2], 3), '3')
 array_remove(ARRAY[date '2024-01-31'], '2024-01-31')
 array_remove(ARRAY[1], 'x')
+array_position(array_cat(ARRAY[NULL, 3], ARRAY[4]), '3')
+array_append(array_cat('{}'::int[], '{}'::int[]), '3')
+array_cat('{1}', ARRAY[2])
+(array_append(ARRAY[1.5], 1))[2] / 2
+(array_append(ARRAY[1], 2.5))[1] / 2
+(array_prepend(1, ARRAY[1.5]))[1] / 2
+(array_cat(ARRAY[1.5], ARRAY[1]))[2] / 2
+(ARRAY[1.5] || 1)[2] / 2
+(1 || ARRAY[1.5])[1] / 2
+(ARRAY[1] || ARRAY[1.5::float8])[1] / 2
+(coalesce(ARRAY[1], ARRAY[1.5]))[1] / 2
+(CASE WHEN true THEN ARRAY[date '2024-01-31'] ELSE ARRAY[timestamp '2024-01-31 10:00'] END)[1]::text
+ARRAY['a'] || 1
 array_append(NULL::int[], 1)
 array_prepend(0, ARRAY[1])
 array_cat(ARRAY[1], NULL)

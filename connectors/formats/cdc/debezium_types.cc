@@ -114,7 +114,14 @@ absl::StatusOr<Value> DeclaredDecimal(const Value& value, std::optional<int> sca
 
 absl::StatusOr<Value> FromDebezium(const Value& value, const Column& declared,
                                    const DebeziumOptions& options) {
-  if (IsDebeziumPlaceholder(value)) return value;
+  if (value.is_null() || IsDebeziumPlaceholder(value)) return value;
+  if (declared.type == Type::kList && value.is_list()) {
+    Value list = value;
+    for (Value& item : list.Edit()) {
+      ASSIGN_OR_RETURN(item, FromDebezium(item, declared.OfItems(), options));
+    }
+    return list;
+  }
   if (declared.type == Type::kDecimal)
     return DeclaredDecimal(value, declared.scale, options.decimals);
   if (declared.in_sql == expr::SqlType::kJson)
@@ -208,7 +215,7 @@ absl::Status ConvertDeclaredColumns(Value& row, std::span<const Column> columns,
                                     const DebeziumOptions& options) {
   for (const Column& column : columns) {
     Value* value = column.path.Edit(row);
-    if (value == nullptr || value->is_null()) continue;
+    if (value == nullptr) continue;
     absl::StatusOr<Value> converted = FromDebezium(*value, column, options);
     if (!converted.ok())
       return Invalid("column ", column.path.ToString(), ": ", MessageOf(converted.status()));

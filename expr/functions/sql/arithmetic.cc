@@ -7,6 +7,7 @@
 #include "dbsp/value/shape.h"
 #include "expr/functions/sql/calendar.h"
 #include "expr/functions/sql/checks.h"
+#include "expr/functions/sql/output.h"
 
 namespace freshet::expr {
 namespace {
@@ -60,10 +61,8 @@ Result WithoutKeys(const Value& json, const Value& unwanted) {
   std::vector<Value> kept;
   for (size_t i = 0; i < json.items().size(); ++i) {
     const Value& name = json.is_list() ? json[i] : json.shape().names()[i];
-    const auto is_name = [&](const Value& key) {
-      return key.is_text() && key.as_text() == name.as_text();
-    };
-    if (name.is_text() && std::ranges::any_of(keys, is_name)) continue;
+    const auto is_name = [&](const Value& key) { return key.is_text() && EqualInJson(key, name); };
+    if (std::ranges::any_of(keys, is_name)) continue;
     names.push_back(name);
     kept.push_back(json[i]);
   }

@@ -4,7 +4,6 @@
 
 #include "dbsp/value/compare.h"
 #include "dbsp/value/shape.h"
-#include "expr/functions/coerce.h"
 #include "expr/functions/sql/checks.h"
 #include "expr/functions/sql/output.h"
 
@@ -64,17 +63,6 @@ auto ThenAsText(Result (*find)(const Arguments&)) {
     ASSIGN_OR_RETURN(const Value found, find(args));
     return AsJsonText(found);
   };
-}
-
-// A time that was put into JSON is still a time, where PostgreSQL has made it a string.
-bool EqualInJson(const Value& a, const Value& b) {
-  const auto spells = [](const Value& text, const Value& time) {
-    if (!text.is_text() || time.type() < Type::kTimestamp || time.type() > Type::kInterval)
-      return false;
-    const Result read = ToTime(time.type(), text);
-    return read.ok() && Equal(*read, time);
-  };
-  return Equal(a, b) || spells(a, b) || spells(b, a);
 }
 
 bool ContainsJson(const Value& whole, const Value& part) {

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "dbsp/value/compare.h"
 #include "dbsp/value/shape.h"
 #include "expr/functions/sql/calendar.h"
 #include "expr/functions/sql/checks.h"
@@ -164,6 +165,11 @@ std::string UnquotedJsonText(const Value& value) {
   if (value.is_double()) return PositionalText(value.as_double());
   if (value.type() == Type::kTimestamp) return TimestampText(value.as_timestamp(), 'T');
   return CastText(value);
+}
+
+bool EqualInJson(const Value& a, const Value& b) {
+  if (a.is_time() && b.is_text()) return UnquotedJsonText(a) == b.as_text();
+  return a.is_text() && b.is_time() ? EqualInJson(b, a) : Equal(a, b);
 }
 
 std::string ArrayText(const Value& list) {

@@ -14,6 +14,8 @@ std::string CastText(const Value& value);
 std::string OutputText(const Value& value);
 // What `->>` gives: jsonb's text, with no quotes around text or a time.
 std::string UnquotedJsonText(const Value& value);
+// A time that was put into JSON is still a time, where PostgreSQL has made it a string.
+bool EqualInJson(const Value& a, const Value& b);
 // `{a,"b c",NULL}`
 std::string ArrayText(const Value& list);
 

@@ -6,16 +6,32 @@
 namespace freshet::sql {
 namespace {
 
-// Where the array's type is unknown, its first item stands for the others.
+// Where the array's type is unknown, its first item that is not NULL stands for the others.
 absl::Status MatchItem(Typed& array, Typed& item) {
   ASSIGN_OR_RETURN(array, ReadAs(array, SqlType::kArray, item.type));
   if (array.element != SqlType::kAny) {
     ASSIGN_OR_RETURN(item, ReadAs(item, array.element));
   } else if (item.quoted) {
-    const ExprPtr first = SqlCall("subscript", {array.value, expr::MakeLiteral(Value::Int(1))});
-    item = {ReadLike(item, {first})};
+    const ExprPtr present = SqlCall("array_remove", {array.value, expr::MakeLiteral(kNull)});
+    item = {ReadLike(item, {SqlCall("subscript", {present, expr::MakeLiteral(Value::Int(1))})})};
   }
   return absl::OkStatus();
+}
+
+absl::StatusOr<Typed> CallOnArray(const expr::Function& function, std::vector<Typed> arguments) {
+  const size_t at = function.name.ends_with("prepend") ? 1 : 0;
+  Typed& array = arguments[at];
+  Typed& other = arguments[1 - at];
+  if (function.name.ends_with("cat")) {
+    ASSIGN_OR_RETURN(array, ReadAs(array, SqlType::kArray, other.element));
+    ASSIGN_OR_RETURN(other, ReadAs(other, SqlType::kArray, array.element));
+  } else {
+    RETURN_IF_ERROR(MatchItem(array, other));
+  }
+  ASSIGN_OR_RETURN(const Typed result, CallFunction(function, arguments));
+  if (result.type != SqlType::kArray) return result;
+  if (function.name.ends_with("remove")) return Typed{result.value, result.type, array.element};
+  return JoinedArray(result.value, array, other);
 }
 
 void ShowAsDeclared(Typed& value) {
@@ -39,14 +55,9 @@ absl::StatusOr<Typed> CallByTypes(const expr::Function& function, std::vector<Ty
   const auto is = [&](std::string_view name) {
     return function.name == Cat(expr::kSqlPrefix, name);
   };
-  if (is("array_append") || is("array_prepend") || is("array_remove") || is("array_position")) {
-    const size_t at = is("array_prepend") ? 1 : 0;
-    RETURN_IF_ERROR(MatchItem(arguments[at], arguments[1 - at]));
-    const SqlType element = arguments[at].element;
-    ASSIGN_OR_RETURN(Typed result, CallFunction(function, std::move(arguments)));
-    if (result.type == SqlType::kArray) result.element = element;
-    return result;
-  }
+  if (is("array_append") || is("array_prepend") || is("array_remove") || is("array_position") ||
+      is("array_cat"))
+    return CallOnArray(function, std::move(arguments));
   if (is("concat") || is("concat_ws") || is("format")) {
     for (Typed& argument : arguments) ShowAsDeclared(argument);
   }

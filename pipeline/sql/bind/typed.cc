@@ -86,6 +86,18 @@ ExprPtr Widened(const Typed& value, SqlType type) {
   return IsTemporal(type) ? Folded(SqlCall(ReaderOf(type), {value.value})) : value.value;
 }
 
+ExprPtr WithItemsWidened(const Typed& array, SqlType element) {
+  const ExprPtr item = Widened({CurrentItem(), array.element}, element);
+  if (item->from_element) return array.value;
+  const ExprPtr widened = ForEachItem(array.value, item);
+  return FoldedOrFailure(widened).value_or(widened);
+}
+
+// A value of unknown type may be of another than those beside it.
+SqlType BesideUnknown(SqlType type) {
+  return type == kInt || type == kText || type == kDate ? kAny : type;
+}
+
 SqlType TypeOfArithmetic(const std::string& name, SqlType a, SqlType b) {
   const auto [narrow, wide] = std::minmax(a, b);
   if (name == "^") return std::max(IsNumeric(wide) ? wide : kAny, kDecimal);
@@ -140,11 +152,12 @@ absl::StatusOr<Typed> Concatenation(Typed left, Typed right) {
   if (left.type == kJson && right.type == kJson) {
     for (ExprPtr& side : both) side = Folded(CallHelper("list_if_scalar", {side}));
   }
-  const auto is_list = [](const Typed& side) { return side.type == kArray || side.type == kAny; };
-  if (container.type == kJson || left.type == kAny || right.type == kAny)
-    return container.At(Folded(SqlCall("||", both)));
-  if (is_list(left) && is_list(right)) return container.At(Folded(SqlCall("array_cat", both)));
-  return container.At(Folded(SqlCall(is_list(left) ? "array_append" : "array_prepend", both)));
+  if (container.type == kJson) return container.At(Folded(SqlCall("||", both)));
+  std::string_view join = "array_cat";
+  if (left.type != kArray) join = "array_prepend";
+  if (right.type != kArray) join = "array_append";
+  if (left.type == kAny || right.type == kAny) join = "||";
+  return JoinedArray(Folded(SqlCall(join, both)), left, right);
 }
 
 // A field with a constant name is a path, so that nothing else of its object need be read.
@@ -236,14 +249,26 @@ absl::StatusOr<Typed> Unify(std::span<Typed> values) {
     ASSIGN_OR_RETURN(each, common.type == kAny && !all_known
                                ? ReadIfJson(each)
                                : ReadAs(each, common.type, common.element));
-    each.value = Widened(each, common.type);
+    each.value =
+        each.type == kArray ? WithItemsWidened(each, common.element) : Widened(each, common.type);
   }
   if (common.type == kAny && all_known && std::ranges::any_of(values, &Typed::quoted))
     common.type = kText;
-  // A value of unknown type may be of another than those beside it.
-  if (!all_known && (common.type == kInt || common.type == kText || common.type == kDate))
-    common.type = kAny;
+  if (!all_known) common.type = BesideUnknown(common.type);
   return common;
+}
+
+absl::StatusOr<Typed> JoinedArray(ExprPtr joined, const Typed& a, const Typed& b) {
+  const auto items_of = [](const Typed& side) {
+    return side.type == kArray ? side.element : side.type;
+  };
+  const auto is_known = [&](const Typed& side) {
+    return items_of(side) != kAny || side.is_constant();
+  };
+  ASSIGN_OR_RETURN(const SqlType common, CommonType(items_of(a), items_of(b)));
+  if (items_of(a) != items_of(b)) joined = WithItemsWidened({joined}, common);
+  return Typed{std::move(joined), kArray,
+               is_known(a) && is_known(b) ? common : BesideUnknown(common)};
 }
 
 absl::StatusOr<Typed> CallFunction(const expr::Function& function, std::vector<Typed> arguments) {

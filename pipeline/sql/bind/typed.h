@@ -43,6 +43,8 @@ std::vector<Value> OtherReadings(const Typed& literal, const Typed& other);
 ExprPtr ReadLike(const Typed& literal, const Typed& other);
 // Brings values that stand in one another's place to one type, as in CASE and UNION.
 absl::StatusOr<Typed> Unify(std::span<Typed> values);
+// Likewise the items of `joined`, which are those of `a` and `b`: each an array or one item.
+absl::StatusOr<Typed> JoinedArray(ExprPtr joined, const Typed& a, const Typed& b);
 absl::StatusOr<Typed> CallFunction(const expr::Function& function, std::vector<Typed> arguments);
 // Any operator but a comparison. It has one operand or two.
 absl::StatusOr<Typed> CallOperator(const std::string& name, std::vector<Typed> operands);
