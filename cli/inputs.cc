@@ -102,8 +102,9 @@ absl::Status AddTablesOfInputs(const Arguments& arguments, Spec& spec) {
     if (table->append_only) return Invalid("--key ", key, ": an append_only table has no key");
     for (const absl::string_view part : absl::StrSplit(key.substr(equals + 1), ',')) {
       ASSIGN_OR_RETURN(
-          table->key.emplace_back(),
+          const expr::Path field,
           expr::ParseKeyPart(Located::From(Value::Text({part.data(), part.size()}), {"--key", 1})));
+      table->key.push_back(table->Resolve(field));
     }
   }
   return absl::OkStatus();

@@ -78,7 +78,8 @@ bool RisesWith(const Expr& call, size_t operand) {
   if (call.Calls("@sql.*") || call.Calls("@sql./"))
     return other.is_number() && other.ToDouble() > 0;
   if (call.Calls("@sql.extract") || call.Calls("@sql.date_part"))
-    return other.is_text() && EqualInAnyCase(other.as_text(), "epoch");
+    return other.is_text() &&
+           (EqualInAnyCase(other.as_text(), "epoch") || EqualInAnyCase(other.as_text(), "year"));
   return !call.Calls("@sql.-") || call.operands.size() == 2;
 }
 
@@ -109,7 +110,7 @@ absl::StatusOr<ExprPtr> FloorOf(const ExprPtr& bound) {
   const auto moving =
       std::ranges::find_if(operands, [](const ExprPtr& each) { return ReadsClock(*each); });
   if (!RisesWith(*bound, moving - operands.begin()))
-    return Invalid("what this test makes of the clock does not rise with it", kHowToCompare);
+    return Invalid("what this test makes of the clock is not known to rise with it", kHowToCompare);
   ASSIGN_OR_RETURN(*moving, FloorOf(*moving));
   RETURN_IF_ERROR(CheckAtBothEnds(*bound));
   if (ShiftsByMonths(*bound))

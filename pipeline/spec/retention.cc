@@ -31,8 +31,9 @@ absl::StatusOr<Retention> Retention::Parse(const Located& written) {
   ASSIGN_OR_RETURN(expr::Path path, TimeField::ParsePath(*by));
   const std::optional<Interval> interval =
       length->scalar.is_text() ? Interval::Parse(length->text) : std::nullopt;
-  if (!interval || interval->Length() <= 0 || interval->Length() > dbsp::kLastClock.micros)
-    return length->Refuse("rows are retained for a positive interval, such as 1 hour or 30 days");
+  if (!interval) return length->Refuse("give a length and its unit, such as 1 hour or 30 days");
+  if (interval->Length() <= 0 || interval->Length() > dbsp::kLastClock.micros)
+    return length->Refuse("rows are retained for a positive interval, of about 1000 years at most");
   if (interval->months != 0)
     return length->Refuse("months and years vary in length; say in days how long rows stay");
   return Retention{TimeField(std::move(path)), static_cast<int64_t>(interval->Length())};

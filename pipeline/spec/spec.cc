@@ -11,6 +11,7 @@
 #include <memory>
 #include <set>
 
+#include "dbsp/value/shape.h"
 #include "expr/json/writer.h"
 #include "expr/syntax.h"
 #include "pipeline/plugins/in_process.h"
@@ -344,6 +345,16 @@ void Spec::Remove(const std::string& name) {
   std::erase_if(views,
                 [&](const ViewSpec& view) { return view.name == name || view.part_of == name; });
   std::erase_if(entries, [&](const Entry& entry) { return entry.name.text == name; });
+}
+
+expr::Path TableSpec::Resolve(const expr::Path& field) const {
+  if (!field.IsPlain() || field.segments().size() != 1) return field;
+  const expr::Path folded =
+      expr::Path::Field(InAnyCase(field.LeadingNames()[0].as_text()).as_text());
+  const auto is_exact = [&](const Column& column) { return column.IsAt(field); };
+  const auto is_folded = [&](const Column& column) { return column.IsAt(folded); };
+  return std::ranges::none_of(columns, is_exact) && std::ranges::any_of(columns, is_folded) ? folded
+                                                                                            : field;
 }
 
 const TableSpec* Spec::FindTable(std::string_view name) const {

@@ -25,6 +25,8 @@ struct TableSpec {
   std::optional<Retention> retention;
 
   const std::string& name_in_changes() const { return from.empty() ? name : from; }
+  // A field that a flag names. A column that SQL declared without quotes goes by any case.
+  expr::Path Resolve(const expr::Path& field) const;
   bool only_grows() const { return append_only && !retention; }
 };
 

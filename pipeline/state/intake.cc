@@ -40,8 +40,8 @@ Intake::Intake(TableSpec spec, const Fields& read, bool stored, bool durable,
   kept_.Add({}, read);
   if (spec_.retention) plan::AddPath(spec_.retention->by.path(), Fields::All(), kept_);
   if (clock.kind == ClockSource::kTable && clock.table == spec_.name) {
-    followed_.emplace(clock.field);
-    plan::AddPath(clock.field, Fields::All(), kept_);
+    followed_.emplace(spec_.Resolve(clock.field));
+    plan::AddPath(followed_->path(), Fields::All(), kept_);
   }
   const bool takes_fingerprints = spec_.key.empty() && stored;
   needed_ = takes_fingerprints || durable ? Fields::All() : kept_;

@@ -87,6 +87,16 @@ class ClockTest(ProgramTest):
         query = self.freshet("query", RECENT + " ORDER BY 1", "in.jsonl", "--clock=t=at")
         self.assertEqual([doc["id"] for doc in query.lines], [2, 3, 4])
 
+    def test_flags_name_an_unquoted_column_in_any_case(self):
+        sql = "SELECT rowId FROM t WHERE extract(year FROM madeAt) = extract(year FROM now())"
+        self.write("t.sql", "CREATE TABLE t (rowId int, madeAt timestamp);")
+        days = ["2024-12-31", "2025-01-01", "2025-02-01"]
+        docs = [json.dumps({"rowId": min(n, 1), "madeAt": day}) for n, day in enumerate(days)]
+        self.write("t.jsonl", "\n".join(docs))
+        flags = ("--spec=t.sql", "--clock=t=madeat", "--key=t=rowid")
+        result = self.freshet("query", sql, "t=t.jsonl", *flags)
+        self.assertEqual((result.status, result.lines), (0, [{"rowid": 1}]))
+
     def test_the_wall_clock_wakes_a_live_run(self):
         for spec in (WINDOW, RETAINED):
             process = self.start(spec=spec)
@@ -109,7 +119,7 @@ class ClockTest(ProgramTest):
     def test_what_cannot_follow_the_clock_is_refused(self):
         for sql, words in [
             ("SELECT now() FROM t", "can only be compared with in WHERE"),
-            ("SELECT id FROM t WHERE extract(hour FROM now()) = id", "does not rise with it"),
+            ("SELECT id FROM t WHERE extract(hour FROM now()) = id", "not known to rise with it"),
             ("SELECT id FROM t WHERE age(now(), at) > ttl", "put the clock alone on one side"),
             ("SELECT a.id FROM t a LEFT JOIN t b ON a.at > now()", "filter the other side"),
             ("SELECT 1 FROM t a FULL JOIN t b ON b.at > now()", "not in the ON of a FULL JOIN"),
@@ -138,6 +148,12 @@ class ClockTest(ProgramTest):
 
 
 class RetentionTest(ProgramTest):
+    def test_a_bad_length_is_refused_for_its_own_cause(self):
+        for length, words in [("90", "its unit"), ("-1 day", "positive"), ("9999999 days", "most")]:
+            result = self.run_on("", spec=RETAINED.replace("1 hour", length))
+            self.assertEqual(result.status, 2)
+            self.assertRegex(result.err, f"spec.yaml:2.*{words}")
+
     def test_a_late_row_is_counted_and_takes_away_what_it_replaces(self):
         lines = clock("10:00") + row(1, "09:30") + row(2, "09:40") + row(3, "09:00")
         lines += BEGIN + row(4, "10:00") + row(2, "08:00") + COMMIT + clock("10:30")
