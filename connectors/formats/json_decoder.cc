@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "connectors/formats/destination.h"
 #include "connectors/formats/known_lines.h"
@@ -52,16 +53,19 @@ class JsonDecoder final : public Transform {
   JsonDecoder(const Format& format, const Targets& targets)
       : is_plain_(format.name == "json"),
         destinations_(Destination::Of(targets)),
+        first_table_(std::ranges::min_element(destinations_, {}, &Destination::table)->table),
         reader_(format.max_depth, is_plain_ ? 0 : 1) {
     for (const Destination& each : destinations_) {
-      by_table_.resize(std::max<size_t>(by_table_.size(), each.table + 1));
-      by_table_[each.table] = &each;
+      lanes_.resize(std::max<size_t>(lanes_.size(), each.table - first_table_ + 1));
+      lanes_[each.table - first_table_].destination = &each;
     }
   }
 
   void Apply(Batch& batch) override {
-    if (needed_ != batch.needed) known_ = {};
-    needed_ = batch.needed;
+    for (const Destination& each : destinations_) {
+      const Projection* needed = &each.NeededIn(batch.needed);
+      if (std::exchange(lanes_[each.table - first_table_].needed, needed) != needed) known_ = {};
+    }
     for (Record& record : batch.records) {
       if (record.kind == Record::kRaw) Decode(record);
     }
@@ -69,14 +73,17 @@ class JsonDecoder final : public Transform {
 
  private:
   using Parts = std::array<Value, 2>;  // The document, or the clock's time; and the key.
+  struct Lane {
+    const Destination* destination = nullptr;
+    const Projection* needed = nullptr;
+  };
 
+  const Lane& LaneOf(const Change& change) const { return lanes_[change.table - first_table_]; }
   bool HasChange(const Record& record) const {
     return record.kind == Record::kChange ||
            (record.kind == Record::kUnknownTable && destinations_[0].spec == nullptr);
   }
-  const Projection& NeededOf(const Record& record) const {
-    return by_table_[record.change.table]->NeededIn(needed_);
-  }
+  const Projection& NeededOf(const Record& record) const { return *LaneOf(record.change).needed; }
 
   void Decode(Record& record) {
     Parts parts;
@@ -93,7 +100,7 @@ class JsonDecoder final : public Transform {
     record.change.keyed = !key.is_null();
     if (record.change.keyed) record.change.key = PackKey(KeyParts(key));
     const bool has_own_key = record.change.keyed && record.kind == Record::kChange;
-    if (has_own_key || !by_table_[record.change.table]->wide_columns.empty())
+    if (has_own_key || !LaneOf(record.change).destination->wide_columns.empty())
       RestoreDigits(record, stencil);
   }
 
@@ -161,7 +168,7 @@ class JsonDecoder final : public Transform {
       return *with_digits;
     };
     Change& change = record.change;
-    const Destination& destination = *by_table_[change.table];
+    const Destination& destination = *LaneOf(change).destination;
     destination.wide_columns.RestoreDigits(change.doc,
                                            [&]() -> const Value& { return written()[0]; });
     destination.wide_columns.RestoreKeyDigits(change.key,
@@ -170,9 +177,9 @@ class JsonDecoder final : public Transform {
 
   bool is_plain_;  // A text is a document, to be upserted.
   std::vector<Destination> destinations_;
-  std::vector<const Destination*> by_table_;
-  std::vector<const Projection*> needed_;
-  KnownLines known_;  // For those projections.
+  uint32_t first_table_;
+  std::vector<Lane> lanes_;  // By table, from the first of its own.
+  KnownLines known_;         // For those projections.
   JsonReader reader_;
   const Projection whole_;
 };

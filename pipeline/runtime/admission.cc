@@ -94,15 +94,18 @@ void Admission::Admit(Transform* decoder, Batch& batch) const {
     DropIfRefused({text, EndOfText(text)});
 }
 
-void Admission::Apply(Batch& batch) {
-  const Records texts = decoders_.size() > 1 ? batch.records : Records();
-  Admit(decoders_[0].get(), batch);
-  for (const std::unique_ptr<Transform>& decoder : std::span(decoders_).subspan(1)) {
-    Batch again{.needed = batch.needed, .records = texts, .layout = batch.layout};
-    Admit(decoder.get(), again);
-    batch.texts.splice(batch.texts.end(), again.texts);
-    Interleave(batch.records, again.records);
+// By halves, so that a record is not moved once for each decoder.
+void Admission::AdmitByAll(std::span<const std::unique_ptr<Transform>> decoders,
+                           Batch& batch) const {
+  if (decoders.size() == 1) {
+    Admit(decoders[0].get(), batch);
+    return;
   }
+  Batch again{.needed = batch.needed, .records = batch.records, .layout = batch.layout};
+  AdmitByAll(decoders.first(decoders.size() / 2), batch);
+  AdmitByAll(decoders.subspan(decoders.size() / 2), again);
+  batch.texts.splice(batch.texts.end(), again.texts);
+  Interleave(batch.records, again.records);
 }
 
 }  // namespace freshet

@@ -16,10 +16,11 @@ class Admission final : public Transform {
   // decoder of its own. The intakes must outlive it.
   Admission(const Module& module, const Targets& targets, std::span<const Intake> intakes);
 
-  void Apply(Batch& batch) override;
+  void Apply(Batch& batch) override { AdmitByAll(decoders_, batch); }
 
  private:
   void Admit(Transform* decoder, Batch& batch) const;
+  void AdmitByAll(std::span<const std::unique_ptr<Transform>> decoders, Batch& batch) const;
 
   std::span<const Intake> intakes_;
   std::vector<std::unique_ptr<Transform>> decoders_;  // Null where changes come decoded.
