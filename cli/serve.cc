@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cstdlib>
-#include <set>
 
 #include "cli/inputs.h"
 #include "cli/server/listener.h"
@@ -25,22 +24,8 @@ class ServerConsole final : public Console {
   server::Service& service_;
 };
 
-// No input fed a table when a request made it, so none does at a later start, unless one names it.
-absl::Status AddInputs(const Arguments& arguments, const Spec& in_file, Spec& spec) {
-  std::set<std::string> fed;
-  for (const TableSpec& table : in_file.tables) fed.insert(table.name);
-  for (const std::string& input : arguments.inputs)
-    fed.insert(NamedInput(input).table.value_or(""));
-  const auto rest = std::ranges::stable_partition(
-      spec.tables, [&](const TableSpec& table) { return fed.contains(table.name); });
-  const std::vector<TableSpec> unfed(rest.begin(), rest.end());
-  spec.tables.erase(rest.begin(), rest.end());
-  RETURN_IF_ERROR(AddStagesOfInputs(arguments, spec));
-  spec.tables.insert(spec.tables.end(), unfed.begin(), unfed.end());
-  return absl::OkStatus();
-}
-
 absl::StatusOr<Job> StartEngine(Spec spec, const Arguments& arguments, Console& console) {
+  if (!arguments.inputs.empty()) RETURN_IF_ERROR(AddStagesOfInputs(arguments, spec));
   RETURN_IF_ERROR(CheckInputFlags(arguments, spec));
   // Sources know their tables by position, so those go before any that can be dropped.
   std::ranges::stable_partition(spec.tables,
@@ -93,7 +78,6 @@ absl::StatusOr<ExitStatus> ServeCommand(const Arguments& arguments, const ServeA
     ASSIGN_OR_RETURN(spec, amendments.Restore(*archive, Announce));
     RETURN_IF_ERROR(receipts.Read(*archive));
   }
-  if (!arguments.inputs.empty()) RETURN_IF_ERROR(AddInputs(arguments, in_file, spec));
   ASSIGN_OR_RETURN(Job job, StartEngine(std::move(spec), arguments, console));
   job.host().NoteFileHas(in_file);
   if (archive != nullptr) RETURN_IF_ERROR(job.KeepStateIn(archive));

@@ -36,13 +36,14 @@ absl::Status NamedInput::AddTo(Spec& spec, StageSpec stage, const std::string& f
         ": a database is read through a spec; `freshet describe URL --output spec` writes one");
   if (table && spec.FindTable(*table) == nullptr)
     return Invalid(*table, "=", shown, ": ", UnknownName("table", *table, spec.TableNames()));
-  if (!table && (format == "json" || format == "csv") && spec.tables.size() != 1)
+  if (!table && (format == "json" || format == "csv") &&
+      std::ranges::count(spec.tables, false, &TableSpec::is_of_request) != 1)
     return Invalid("say which table the documents are for: TABLE=", shown);
   const auto earlier = std::ranges::count(spec.stages, true, &StageSpec::is_argument);
   stage.name = earlier == 0 ? "_input" : Cat("_input", earlier + 1);
   stage.undivided = table.has_value();
   for (TableSpec& each : spec.tables) {
-    if (table.value_or(each.name) == each.name)
+    if (table ? *table == each.name : !each.is_of_request)
       each.inputs.push_back(Located::From(Value::Text(stage.name), stage.place));
   }
   spec.stages.insert(spec.stages.begin() + earlier, std::move(stage));

@@ -76,6 +76,7 @@ absl::StatusOr<Spec> Amendments::Apply(std::span<const Amendment> amendments) co
 
 absl::StatusOr<Spec> Amendments::Restore(durable::Archive& archive, const Notify& notify) {
   std::vector<Amendment> amendments;
+  std::vector<Value> lapsed;
   RETURN_IF_ERROR(archive.Read({Collection::kAmendments}, [&](const dbsp::Posting& stored) {
     Amendment amendment{static_cast<Amendment::Kind>(stored.value[0].as_int()),
                         std::string(stored.key[1].as_text()),
@@ -83,7 +84,7 @@ absl::StatusOr<Spec> Amendments::Restore(durable::Archive& archive, const Notify
     if (InFile(amendment) != stored.value[2].as_text()) {
       notify(Cat("the spec's entry for ", Quote(amendment.name),
                  " has been edited, so it counts in place of what a request made of it"));
-      lapsed_.push_back(stored.key);
+      lapsed.push_back(stored.key);
     } else {
       amendments.push_back(std::move(amendment));
     }
@@ -99,13 +100,16 @@ absl::StatusOr<Spec> Amendments::Restore(durable::Archive& archive, const Notify
   }
   ASSIGN_OR_RETURN(const std::vector<TableSpec> stored, durable::StoredTables(archive));
   for (const TableSpec& table : stored) orphans_.insert(table.name);
-  for (const TableSpec& table : spec->tables) orphans_.erase(table.name);
+  for (TableSpec& table : spec->tables) {
+    orphans_.erase(table.name);
+    table.is_of_request = in_file_.FindTable(table.name) == nullptr;
+  }
+  for (const Value& key : lapsed) archive.Set({Collection::kAmendments}, key, kNull);
   return spec;
 }
 
 void Amendments::NoteIn(Ledgers& ledgers) {
   page_ = dbsp::Ledger::PageOf(ledgers.Add({Collection::kAmendments}), 0);
-  for (const Value& key : lapsed_) page_->Note(key, kNull);
 }
 
 void Amendments::Add(const Amendment& amendment) {

@@ -44,7 +44,6 @@ class Amendments {
   absl::StatusOr<Spec> Apply(std::span<const Amendment> amendments) const;
 
   Spec in_file_;
-  std::vector<Value> lapsed_;  // Their keys.
   std::set<std::string> orphans_;
   dbsp::Ledger::Page* page_ = nullptr;  // By [is of a plugin, name]: [kind, text, InFile()].
 };

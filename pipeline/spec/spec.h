@@ -23,6 +23,7 @@ struct TableSpec {
   std::vector<Located> inputs;  // The stages that feed it.
   std::string from;             // Its name in their changes, if it is another.
   std::optional<Retention> retention;
+  bool is_of_request = false;  // No INPUT fed it then, so now only one that names it does.
 
   const std::string& name_in_changes() const { return from.empty() ? name : from; }
   // A field that a flag names. A column that SQL declared without quotes goes by any case.

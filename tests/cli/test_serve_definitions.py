@@ -153,8 +153,12 @@ class DefinitionTest(ServerTest):
         server.define("table", "u", "key: id")
         server.post("u", {"id": 1, "by": "request"})
         server.stop()
+        server = self.serve(*inputs, "u=" + self.write("u.jsonl", '{"id":7}'), "--state=state")
+        self.assertEqual(
+            server.rows("SELECT u.by FROM u ORDER BY id"), [{"by": "request"}, {"by": None}]
+        )
+        server.stop()
         server = self.serve(*inputs, "--state=state")
-        self.assertEqual(server.rows("TABLE u"), [{"id": 1, "by": "request"}])
         self.assertEqual(server.view("v"), [{"id": 1}, {"id": 2}])
         server.ok("DELETE", "/v1/tables/u")
 
@@ -176,6 +180,8 @@ class DefinitionTest(ServerTest):
         server = self.serve("--state=state", spec=COPY.replace("inputs: t, key: id", "inputs: t"))
         self.assertEqual(server.view("v"), ROWS)
         self.assertIn('entry for "v" has been edited', server.log.read_text())
+        server.stop()
+        self.assertEqual(self.serve("--state=state").view("v"), ROWS)
 
     def test_a_plugin_is_switched_off_and_on_and_that_lasts(self):
         def state_on(server):
