@@ -143,6 +143,20 @@ class ShellTest(ProgramTest):
         result = self.freshet("query", "TABLE t", "in.jsonl", "--spec=t.sql", "--output=jsonl")
         self.assertEqual(result.lines, [{"k": [2]}])
 
+    def test_undeclared_lists_are_joined_with_arrays(self):
+        self.write("t.jsonl", '{"i":1,"l":[1],"doc":{"tags":["a"],"nums":[1]}}')
+        for expression, value in [
+            ("array_append(array_append(doc->'tags', 'x'), '7')::text[]", ["a", "x", "7"]),
+            ("array_append(doc->'nums', 3)", [1, 3]),
+            ("'a' = ANY (array_cat(doc->'tags', doc->'tags'))", True),
+            ("(ARRAY[1] || i) @> '{1}'", True),
+            ("(coalesce(l, ARRAY[1.5]))[1] / 2", 0.5),
+            ("coalesce(nullif(l, l), NULL::numeric[])", None),
+            (f"(ARRAY[1.5]{' || i' * 30})[31] / 2", 0.5),
+        ]:
+            result = self.shell(f"SELECT {expression} AS x FROM t;", "t=t.jsonl")
+            self.assertEqual(result.lines, [{"x": value}], expression)
+
     def test_a_literal_is_read_like_the_items_of_an_undeclared_list(self):
         self.write("t.jsonl", '{"a":[null,1,3]}\n{"a":["1","3"]}\n{"a":null}\n')
         result = self.shell("SELECT array_remove(a, '3') AS a FROM t ORDER BY 1;", "t=t.jsonl")

@@ -408,6 +408,7 @@ jsonb_build_object('d', date '2024-01-31') @> '{"d": "2024-01-31"}'
 jsonb_build_object('d', date '2024-01-31') @> '{"d": "2024-01-30"}'
 '{"t": "2024-01-31T10:30:00"}' @> jsonb_build_object('t', timestamp '2024-01-31 10:30')
 jsonb_build_array(date '2024-01-31') ? '2024-01-31'
+jsonb_build_array(timestamptz '2024-01-31 10:30Z') ? '2024-01-31T10:30:00+00:00'
 jsonb_build_array(interval '5 seconds') ? '5'
 jsonb_build_array(date '2024-01-31') - '2024-01-31'
 concat(to_jsonb(date '2024-01-31'))
@@ -451,6 +452,7 @@ array_cat('{1}', ARRAY[2])
 (coalesce(ARRAY[1], ARRAY[1.5]))[1] / 2
 (CASE WHEN true THEN ARRAY[date '2024-01-31'] ELSE ARRAY[timestamp '2024-01-31 10:00'] END)[1]::text
 ARRAY['a'] || 1
+(array_cat(ARRAY[1], NULL) || NULL::numeric[])[1] / 2
 array_append(NULL::int[], 1)
 array_prepend(0, ARRAY[1])
 array_cat(ARRAY[1], NULL)

@@ -168,6 +168,10 @@ std::string UnquotedJsonText(const Value& value) {
 }
 
 bool EqualInJson(const Value& a, const Value& b) {
+  if (a.type() == Type::kTimestamp && b.is_text()) {
+    const std::optional<Timestamp> spelled = Timestamp::Parse(b.as_text());
+    return spelled && Equal(Value::Of(*spelled), a);
+  }
   if (a.is_time() && b.is_text()) return UnquotedJsonText(a) == b.as_text();
   return a.is_text() && b.is_time() ? EqualInJson(b, a) : Equal(a, b);
 }

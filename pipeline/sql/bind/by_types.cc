@@ -31,6 +31,8 @@ absl::StatusOr<Typed> CallOnArray(const expr::Function& function, std::vector<Ty
   ASSIGN_OR_RETURN(const Typed result, CallFunction(function, arguments));
   if (result.type != SqlType::kArray) return result;
   if (function.name.ends_with("remove")) return Typed{result.value, result.type, array.element};
+  array.type = SqlType::kArray;  // A jsonb list is one too.
+  if (function.name.ends_with("cat")) other.type = SqlType::kArray;
   return JoinedArray(result.value, array, other);
 }
 

@@ -93,11 +93,6 @@ ExprPtr WithItemsWidened(const Typed& array, SqlType element) {
   return FoldedOrFailure(widened).value_or(widened);
 }
 
-// A value of unknown type may be of another than those beside it.
-SqlType BesideUnknown(SqlType type) {
-  return type == kInt || type == kText || type == kDate ? kAny : type;
-}
-
 SqlType TypeOfArithmetic(const std::string& name, SqlType a, SqlType b) {
   const auto [narrow, wide] = std::minmax(a, b);
   if (name == "^") return std::max(IsNumeric(wide) ? wide : kAny, kDecimal);
@@ -250,11 +245,13 @@ absl::StatusOr<Typed> Unify(std::span<Typed> values) {
                                ? ReadIfJson(each)
                                : ReadAs(each, common.type, common.element));
     each.value =
-        each.type == kArray ? WithItemsWidened(each, common.element) : Widened(each, common.type);
+        common.type == kArray ? WithItemsWidened(each, common.element) : Widened(each, common.type);
   }
   if (common.type == kAny && all_known && std::ranges::any_of(values, &Typed::quoted))
     common.type = kText;
-  if (!all_known) common.type = BesideUnknown(common.type);
+  // A value of unknown type may be of another than those beside it.
+  if (!all_known && (common.type == kInt || common.type == kText || common.type == kDate))
+    common.type = kAny;
   return common;
 }
 
@@ -262,13 +259,12 @@ absl::StatusOr<Typed> JoinedArray(ExprPtr joined, const Typed& a, const Typed& b
   const auto items_of = [](const Typed& side) {
     return side.type == kArray ? side.element : side.type;
   };
-  const auto is_known = [&](const Typed& side) {
-    return items_of(side) != kAny || side.is_constant();
-  };
   ASSIGN_OR_RETURN(const SqlType common, CommonType(items_of(a), items_of(b)));
   if (items_of(a) != items_of(b)) joined = WithItemsWidened({joined}, common);
-  return Typed{std::move(joined), kArray,
-               is_known(a) && is_known(b) ? common : BesideUnknown(common)};
+  // One item does not tell the type of an array's others, unless they have been widened to it.
+  const bool is_sure =
+      a.element != kAny || b.element != kAny || common == kDecimal || common == kDouble;
+  return Typed{std::move(joined), kArray, is_sure ? common : kAny};
 }
 
 absl::StatusOr<Typed> CallFunction(const expr::Function& function, std::vector<Typed> arguments) {
@@ -298,8 +294,14 @@ absl::StatusOr<Typed> CallOperator(const std::string& name, std::vector<Typed> o
 }
 
 ExprPtr ForEachItem(const ExprPtr& list, const ExprPtr& body) {
-  return expr::MakeCall("@cond",
-                        {expr::MakeCall("@exists", {list}), expr::MakeCall("@map", {body, list})});
+  if (list->kind == expr::Expr::kPath || list->kind == expr::Expr::kLiteral) {
+    return expr::MakeCall(
+        "@cond", {expr::MakeCall("@exists", {list}), expr::MakeCall("@map", {body, list})});
+  }
+  // As the only item of another list, it is worked out once, however many of these are nested.
+  const ExprPtr once =
+      expr::MakeCall("@map", {ForEachItem(CurrentItem(), body), expr::MakeCall("@list", {list})});
+  return SqlCall("subscript", {once, expr::MakeLiteral(Value::Int(1))});
 }
 
 ExprPtr CurrentItem() {
