@@ -8,6 +8,7 @@
 #include <set>
 
 #include "connectors/file/input_file.h"
+#include "connectors/formats/csv/stored_keys.h"
 #include "pipeline/spec/secrets.h"
 
 namespace freshet {
@@ -57,6 +58,7 @@ class FileSource final : public Source {
   bool can_read_again() const override { return all_regular_; }
 
   absl::Status Resume(SourceHistory& history) override {
+    RETURN_IF_ERROR(SettleAsStoredKeys(options_.format, targets_, history));
     bookmarks_.emplace(history.bookmarks);
     for (Entry& entry : files_) {
       const bool was_open = entry.file != nullptr;

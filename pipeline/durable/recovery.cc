@@ -32,10 +32,10 @@ class Recovery {
     archive_.Set({Collection::kRun}, Value::Text(kClockKey), Value::Of(engine_.Now()));
     archive_.Set({Collection::kRun}, Value::Text(kClockSourceKey),
                  Value::Text(engine_.options().clock.ToString()));
+    RETURN_IF_ERROR(ResumeSources(monitor));  // They may read the tables as they are stored.
     RETURN_IF_ERROR(StoreTables(archive_, engine_));
     RETURN_IF_ERROR(roster_.Store());
     DropWhatNoViewNeeds();
-    RETURN_IF_ERROR(ResumeSources(monitor));
     auto courier = std::make_unique<DurableCourier>(archive_, engine_, network_, roster_.resting());
     for (auto& [stage, own] : own_steps_) courier->Substitute(stage, std::move(own));
     // All that was posted since the fill must be in one commit with its step.

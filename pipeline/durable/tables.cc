@@ -36,7 +36,10 @@ std::string ConflictBetween(const Value& stored, const Value& wanted) {
   const Value& columns = FieldOf(stored, "columns");
   for (size_t i = 0; i < columns.items().size(); ++i) {
     const Value& name = columns.shape().names()[i];
-    if (!Equal(columns[i], FieldOf(FieldOf(wanted, "columns"), name)))
+    const Value& now = FieldOf(FieldOf(wanted, "columns"), name);
+    if (now.is_null())
+      return Cat("was stored with a type for the column ", name.as_text(), ", and now has none");
+    if (!Equal(columns[i], now))
       return Cat("was stored with another type for the column ", name.as_text());
   }
   return "";

@@ -1,6 +1,7 @@
 // Where records come from. One thread makes all the calls.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 
@@ -22,6 +23,9 @@ struct SourceHistory {
   std::string state_id;  // 16 hex digits that stand for the stored state.
   // Those of all sources that share a reader with it. The offset is 0 if it has a new reader.
   Bookmarks bookmarks;
+  // Visits the packed keys of a table's stored rows.
+  std::function<absl::Status(const std::string& table, const std::function<void(const Value&)>&)>
+      read_keys;
 
   std::vector<std::string> taken;     // Its own origins, which no later source is offered.
   std::vector<std::string> shared;    // Its own too, but another source may read them as well.

@@ -1,6 +1,7 @@
 // A source of the documents in a data source's resources, one resource after another.
 
 #include "connectors/file/file_note.h"
+#include "connectors/formats/csv/stored_keys.h"
 #include "dbsp/value/digest.h"
 #include "dbsp/value/shape.h"
 #include "plugins/stages/modules.h"
@@ -33,6 +34,7 @@ class DataSource final : public Source {
   bool can_read_again() const override { return true; }
 
   absl::Status Resume(SourceHistory& history) override {
+    RETURN_IF_ERROR(SettleAsStoredKeys(options_.csv, targets_, history));
     for (const std::string& path : paths_) {
       Start& start = starts_.emplace_back(Start{NewOrigin()});
       for (const auto& [origin, bookmark] : history.bookmarks) {

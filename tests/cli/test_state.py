@@ -90,6 +90,19 @@ class ResumeTest(StateTest):
             self.assertIn("in.jsonl: the file was replaced or cut short", result.err)
         self.assertEqual(self.resume("t=in.jsonl", spec=BAG).err, "")
 
+    def test_a_csv_key_keeps_the_type_of_the_stored_rows(self):
+        self.resume("t=" + self.write("1.csv", "id,n\nA1,1\n7,1\n"))
+        with_column = COPY.replace("{key: id}", "{key: id, columns: {n: int}}")
+        self.resume("t=" + self.write("2.csv", "id,n\n7,2\n"), spec=with_column)
+        self.assertEqual(
+            self.query("TABLE t ORDER BY id"), [{"id": "7", "n": 2}, {"id": "A1", "n": 1}]
+        )
+        shutil.rmtree(self.folder / "state")
+        self.resume("t=2.csv")
+        self.append("2.csv", "A1,1\n7,3\n")
+        self.assertRegex(self.resume("t=2.csv", status=3).err, "2.csv:3: .*A1")
+        self.assertEqual(self.query("TABLE t"), [{"id": 7, "n": 3}])
+
     def test_a_csv_file_whose_last_cell_got_longer_was_replaced(self):
         self.resume("t=" + self.write("in.csv", "id\n7\n1\n"), spec=BAG)
         result = self.resume("t=" + self.write("in.csv", "id\n7\n12\n"), spec=BAG)
@@ -339,6 +352,8 @@ class ChangedSpecTest(StateTest):
         self.assertEqual(self.query(query), [{"n": 1}])
         refused = self.resume(spec=self.spec("{key: id, columns: {n: text}}", v=query), status=2)
         self.assertIn("another type for the column $.n", refused.err)
+        refused = self.resume(spec=self.spec("{key: id}", v=query), status=2)
+        self.assertIn("a type for the column $.n, and now has none", refused.err)
 
     def test_a_column_that_a_stored_row_does_not_fit_is_refused(self):
         spec = self.spec("{key: id, columns: {n: date}}", v="TABLE t")

@@ -24,6 +24,12 @@ struct CellType {
   bool SurelyFits(std::string_view cell) const;
 };
 
+// The same for types whose values compare with each other.
+inline Type FamilyOf(Type type) {
+  if (type >= Type::kInt && type <= Type::kDecimal) return Type::kInt;
+  return type == Type::kDate ? Type::kTimestamp : type;
+}
+
 // A double, a decimal or an integer: the first that keeps the cell's digits as they are.
 std::optional<Type> NumberTypeOf(std::string_view cell, char decimal_mark);
 

@@ -77,17 +77,13 @@ absl::Status CsvSplitter::Sample(Batch& batch) {
 // A table's column has one type in all its files. Numbers compare by value, as times do, so each
 // file may have its own kind of those.
 absl::Status CsvSplitter::AgreeWithEarlierFiles(CsvColumn& column) const {
-  const auto family = [](Type type) {
-    if (type >= Type::kInt && type <= Type::kDecimal) return Type::kInt;
-    return type == Type::kDate ? Type::kTimestamp : type;
-  };
   const std::string name(column.name.as_text());
   const std::string* decisive = nullptr;
   const std::vector<std::string> tables = TablesThatSettle(targets_, column.name);
   for (const std::string& table : tables) {
     const auto earlier = options_.settled->find({table, name});
     if (earlier == options_.settled->end()) continue;
-    const bool differs = family(earlier->second.type) != family(column.cells.type);
+    const bool differs = FamilyOf(earlier->second.type) != FamilyOf(column.cells.type);
     if (decisive != nullptr && differs) {
       return Invalid("earlier files have given the column ", Quote(name), " one type in table ",
                      Quote(*decisive), " and another in ", Quote(table), "; declare it in one");
