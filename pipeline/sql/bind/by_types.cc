@@ -1,7 +1,6 @@
 #include "pipeline/sql/bind/by_types.h"
 
 #include "expr/functions/sql/sql_function.h"
-#include "pipeline/sql/helpers.h"
 
 namespace freshet::sql {
 namespace {
@@ -37,11 +36,8 @@ absl::StatusOr<Typed> CallOnArray(const expr::Function& function, std::vector<Ty
 }
 
 void ShowAsDeclared(Typed& value) {
-  if (value.type == SqlType::kArray) {
-    value = {Folded(SqlCall("array_text", {value.value})), SqlType::kText};
-  } else if (value.type == SqlType::kJson) {
-    value = {SqlCall("text", {CallHelper("quoted_if_text", {value.value})}), SqlType::kText};
-  }
+  if (value.type == SqlType::kArray || value.type == SqlType::kJson)
+    value = {Folded(AsText(value)), SqlType::kText};
 }
 
 // JSON null is NULL here, which would make all of jsonb_set's result NULL.

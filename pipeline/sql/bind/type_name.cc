@@ -5,7 +5,6 @@
 #include <map>
 
 #include "expr/functions/coerce.h"
-#include "pipeline/sql/helpers.h"
 
 namespace freshet::sql {
 namespace {
@@ -90,8 +89,7 @@ ExprPtr CastOfScalar(const Typed& value, const WrittenType& type) {
   if (type.type == SqlType::kDecimal) return SqlCall(type.cast, std::move(operands));
   if (type.type == SqlType::kJson && value.type == SqlType::kJson) return value.value;
   if (type.type != SqlType::kText) return SqlCall(type.cast, {value.value});
-  if (value.type == SqlType::kJson) operands[0] = CallHelper("quoted_if_text", {operands[0]});
-  operands[0] = SqlCall(value.type == SqlType::kArray ? "array_text" : "text", {operands[0]});
+  operands[0] = AsText(value);
   return operands.size() == 1 ? operands[0] : SqlCall("varchar", {operands[0], operands[1]});
 }
 

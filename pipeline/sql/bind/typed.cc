@@ -293,6 +293,11 @@ absl::StatusOr<Typed> CallOperator(const std::string& name, std::vector<Typed> o
   return CallFunction(*function, std::move(operands));
 }
 
+ExprPtr AsText(const Typed& value) {
+  if (value.type == kJson) return SqlCall("text", {CallHelper("quoted_if_text", {value.value})});
+  return SqlCall(value.type == kArray ? "array_text" : "text", {value.value});
+}
+
 ExprPtr ForEachItem(const ExprPtr& list, const ExprPtr& body) {
   if (list->kind == expr::Expr::kPath || list->kind == expr::Expr::kLiteral) {
     return expr::MakeCall(

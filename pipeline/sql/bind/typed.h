@@ -48,6 +48,8 @@ absl::StatusOr<Typed> JoinedArray(ExprPtr joined, const Typed& a, const Typed& b
 absl::StatusOr<Typed> CallFunction(const expr::Function& function, std::vector<Typed> arguments);
 // Any operator but a comparison. It has one operand or two.
 absl::StatusOr<Typed> CallOperator(const std::string& name, std::vector<Typed> operands);
+// As a cast gives it: an array in braces, and a JSON string with its quotes.
+ExprPtr AsText(const Typed& value);
 // `[body(item) for item in list]`, or null for a null list.
 ExprPtr ForEachItem(const ExprPtr& list, const ExprPtr& body);
 ExprPtr CurrentItem();
