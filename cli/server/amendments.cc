@@ -100,9 +100,11 @@ absl::StatusOr<Spec> Amendments::Restore(durable::Archive& archive, const Notify
   }
   ASSIGN_OR_RETURN(const std::vector<TableSpec> stored, durable::StoredTables(archive));
   for (const TableSpec& table : stored) orphans_.insert(table.name);
+  std::set<std::string_view> of_file;
+  for (const TableSpec& table : in_file_.tables) of_file.insert(table.name);
   for (TableSpec& table : spec->tables) {
     orphans_.erase(table.name);
-    table.is_of_request = in_file_.FindTable(table.name) == nullptr;
+    table.is_of_request = !of_file.contains(table.name);
   }
   for (const Value& key : lapsed) archive.Set({Collection::kAmendments}, key, kNull);
   return spec;
