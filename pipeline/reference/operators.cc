@@ -67,13 +67,9 @@ Documents Repeated(const plan::Repeat& repeat, const Documents& input, Context& 
 using Tuple = std::map<size_t, Value>;  // By side.
 
 Value JoinedDocument(const plan::Join& join, const Tuple& tuple) {
-  Documents names;
-  Documents values;
-  for (const auto& [side, doc] : tuple) {
-    names.push_back(Value::Text(join.sides[side].alias));
-    values.push_back(doc);
-  }
-  return MakeObject(names, values);
+  ObjectBuilder joined;
+  for (const auto& [side, doc] : tuple) joined.Set(Value::Text(join.sides[side].alias), doc);
+  return joined.Finish();
 }
 
 // What a tuple becomes beside a soft input, from the matches that it has there.
