@@ -136,6 +136,8 @@ absl::StatusOr<Job> StartQuery(Subject& subject, Arguments arguments, EngineOpti
   RETURN_IF_ERROR(CheckInputFlags(arguments, spec));
   // A spec's views are worked out anew, with the answers that the run remembered.
   options.durable = stored != nullptr && !arguments.spec.empty();
+  // A CSV input takes its key's types from the stored rows, even those that the query filters out.
+  options.attachable |= stored != nullptr && !arguments.inputs.empty();
   ASSIGN_OR_RETURN(Job job, Job::Start(std::move(spec), arguments, std::move(options), console));
   if (stored != nullptr) RETURN_IF_ERROR(stored->Fill(job.engine()));
   return job;

@@ -335,6 +335,10 @@ absl::Status Engine::Detach(const std::string& name) {
   return absl::OkStatus();
 }
 
+std::vector<Value> Engine::Keys(uint32_t table, size_t most) const {
+  return impl_->tables[table] == nullptr ? std::vector<Value>() : impl_->tables[table]->Keys(most);
+}
+
 bool Engine::Holds(uint32_t table, const Value& key) const {
   return impl_->tables[table]->Holds(key);
 }

@@ -117,6 +117,8 @@ class Engine {
   // tables after a dropped one move up.
   absl::Status Detach(const std::string& name);
 
+  // The packed keys that a table keeps or has staged, in no order, up to `most` of them.
+  std::vector<Value> Keys(uint32_t table, size_t most = SIZE_MAX) const;
   // On an attachable engine: whether a table has a document with this packed key.
   bool Holds(uint32_t table, const Value& key) const;
   std::vector<Change> Upserts(uint32_t table) const;  // Likewise: its rows, with their keys.

@@ -25,7 +25,6 @@ absl::StatusOr<Value> Enact(Service& service, Floor& floor, Revision revision,
   const size_t warned = engine.warnings().size();
   RETURN_IF_ERROR(floor.Settle());
   ASSIGN_OR_RETURN(StepResult step, engine.Revise(std::move(revision)));
-  service.csv_keys.NoteRevision(engine.spec());
   for (const Amendment& amendment : amendments) service.amendments.Add(amendment);
   if (changes_tables) service.doors.CopyFrom(engine);
   service.figures.NoteRevision();

@@ -6,7 +6,6 @@
 
 #include "cli/job.h"
 #include "cli/server/amendments.h"
-#include "cli/server/csv_keys.h"
 #include "cli/server/figures.h"
 #include "cli/server/http.h"
 #include "cli/server/quota.h"
@@ -63,7 +62,6 @@ struct Service {
   Desk desk;
   live::Board board;
   Doors doors;
-  CsvKeys csv_keys;
   Rejections rejections;
   Figures figures;
   Quota body_bytes;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cli/server/service.h"
+#include "connectors/formats/csv/key_types.h"
 #include "dbsp/value/shape.h"
 #include "expr/json/writer.h"
 #include "pipeline/runtime/admission.h"
@@ -13,6 +14,7 @@ namespace freshet::cli::server {
 namespace {
 
 constexpr size_t kMostUploadWarnings = 10;
+constexpr size_t kSampledKeys = 1000;
 
 absl::StatusOr<Format> FormatOf(const Request& request, Format format) {
   const std::string type = absl::AsciiStrToLower(request.header("Content-Type"));
@@ -51,13 +53,11 @@ std::string NameInRequests(const TableSpec& table) {
 class Upload {
  public:
   explicit Upload(Service& service)
-      : intakes(service.doors.Current()),
-        cell_types(service.csv_keys.Copy()),
-        clock_(service.clock),
-        rejections_(service.rejections) {}
+      : intakes(service.doors.Current()), clock_(service.clock), rejections_(service.rejections) {}
 
   // With no table named, each change names its own.
-  absl::Status Decode(std::string_view body, const Format& format, const std::string& table) {
+  absl::Status Decode(std::string_view body, Format format, const std::string& table,
+                      const std::vector<Value>& held_keys) {
     Targets targets;
     for (uint32_t i = 0; i < intakes->size(); ++i) {
       const TableSpec& spec = (*intakes)[i].spec();
@@ -73,6 +73,8 @@ class Upload {
       return Invalid("the CSV has one line, so no rows; curl keeps line breaks with --data-binary");
     constexpr size_t kUsualRecordBytes = 128;
     changes.reserve(body.size() / kUsualRecordBytes);
+    format.csv.settled = std::make_shared<CsvOptions::Settled>();
+    SettleAsHeldKeys(format, targets, [&](uint32_t) { return held_keys; });
     Admission admission(format.Decoding(), targets, *intakes);
     const std::unique_ptr<Splitter> splitter = format.NewSplitter(targets);
     const Projection everything;
@@ -95,7 +97,6 @@ class Upload {
   }
 
   const Doors::Intakes intakes;
-  const std::shared_ptr<CsvOptions::Settled> cell_types;
   std::vector<Change> changes;
   std::vector<int64_t> lines;  // By change.
   std::vector<std::string> warnings;
@@ -162,6 +163,19 @@ class Upload {
   int64_t begun_at_ = 0;
 };
 
+// The engine is not asked unless the format needs them.
+absl::StatusOr<std::vector<Value>> SampleOfKeys(Service& service, const Format& format,
+                                                const std::string& table) {
+  const auto needs_them = [&](const Intake& intake) {
+    return intake.spec().name == table && InfersKeyTypes(format, intake.spec());
+  };
+  if (std::ranges::none_of(*service.doors.Current(), needs_them)) return std::vector<Value>();
+  return service.Ask<std::vector<Value>>([&](Floor& floor) {
+    const std::optional<uint32_t> found = floor.engine().FindTable(table);
+    return found ? floor.engine().Keys(*found, kSampledKeys) : std::vector<Value>();
+  });
+}
+
 // Gives the number of rows that come too late, by the clock before the upload.
 absl::StatusOr<int64_t> CheckAgainstClock(Floor& floor, Upload& upload) {
   int64_t late_rows = 0;
@@ -194,7 +208,6 @@ absl::StatusOr<Value> Commit(Service& service, Floor& floor, Upload& upload,
   if (!upload.warnings.empty()) answer.Set(Value::Text("warnings"), TextList(upload.warnings));
   if (is_empty) return answer;
   service.receipts.Add(claim, answer);
-  service.csv_keys.Learn(*upload.cell_types, floor.engine().spec());
   RETURN_IF_ERROR(floor.Submit(upload.changes));
   return answer;
 }
@@ -202,7 +215,7 @@ absl::StatusOr<Value> Commit(Service& service, Floor& floor, Upload& upload,
 }  // namespace
 
 absl::StatusOr<Reply> PostChanges(Service& service, const Request& request) {
-  ASSIGN_OR_RETURN(Format format, FormatOf(request, service.format));
+  ASSIGN_OR_RETURN(const Format format, FormatOf(request, service.format));
   const size_t most_bytes = service.settings.max_body;
   const Quota::Lease room = service.body_bytes.Take(
       std::min(request.body_size.value_or(most_bytes), most_bytes), std::chrono::seconds(10));
@@ -214,8 +227,8 @@ absl::StatusOr<Reply> PostChanges(Service& service, const Request& request) {
   Value answer;
   while (answer.is_null()) {
     Upload upload(service);
-    format.csv.settled = upload.cell_types;
-    const absl::Status decoded = upload.Decode(body, format, request.name);
+    ASSIGN_OR_RETURN(const std::vector<Value> keys, SampleOfKeys(service, format, request.name));
+    const absl::Status decoded = upload.Decode(body, format, request.name, keys);
     if (claim.key.empty()) RETURN_IF_ERROR(decoded);
     // A body that the tables now refuse may have been applied before they changed.
     const auto commit = [&](Floor& floor) -> absl::StatusOr<Value> {

@@ -8,7 +8,7 @@
 #include <set>
 
 #include "connectors/file/input_file.h"
-#include "connectors/formats/csv/stored_keys.h"
+#include "connectors/formats/csv/key_types.h"
 #include "pipeline/spec/secrets.h"
 
 namespace freshet {
@@ -57,8 +57,11 @@ class FileSource final : public Source {
 
   bool can_read_again() const override { return all_regular_; }
 
+  void NoteHeldKeys(const KeysOfTable& keys_of) override {
+    SettleAsHeldKeys(options_.format, targets_, keys_of);
+  }
+
   absl::Status Resume(SourceHistory& history) override {
-    RETURN_IF_ERROR(SettleAsStoredKeys(options_.format, targets_, history));
     bookmarks_.emplace(history.bookmarks);
     for (Entry& entry : files_) {
       const bool was_open = entry.file != nullptr;

@@ -78,13 +78,6 @@ absl::StatusOr<std::vector<SourceHistory>> StoredBookmarks::Resume(std::span<Rou
   std::set<std::string> obsolete;
   for (Route& route : routes) {
     SourceHistory& history = histories.emplace_back(SourceHistory{.state_id = state_id});
-    history.read_keys = [&archive](const std::string& table, const auto& visit) {
-      const auto take = [&](const dbsp::Posting& row) {
-        visit(row.key);
-        return absl::OkStatus();
-      };
-      return archive.Read({Collection::kRows, table}, take, Fields());
-    };
     for (const auto& [origin, readers] : by_origin_) {
       if (taken.contains(origin)) continue;
       if (std::optional<Bookmark> offer = Offer(origin, route)) history.bookmarks[origin] = *offer;

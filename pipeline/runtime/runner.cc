@@ -79,6 +79,7 @@ class Runner {
     const bool has_snapshot = std::ranges::any_of(
         network_.routes, [](const Route& route) { return route.source->starts_with_snapshot(); });
     for (const Route& route : network_.routes) {
+      route.source->NoteHeldKeys([&](uint32_t table) { return engine_.Keys(table); });
       Feed& feed = feeds_.emplace_back(Feed{&route});
       for (const Route::Exit& exit : route.exits) feed.transactions.emplace_back(exit, reception_);
       if (route.source->starts_with_snapshot() || (has_snapshot && !route.source->takes_turns()))

@@ -23,15 +23,15 @@ struct SourceHistory {
   std::string state_id;  // 16 hex digits that stand for the stored state.
   // Those of all sources that share a reader with it. The offset is 0 if it has a new reader.
   Bookmarks bookmarks;
-  // Visits the packed keys of a table's stored rows.
-  std::function<absl::Status(const std::string& table, const std::function<void(const Value&)>&)>
-      read_keys;
 
   std::vector<std::string> taken;     // Its own origins, which no later source is offered.
   std::vector<std::string> shared;    // Its own too, but another source may read them as well.
   std::vector<std::string> obsolete;  // Those to forget.
   bool refills = false;               // A table with no other input has only the rows that it gave.
 };
+
+// The packed keys of the rows that a table has.
+using KeysOfTable = std::function<std::vector<Value>(uint32_t table)>;
 
 class Source {
  public:
@@ -48,6 +48,9 @@ class Source {
   virtual absl::Status Resume(SourceHistory& /*history*/) { return absl::OkStatus(); }
   // Asked after that. If so, no step ends before it has given a kSnapshotEnd.
   virtual bool starts_with_snapshot() const { return false; }
+
+  // Before the first read, for a source that must guess the types of what it reads.
+  virtual void NoteHeldKeys(const KeysOfTable& /*keys_of*/) {}
 
   // Appends what has arrived, without waiting for more.
   virtual absl::StatusOr<State> Read(Batch& batch) = 0;

@@ -137,6 +137,13 @@ void Table::AppendUpserts(std::vector<Change>& upserts) const {
   }
 }
 
+void Table::AppendKeys(std::vector<Value>& keys, size_t most) const {
+  for (const Stored& stored : keyed_.entries()) {
+    if (keys.size() >= most) return;
+    keys.push_back(stored.key);
+  }
+}
+
 dbsp::Footprint Table::footprint() const {
   dbsp::Footprint total{keyed_.size() + bag_.size(), keyed_.bytes() + bag_.bytes()};
   if (expiry_) total.bytes += expiry_->bytes();

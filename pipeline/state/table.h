@@ -50,6 +50,7 @@ class Table {
   size_t size() const { return keyed_.size() + bag_.size(); }  // Copies count once.
   void AppendContent(dbsp::ZSet& rows, dbsp::Weight sign = 1) const;
   void AppendUpserts(std::vector<Change>& upserts) const;  // That would fill it, with their keys.
+  void AppendKeys(std::vector<Value>& keys, size_t most) const;  // Until it has that many.
   dbsp::Footprint footprint() const;
 
  private:

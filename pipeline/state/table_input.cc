@@ -103,6 +103,17 @@ std::vector<Change> TableInput::Upserts() const {
   return upserts;
 }
 
+std::vector<Value> TableInput::Keys(size_t most) const {
+  std::vector<Value> keys;
+  for (const State& state : states_) {
+    state.table.AppendKeys(keys, most);
+    for (const Change& change : state.queue) {
+      if (change.keyed && change.writes() && keys.size() < most) keys.push_back(change.key);
+    }
+  }
+  return keys;
+}
+
 dbsp::Footprint TableInput::footprint() const {
   dbsp::Footprint total;
   for (const State& state : states_) total += state.table.footprint();

@@ -38,6 +38,7 @@ class TableInput final : public dbsp::Stream {
   size_t size() const;
   dbsp::ZSet Content() const;
   std::vector<Change> Upserts() const;
+  std::vector<Value> Keys(size_t most) const;  // With those of the upserts that are queued.
   dbsp::Footprint footprint() const override;
 
  private:

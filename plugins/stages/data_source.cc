@@ -1,7 +1,7 @@
 // A source of the documents in a data source's resources, one resource after another.
 
 #include "connectors/file/file_note.h"
-#include "connectors/formats/csv/stored_keys.h"
+#include "connectors/formats/csv/key_types.h"
 #include "dbsp/value/digest.h"
 #include "dbsp/value/shape.h"
 #include "plugins/stages/modules.h"
@@ -33,8 +33,11 @@ class DataSource final : public Source {
 
   bool can_read_again() const override { return true; }
 
+  void NoteHeldKeys(const KeysOfTable& keys_of) override {
+    SettleAsHeldKeys(options_.csv, targets_, keys_of);
+  }
+
   absl::Status Resume(SourceHistory& history) override {
-    RETURN_IF_ERROR(SettleAsStoredKeys(options_.csv, targets_, history));
     for (const std::string& path : paths_) {
       Start& start = starts_.emplace_back(Start{NewOrigin()});
       for (const auto& [origin, bookmark] : history.bookmarks) {

@@ -74,6 +74,29 @@ class WriteTest(ServerTest):
         server.ok("POST", "/v1/tables/t?format=csv", "id,n\n100,9")
         self.assertEqual(server.rows("SELECT id FROM t"), [{"id": 100}])
 
+    def test_a_csv_body_finds_keys_that_were_stored_or_came_as_json(self):
+        server = self.serve("--state=state")
+        server.ok("POST", "/v1/tables/t?format=csv", "id,n\n100,1\nA7,1")
+        server.kill()
+        server = self.serve("--state=state")
+        server.ok("POST", "/v1/tables/t?format=csv", "id,n\n100,9")
+        self.assertEqual(server.view("v"), [{"id": "100", "n": 9}, {"id": "A7", "n": 1}])
+        server.define("table", "pairs", "{key: [n, code]}")
+        server.post("pairs", {"n": 1, "code": "5", "x": 1})
+        server.ok("POST", "/v1/tables/pairs?format=csv", "code,n,x\n5,1,2")
+        self.assertEqual(server.rows("TABLE pairs"), [{"code": "5", "n": 1, "x": 2}])
+
+    def test_a_keys_type_goes_with_the_last_row(self):
+        server = self.serve()
+        server.ok("POST", "/v1/tables/t?format=csv", "id,n\n1.5,1")
+        refused = server.call("POST", "/v1/tables/t?format=csv", "id,n\n2.5,1\nA,1")
+        self.assert_refused(refused, 400, "as the table's keys are")
+        self.assert_refused(refused, 400, "line 3")
+        server.query("DELETE FROM t")
+        server.post("t", {"id": "7", "n": 1})
+        server.ok("POST", "/v1/tables/t?format=csv", "id,n\n7,2")
+        self.assertEqual(server.view("v"), [{"id": "7", "n": 2}])
+
     def test_changes_name_a_table_by_its_from(self):
         def send(schema, n):
             source = {"schema": schema, "table": "orders"}

@@ -187,6 +187,12 @@ class ShellTest(ProgramTest):
         self.assertEqual(result.lines, [{"region_2": "a", "region": "A"}])
         self.assertIn('did you mean "region"? Nothing was changed.', result.err)
 
+    def test_a_loaded_csv_finds_the_keys_that_the_table_has(self):
+        self.write("1.csv", "id,n\nA1,1\n7,1\n")
+        self.write("2.csv", "id,n\n7,2\n")
+        result = self.shell("\\load t=2.csv\nTABLE t ORDER BY id;", "t=1.csv", "--key=t=id")
+        self.assertEqual(result.lines, [{"id": "7", "n": 2}, {"id": "A1", "n": 1}])
+
     def test_loading_listing_explaining_and_dropping(self):
         self.write("my people.jsonl", json.dumps({"userId": 7}) + "\n")
         self.write("more.sql", "DROP VIEW v;\nDROP TABLE t;\nUPDATE p SET userid = userid + 1")

@@ -103,6 +103,24 @@ class ResumeTest(StateTest):
         self.assertRegex(self.resume("t=2.csv", status=3).err, "2.csv:3: .*A1")
         self.assertEqual(self.query("TABLE t"), [{"id": 7, "n": 3}])
 
+    def test_a_stray_csv_key_costs_only_its_own_row(self):
+        for first, second in [(1.5, 2.5), ("2026-01-31", "2026-02-01")]:
+            self.resume("t=" + self.write("1.csv", f"id,n\n{first},1\n"))
+            stray = self.write("2.csv", f"id,n\n{second},2\nTotal,3\n")
+            self.assertRegex(self.resume("t=" + stray, status=3).err, "2.csv:3: .*Total")
+            self.assertEqual(
+                self.query("TABLE t ORDER BY id"), [{"id": first, "n": 1}, {"id": second, "n": 2}]
+            )
+            shutil.rmtree(self.folder / "state")
+
+    def test_a_querys_csv_input_finds_the_stored_keys(self):
+        self.resume("t=" + self.write("1.csv", "id,n\nA1,1\n7,1\n"))
+        more = "t=" + self.write("2.csv", "id,n\n7,2\n")
+        for where in ("id <> 'A1'", "n = 2"):
+            query = f"SELECT id, n FROM t WHERE {where}"
+            result = self.freshet("query", "--state=state", query, more, "--output=jsonl")
+            self.assertEqual(result.lines, [{"id": "7", "n": 2}])
+
     def test_a_csv_file_whose_last_cell_got_longer_was_replaced(self):
         self.resume("t=" + self.write("in.csv", "id\n7\n1\n"), spec=BAG)
         result = self.resume("t=" + self.write("in.csv", "id\n7\n12\n"), spec=BAG)

@@ -14,6 +14,7 @@ struct CellType {
   char decimal_mark = 0;     // With one, digits may also be grouped in threes.
   std::string date_format;   // For what is not ISO 8601. A time of day may follow it.
   bool is_declared = false;  // Then 007 may be a number, and `yes` a boolean.
+  bool is_of_held_keys = false;
 
   // nullopt if the cell is not of the type.
   std::optional<Value> Read(std::string_view cell) const;

@@ -12,10 +12,13 @@ namespace {
 
 std::string_view HintFor(const CellType& cells, std::string_view cell) {
   const bool is_time = cells.type == Type::kDate || cells.type == Type::kTimestamp;
-  if (is_time && cells.is_declared) return "; the setting date-format says how dates are written";
+  if (is_time && (cells.is_declared || cells.is_of_held_keys))
+    return "; the setting date-format says how dates are written";
   if (!is_time && NumberTypeOf(cell, cells.decimal_mark == ',' ? '.' : ',') &&
       cell.find(',') != cell.npos)
     return "; the setting decimal-mark says how numbers are written";
+  if (cells.is_of_held_keys)
+    return ", as the table's keys are; for another type, empty the table and declare the column";
   return cells.is_declared ? "" : ", as the first rows have; declare its type under columns";
 }
 
@@ -64,6 +67,7 @@ class CsvDecoder final : public Transform {
     if (const std::optional<Type> declared = DeclaredType(table_.spec, column.name)) {
       cells.type = *declared;
       cells.is_declared = true;
+      cells.is_of_held_keys = false;
       if (options_.decimal_mark != 0) cells.decimal_mark = options_.decimal_mark;
       if (!options_.date_format.empty()) cells.date_format = options_.date_format;
     }
