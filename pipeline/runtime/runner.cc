@@ -79,7 +79,6 @@ class Runner {
     const bool has_snapshot = std::ranges::any_of(
         network_.routes, [](const Route& route) { return route.source->starts_with_snapshot(); });
     for (const Route& route : network_.routes) {
-      route.source->NoteHeldKeys([&](uint32_t table) { return engine_.Keys(table); });
       Feed& feed = feeds_.emplace_back(Feed{&route});
       for (const Route::Exit& exit : route.exits) feed.transactions.emplace_back(exit, reception_);
       if (route.source->starts_with_snapshot() || (has_snapshot && !route.source->takes_turns()))
@@ -139,6 +138,11 @@ class Runner {
     return options_.desk->Attend(floor_);
   }
 
+  void Begin(Feed& feed) {
+    feed.route->source->NoteHeldKeys([&](uint32_t table) { return engine_.Keys(table); });
+    feed.ahead = std::make_unique<ReadAhead>(*feed.route, network_.tallies, engine_.workers());
+  }
+
   // Takes all that the source has for now; but a pipe may never run dry, so it gets only a turn. A
   // run that is stopping still takes what it has read, if that would otherwise be lost.
   absl::Status Drain(Feed& feed) {
@@ -147,8 +151,7 @@ class Runner {
     const bool takes_turns = feed.route->source->takes_turns();
     for (int reads = 0; !feed.ended() && (!takes_turns || reads < kReadsInTurn || Stopping());
          ++reads) {
-      if (feed.ahead == nullptr)
-        feed.ahead = std::make_unique<ReadAhead>(*feed.route, network_.tallies, engine_.workers());
+      if (feed.ahead == nullptr) Begin(feed);
       if (Stopping() && is_lasting) break;
       if (options_.between_reads) options_.between_reads();
       const bool hands_over = Stopping() && feed.route->source->HandsOver();

@@ -352,6 +352,9 @@ absl::Status StageGraph::Prepare(Spec& spec, EngineOptions& options) const {
     for (const uint32_t index : node.tables) {
       TableSpec& table = spec.tables[index];
       if (table.key.empty() && !table.append_only) table.key = node.module.key;
+      // Rows take their key's types from those of earlier inputs, so no view may filter those out.
+      if (node.module.gives == Carries::kRows && !table.key.empty() && table.inputs.size() > 1)
+        options.complete_changes &= options.keeps_every_row();
     }
     if (!node.module.sink || !Runs(node)) continue;
     Outlet outlet = OutletOf(node, spec);

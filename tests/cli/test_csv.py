@@ -122,6 +122,14 @@ class CsvTest(ProgramTest):
         self.assertEqual((result.lines[0]["x"], result.lines[0]["y"]), (12345678901234567891, "9"))
         self.assertIn('column "y" is read as text, since it is empty in the first rows', result.err)
 
+    def test_a_key_takes_the_type_that_an_earlier_input_gave_it(self):
+        self.write("a.jsonl", '{"id":"7","n":1}')
+        self.write("b.csv", "id,n\n7,2\n")
+        for query in ("SELECT id, n FROM t", "SELECT id, n FROM t WHERE n = 2"):
+            for workers in ("--workers=1", "--workers=2"):
+                result = self.freshet("query", query, "t=a.jsonl", "t=b.csv", "--key=t=id", workers)
+                self.assertEqual(result.lines, [{"id": "7", "n": 2}])
+
     def test_a_file_that_feeds_several_tables_keeps_to_the_types_of_each(self):
         def run(z, **t):
             stages = {name: {"module": "file", "config": {"path": f"{name}.csv"}} for name in "abc"}
