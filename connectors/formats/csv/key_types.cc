@@ -44,9 +44,11 @@ void SettleAsHeldKeys(const Format& format, const Targets& targets, const KeysOf
   const CsvOptions& csv = format.csv;
   for (const Target& target : targets) {
     if (!InfersKeyTypes(format, *target.spec)) continue;
+    std::optional<std::vector<Value>> keys;  // Copied once, and only if a column needs them.
     for (const auto& [part, name] : InferredKeyColumns(*target.spec)) {
       if (csv.settled->contains({target.spec->name, name})) continue;  // For another source.
-      if (const std::optional<Type> type = WidestType(keys_of(target.table), part)) {
+      if (!keys) keys = keys_of(target.table);
+      if (const std::optional<Type> type = WidestType(*keys, part)) {
         (*csv.settled)[{target.spec->name, name}] = {.type = *type,
                                                      .decimal_mark = csv.decimal_mark,
                                                      .date_format = csv.date_format,
